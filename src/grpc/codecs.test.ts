@@ -16,6 +16,8 @@ test('any message is read back as it was written, in the codec that wrote it', (
   );
   const roundTrip = (written, codec) => {
     const bytes = codec.encode(requestType, written);
+    const frame = codec.frame(requestType, written);
+    expect([frame[0], frame.readUInt32BE(1), frame.subarray(5)]).toEqual([0, bytes.length, bytes]);
     expect(codecOf(bytes)).toBe(codec);
     expect(plain(codec.decode(requestType, bytes))).toEqual(plain(requestType.fromObject(written)));
   };

@@ -7,11 +7,15 @@ import { Failure } from '../failure/failure.ts';
 
 /** How messages are written. Only the types of fields that the bridge's requests have are read from JSON. */
 export interface Codec {
+  readonly contentType: string;
   /** Throws a Failure. */
   decode<T>(type: protobuf.Type, bytes: Uint8Array): T;
   encode(type: protobuf.Type, message: object): Buffer;
+  /** The message behind gRPC's prefix: a byte that says it is not compressed, and four for its length. */
+  frame(type: protobuf.Type, message: object): Buffer;
 }
 
+const PREFIX = Buffer.alloc(5);
 const OPENING_BRACE = 0x7b;
 const JSON_SPACE = [0x09, 0x0a, 0x0d, 0x20];
 const BASE64 = /^[\w+/-]*={0,2}$/;
@@ -24,6 +28,7 @@ class StrictReader extends protobuf.BufferReader {
 }
 
 export const protobufCodec: Codec = {
+  contentType: 'application/grpc+proto',
   decode<T>(type: protobuf.Type, bytes: Uint8Array): T {
     try {
       return type.decode(new StrictReader(bytes)) as T;
@@ -32,15 +37,24 @@ export const protobufCodec: Codec = {
     }
   },
   encode: (type, message) => type.encode(message).finish() as Buffer,
+  frame: (type, message) =>
+    withLength(type.encode(message, protobuf.Writer.create().uint32(0).fixed32(0)).finish() as Buffer),
 };
 
 export const jsonCodec: Codec = {
+  contentType: 'application/grpc+json',
   decode: <T>(type: protobuf.Type, bytes: Uint8Array) => readMessage(type, parseMessage(bytes), '') as T,
   encode(type, message) {
     const options = { bytes: String, enums: String, defaults: true, arrays: true };
     return Buffer.from(JSON.stringify(type.toObject(type.fromObject(message), options)));
   },
+  frame: (type, message) => withLength(Buffer.concat([PREFIX, jsonCodec.encode(type, message)])),
 };
+
+function withLength(frame: Buffer): Buffer {
+  frame.writeUInt32BE(frame.length - PREFIX.length, 1);
+  return frame;
+}
 
 /** grpc-js hides a call's content type, so the message must tell. No field of ours has the tag `{`. */
 export function codecOf(bytes: Uint8Array): Codec {

@@ -1,9 +1,10 @@
-import type { Server, ServerWritableStream } from '@grpc/grpc-js';
+import { Metadata, type ServerWritableStream } from '@grpc/grpc-js';
 import { protoPath } from 'grpc-health-check';
 import type { Service } from 'protobufjs';
 import { Failure } from '../failure/failure.ts';
+import { codecOf } from './codecs.ts';
 import { bridgeService, loadService, methodOf } from './contract.ts';
-import { chooseCodec, type Dispatcher, sameBytes } from './dispatcher.ts';
+import { type Dispatcher, sameBytes } from './dispatcher.ts';
 import { toStatus } from './status.ts';
 
 const KNOWN_SERVICES = ['', bridgeService.fullName.slice(1)];
@@ -16,7 +17,7 @@ export const healthService = withoutList(loadService(protoPath, 'grpc.health.v1.
  * Serves grpc.health.v1 in both codecs, which the ready-made service cannot.
  * Gives what to call at shutdown: it ends the streams of watchers.
  */
-export function serveHealth(server: Server, dispatcher: Dispatcher, isReady: () => boolean): () => void {
+export function serveHealth(dispatcher: Dispatcher, isReady: () => boolean): () => void {
   let isClosing = false;
   const statusOf = (service: string): number => {
     if (!KNOWN_SERVICES.includes(service)) return SERVICE_UNKNOWN;
@@ -31,7 +32,8 @@ export function serveHealth(server: Server, dispatcher: Dispatcher, isReady: () 
   const { path, requestType, responseType } = methodOf(healthService, 'Watch');
   const watch = (call: ServerWritableStream<Buffer, Buffer>): void => {
     try {
-      const codec = chooseCodec(call);
+      const codec = codecOf(call.request);
+      call.sendMetadata(Metadata.fromHttp2Headers({ 'content-type': codec.contentType }));
       const { service } = codec.decode<{ service: string }>(requestType, call.request);
       let told: number | undefined;
       const update = (): void => {
@@ -47,7 +49,7 @@ export function serveHealth(server: Server, dispatcher: Dispatcher, isReady: () 
       call.emit('error', toStatus(Failure.from(error)));
     }
   };
-  server.register(path, watch, sameBytes, sameBytes, 'serverStream');
+  dispatcher.server.register(path, watch, sameBytes, sameBytes, 'serverStream');
   return () => {
     isClosing = true;
   };

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { Server, ServerCredentials } from '@grpc/grpc-js';
+import { ServerCredentials } from '@grpc/grpc-js';
 import { fromJSON, loadSync } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
 import type { BridgeService } from '../bridge/service.ts';
@@ -20,15 +20,15 @@ const ROOM_FOR_HEADERS = 128 * 1024;
 
 /** The bridge's service, health and reflection, on connections that someone else accepts. */
 export function openServices(service: BridgeService, tls: TlsConfig | undefined): GrpcServices {
-  const server = new Server({
-    'grpc.enable_channelz': 0,
-    'grpc.max_receive_message_length': largestMessage(service.config.limits),
-  });
-  const dispatcher = new Dispatcher(server, service.log);
+  const dispatcher = new Dispatcher(
+    { 'grpc.enable_channelz': 0, 'grpc.max_receive_message_length': largestMessage(service.config.limits) },
+    service.log,
+  );
+  const { server } = dispatcher;
   for (const [name, handler] of Object.entries(bridgeMethods(service))) {
     dispatcher.add(methodOf(bridgeService, name), handler as Handler<unknown>);
   }
-  const endWatches = serveHealth(server, dispatcher, () => service.isReady);
+  const endWatches = serveHealth(dispatcher, () => service.isReady);
   const described = { ...loadSync(PROTO_FILE, { keepCase: true }), ...fromJSON(healthService.root.toJSON()) };
   new ReflectionService(described).addToServer(server);
   const injector = server.createConnectionInjector(credentials(tls));

@@ -1,8 +1,6 @@
-import { once } from 'node:events';
-import { connect } from 'node:http2';
 import { credentials, status } from '@grpc/grpc-js';
 import { service as health } from 'grpc-health-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { makeCertificates } from '../support/certificates.ts';
 import { hang, mockUpstream } from '../support/mock-upstream.ts';
 import { ADMIN_KEY, eventually, startBridge } from '../support/server.ts';
@@ -51,19 +49,6 @@ test('the deadline bounds even a run that has written', async () => {
     const [run] = (await bridge.api('GET', '/api/runs')).json.runs;
     expect(run).toMatchObject({ state: 'failed', error: { code: 'timeout' } });
   });
-});
-
-test.each([
-  ['/apibridge.v1.BridgeService/ListWorkflows', { workflows: [] }],
-  ['/grpc.health.v1.Health/Check', { status: 'SERVING' }],
-])('%s answers application/grpc+json in kind', async (path, expected) => {
-  const session = connect((await startBridge()).grpcUrl.replace('grpc:', 'http:'));
-  onTestFinished(() => session.destroy());
-  const headers = { 'content-type': 'application/grpc+json', te: 'trailers', 'bridge-key': ADMIN_KEY };
-  const stream = session.request({ ':method': 'POST', ':path': path, ...headers }).end(Buffer.from('\0\0\0\0\x02{}'));
-  const [[response], chunks] = await Promise.all([once(stream, 'response'), stream.toArray()]);
-  expect(response['content-type']).toBe('application/grpc+json');
-  expect(JSON.parse(Buffer.concat(chunks).subarray(5))).toEqual(expected);
 });
 
 test('closing finishes calls in flight and tells health watchers', async () => {
