@@ -51,3 +51,11 @@ test('what looks like a credential in one message is hidden in all', () => {
     '[masked] [masked] [masked] [masked] [masked] en next-page order-key',
   );
 });
+
+test('a password may be a JSON number, but a flag is not one', () => {
+  const mask = maskFor(
+    [],
+    [{ headers: {}, body: '{"password": 4711, "sessionId": 900719925474, "changePassword": 1}' }],
+  );
+  expect(mask.json([4711, 'id 900719925474', 1])).toEqual(['[masked]', 'id [masked]', 1]);
+});

@@ -13,7 +13,8 @@ const SHORTEST_GUESS = 8;
 /** How the name of a field in a body ends. This is narrower than for headers, since most of a body is data. */
 const SURE_NAME = String.raw`passw(?:or)?d|client[-_]?secret|(?:access|refresh|auth|\bid)[-_]?token|api[-_]?key`;
 const LIKELY_NAME = String.raw`secret|\btoken|\bjwt|(?:api|session)[-_]?token|session[-_]?id|(?:private|secret|access)[-_]?key`;
-const IN_JSON = String.raw`"\s*:\s*(?<json>"[^"\\]*(?:\\.[^"\\]*)*")`;
+/** A number of fewer digits is a flag or a count, as in `"changePassword": 1`. */
+const IN_JSON = String.raw`"\s*:\s*(?:(?<json>"[^"\\]*(?:\\.[^"\\]*)*")|(?<digits>\d{4,}))`;
 const IN_FORM = String.raw`=(?<form>[^&\s"]+)`;
 const IN_XML = String.raw`(?:\s[^<>]{0,300})?>(?:<!\[CDATA\[)?(?<xml>[^<>]+?)(?:\]\]>)?</`;
 const FIELD = new RegExp(`(?:(?<sure>${SURE_NAME})|${LIKELY_NAME})(?:${IN_JSON}|${IN_FORM}|${IN_XML})`, 'gi');
@@ -31,7 +32,8 @@ export function credentialsIn({ url = '', headers, body }: Seen): string[] {
 }
 
 /** A field's value as it was written, and as a step reads it. */
-function spellingsOf({ json, form, xml = '' }: Record<string, string | undefined>): string[] {
+function spellingsOf({ json, digits, form, xml = '' }: Record<string, string | undefined>): string[] {
+  if (digits) return [digits];
   if (form) return [form, percentDecode(form.replaceAll('+', ' '))];
   if (!json) return [xml.trim(), xml.trim().replace(/&\w+;/g, (entity) => XML_ENTITIES[entity] ?? entity)];
   try {
