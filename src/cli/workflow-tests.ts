@@ -14,7 +14,7 @@ import type { DefinitionCompiler, Workflow } from '../engine/plan.ts';
 import type { Sandbox } from '../engine/ports/sandbox.ts';
 import { Run } from '../engine/run/run.ts';
 import { StartError } from '../failure/start-error.ts';
-import { type BaseUrls, testBaseUrl } from '../testing/canned-upstream.ts';
+import { type BaseUrls, testBaseUrls } from '../testing/canned-upstream.ts';
 import { CannedWorld } from '../testing/canned-world.ts';
 import type { Mismatch } from '../testing/expected-calls.ts';
 import { addressProblem, toRunRequest } from '../testing/messages.ts';
@@ -90,9 +90,7 @@ function readTestFile(path: string): { document: SourceDocument; tests: TestFile
 
 function baseUrlsFor(tests: TestFile, { written: { connections } }: ConfigOutline): BaseUrls {
   const all = Object.entries({ ...(isJsonObject(connections) && connections), ...tests.connections });
-  return Object.fromEntries(
-    all.map(([name, settings]) => [name, testBaseUrl(name, String(isJsonObject(settings) && settings.baseUrl))]),
-  );
+  return testBaseUrls(all.map(([name, settings]) => [name, isJsonObject(settings) ? settings : {}]));
 }
 
 async function definitionPath(testPath: string, { workflow }: TestFile): Promise<string> {

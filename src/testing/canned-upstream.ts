@@ -11,8 +11,12 @@ import type { CannedExchange } from './test-format.ts';
 /** Base URLs by connection. */
 export type BaseUrls = Readonly<Record<string, string>>;
 
-/** A configured base URL as tests see it: whatever the environment or a token reply would fill in is made up. */
-export function testBaseUrl(connection: string, configured: string): string {
+/** Configured base URLs as tests see them: whatever the environment or a token reply would fill in is made up. */
+export function testBaseUrls(connections: [name: string, settings: { baseUrl?: unknown }][]): BaseUrls {
+  return Object.fromEntries(connections.map(([name, { baseUrl }]) => [name, testBaseUrl(name, String(baseUrl))]));
+}
+
+function testBaseUrl(connection: string, configured: string): string {
   const host = `${connection.replace(/[^a-z\d]+/gi, '-').toLowerCase()}.test`;
   return configured
     .replace(/^\$?\{[^}]*\}/, `https://${host}`)

@@ -3,7 +3,7 @@ import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { formatSize } from '../../data/quantities.ts';
 import type { RunCaller, RunResult } from '../../engine/run-options.ts';
-import { testBaseUrl } from '../../testing/canned-upstream.ts';
+import { testBaseUrls } from '../../testing/canned-upstream.ts';
 import { ANY, defined } from '../../testing/compare.ts';
 import { bodyValue } from '../../testing/messages.ts';
 import { MAX_RECORDED_BYTES, type Recording } from '../../testing/recording.ts';
@@ -68,10 +68,7 @@ function repeatable({ source, request, recording }: RecordedRun): Set<string> {
 function setting({ source, recording }: RecordedRun, config: Config): JsonObject {
   const named = (all: object): string[] => Object.keys(all).filter((name) => source.includes(name));
   const configured = Object.entries(config.connections).filter(([name]) => source.includes(name));
-  const baseUrls = Object.entries({
-    ...Object.fromEntries(configured.map(([name, { baseUrl }]) => [name, testBaseUrl(name, baseUrl)])),
-    ...recording.baseUrls,
-  });
+  const baseUrls = Object.entries({ ...testBaseUrls(configured), ...recording.baseUrls });
   const [brokers, secrets] = [named(config.brokers), named(config.secrets)];
   return defined({
     connections:

@@ -4,7 +4,7 @@ import { formatPath } from '../../document/finding.ts';
 import { checkShape } from '../../document/shape.ts';
 import type { RunCaller } from '../../engine/run-options.ts';
 import { Failure } from '../../failure/failure.ts';
-import { testBaseUrl } from '../../testing/canned-upstream.ts';
+import { testBaseUrls } from '../../testing/canned-upstream.ts';
 import { CannedWorld } from '../../testing/canned-world.ts';
 import { ANY } from '../../testing/compare.ts';
 import { bodyText, toRunRequest } from '../../testing/messages.ts';
@@ -72,7 +72,6 @@ function cannedWorld(
   { config, ports }: DraftSetup,
 ): CannedWorld | undefined {
   if (!upstreams && !tasks && !starts && !publishes) return undefined;
-  const baseUrls = Object.entries(config.connections).map(([name, { baseUrl }]) => [name, testBaseUrl(name, baseUrl)]);
   return new CannedWorld(
     {
       upstreams,
@@ -80,7 +79,7 @@ function cannedWorld(
       starts: starts ?? [{ workflow: ANY, runId: 'test-run', times: 'any' }],
       publishes: publishes ?? [{ broker: ANY, to: ANY, messageId: 'test-message', times: 'any' }],
     },
-    Object.fromEntries(baseUrls),
+    testBaseUrls(Object.entries(config.connections)),
     ports.sandbox,
   );
 }
