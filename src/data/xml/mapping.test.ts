@@ -57,6 +57,7 @@ describe('XML to JSON', () => {
     const declaring = (encoding) => `<?xml version="1.0" encoding="${encoding}"?><r>é</r>`;
     expect(read(Buffer.from(declaring('ISO-8859-1'), 'latin1'))).toEqual({ r: 'é' });
     expect(read(declaring('utf-16'), { contentType: 'text/xml; charset=utf-8' })).toEqual({ r: 'é' });
+    expect(() => read(declaring('utf-16'))).toThrow('names an encoding that its bytes are not in');
     const marked = Buffer.from(`\ufeff${declaring('UTF-16')}`, 'utf16le');
     expect([read(marked), read(marked, { contentType: 'text/xml; charset=utf-8' })]).toEqual([{ r: 'é' }, { r: 'é' }]);
   });

@@ -38,6 +38,7 @@ const CAUSES: [RegExp, string][] = [
   [/^xmlns/, 'a namespace is not a valid URI'],
   [/^Unsupported encoding/, 'its declared encoding is not known'],
   [/^Invalid bytes/, 'it has bytes that are not valid in its encoding'],
+  [/^Blank needed/, 'its declaration is malformed, or names an encoding that its bytes are not in'],
   [/^XML declaration allowed only/, 'something comes before the XML declaration'],
   [/^(Namespaced )?Attribute .* redefined/, 'an attribute is repeated'],
   [/^AttValue|^attributes construct|^Specification mandates|^Unescaped '<'/, 'an attribute is malformed'],
