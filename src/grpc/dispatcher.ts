@@ -1,42 +1,47 @@
-import {
-  type Metadata,
-  Server,
-  ServerInterceptingCall,
-  type ServerInterceptor,
-  type ServerOptions,
-} from '@grpc/grpc-js';
+import { type Metadata, Server, ServerInterceptingCall, type ServerInterceptor } from '@grpc/grpc-js';
+import type { Limits } from '../engine/limits.ts';
 import type { HeaderFields } from '../engine/ports/upstream.ts';
 import type { Log } from '../log.ts';
 import { reportedFailure } from '../rest/failure-reply.ts';
+import { bodyTooLarge } from '../rest/request-body.ts';
 import { codecOf } from './codecs.ts';
 import type { Method } from './contract.ts';
+import { takeDeadline } from './deadline.ts';
 import type { CallContext, Handler } from './methods.ts';
 import { toStatus } from './status.ts';
-import { type ServeCall, UnaryCall } from './unary-call.ts';
+import { UnaryCall, type UnaryMethod } from './unary-call.ts';
 
 const READ_METADATA = ['bridge-key', 'authorization', 'traceparent', 'tracestate', 'prefer'];
+const ROOM_FOR_HEADERS = 128 * 1024;
 
 export const sameBytes = (bytes: Buffer): Buffer => bytes;
 
 /** Serves unary methods in both codecs, and knows when none is in progress. Streaming ones go on `server`. */
 export class Dispatcher {
   readonly server: Server;
+  readonly #limits: Limits;
   readonly #log: Log;
-  readonly #byPath = new Map<string, ServeCall>();
+  readonly #byPath = new Map<string, UnaryMethod>();
   #inProgress = 0;
   #onIdle: (() => void) | undefined;
 
-  constructor(options: ServerOptions, log: Log) {
+  constructor(limits: Limits, log: Log) {
     const takeUnaryCalls: ServerInterceptor = ({ path }, call) => {
-      const serve = this.#byPath.get(path);
-      return serve ? new UnaryCall(call, serve) : new ServerInterceptingCall(call);
+      const deadline = takeDeadline(call);
+      const method = this.#byPath.get(path);
+      return method ? new UnaryCall(call, method, deadline) : new ServerInterceptingCall(call);
     };
-    this.server = new Server({ ...options, interceptors: [takeUnaryCalls] });
+    this.server = new Server({
+      'grpc.enable_channelz': 0,
+      'grpc.max_receive_message_length': largestMessage(limits),
+      interceptors: [takeUnaryCalls],
+    });
+    this.#limits = limits;
     this.#log = log;
   }
 
   add<Request>({ path, requestType, responseType }: Method, handler: Handler<Request>): void {
-    this.#byPath.set(path, async (call, request, metadata) => {
+    const serve: UnaryMethod['serve'] = async (call, request, metadata) => {
       this.#inProgress++;
       const codec = codecOf(request);
       try {
@@ -48,7 +53,8 @@ export class Dispatcher {
         call.fail(refusal);
       }
       if (--this.#inProgress === 0) this.#onIdle?.();
-    });
+    };
+    this.#byPath.set(path, { serve, tooLarge: () => toStatus(bodyTooLarge(this.#limits.requestBody)) });
     // This makes the path known. The interceptor takes its calls, so it needs no handler.
     this.server.register(path, () => {}, sameBytes, sameBytes, 'unary');
   }
@@ -59,6 +65,11 @@ export class Dispatcher {
       if (this.#inProgress === 0) resolve();
     });
   }
+}
+
+/** Leaves room for base64 and for escapes in JSON. The limits themselves are checked on the fields. */
+function largestMessage({ requestBody, definitionSize }: Limits): number {
+  return Math.ceil((requestBody * 4) / 3) + definitionSize * 2 + ROOM_FOR_HEADERS;
 }
 
 function contextOf(call: UnaryCall, metadata: Metadata): CallContext {

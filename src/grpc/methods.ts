@@ -64,10 +64,10 @@ export function bridgeMethods(service: BridgeService): { [Name in keyof Requests
       return {};
     }),
     // The address is the adapter's own: one that it reported could be made up, to get round the count of failed sign-ins.
-    Forward: async ({ method, url, headers, body, secure }, { address, onHangUp }) =>
-      toResponse(
-        await rest.handle({ method, url, headers: toHeaders(headers), body: bodyOf(body), secure, address, onHangUp }),
-      ),
+    Forward: async ({ method, url, headers, body, secure }, { address, timeout, onHangUp }) => {
+      const call = { method, url, headers: toHeaders(headers), body: bodyOf(body), secure, address, timeout, onHangUp };
+      return toResponse(await rest.handle(call));
+    },
     GetLimits: () => ({ requestBody: Math.min(requestBody, 2 ** 31 - 1) }),
   };
 }

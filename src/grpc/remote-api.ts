@@ -1,11 +1,11 @@
-import { type ChannelCredentials, Client, connectivityState, credentials } from '@grpc/grpc-js';
+import { type ChannelCredentials, credentials } from '@grpc/grpc-js';
 import { jsonReply, problemReply, type Reply } from '../engine/messages.ts';
 import { Failure } from '../failure/failure.ts';
 import type { Log } from '../log.ts';
 import { failureReply } from '../rest/failure-reply.ts';
-import type { HttpApi, HttpCall } from '../rest/http-call.ts';
-import { protobufCodec } from './codecs.ts';
-import { bridgeService, type ForwardResponse, methodOf, type Requests } from './contract.ts';
+import { type HttpApi, type HttpCall, splitUrl } from '../rest/http-call.ts';
+import { BridgeConnection, NotSent, type SendOptions } from './bridge-connection.ts';
+import type { ForwardResponse, Requests } from './contract.ts';
 import { toHeaders, toPairs } from './pairs.ts';
 
 export interface RemoteOptions {
@@ -16,41 +16,29 @@ export interface RemoteOptions {
   log: Log;
 }
 
-/** How long a call waits for a connection, which also rides out a quick restart. */
-const CONNECT_MS = 1000;
 /** The bridge may come back with other limits. */
 const LIMITS_FRESH_MS = 1000;
-const CHANNEL_OPTIONS = {
-  // A call that may have arrived may have moved money.
-  'grpc.enable_retries': 0,
-  'grpc.service_config_disable_resolution': 1,
-  'grpc.initial_reconnect_backoff_ms': 100,
-  'grpc.max_reconnect_backoff_ms': 300,
-  'grpc.dns_min_time_between_resolutions_ms': 1000,
-  'grpc.keepalive_time_ms': 10_000,
-  'grpc.keepalive_timeout_ms': 20_000,
-  'grpc.max_receive_message_length': -1,
-  'grpc.enable_channelz': 0,
-  'grpc.enable_http_proxy': 0,
-};
+/** For what a working bridge answers at once. */
+const PROMPTLY = { timeout: 5000 };
 
 /** The REST API of a bridge that is reached over gRPC. Calls are carried whole, so it has all that the bridge has. */
 export class RemoteApi implements HttpApi {
-  readonly #client: Client;
+  readonly #connect: () => BridgeConnection;
   readonly #log: Log;
+  #connection: BridgeConnection;
   #limit: { bytes: Promise<number>; askedAt: number } | undefined;
   #isAway = false;
 
   constructor({ address, tls, log }: RemoteOptions) {
-    this.#client = new Client(address, channelCredentials(tls), CHANNEL_OPTIONS);
+    const security = channelCredentials(tls);
+    this.#connect = () => new BridgeConnection(address, security);
+    this.#connection = this.#connect();
     this.#log = log;
-    this.#client.getChannel().getConnectivityState(true);
   }
 
-  async bodyLimit(): Promise<number> {
-    await this.#connected();
-    if (!this.#limit || performance.now() - this.#limit.askedAt > LIMITS_FRESH_MS) {
-      const bytes = this.#send<{ requestBody: number }>('GetLimits', {}).then(
+  bodyLimit(): Promise<number> {
+    if (!this.#limit || !this.#connection.isReady || performance.now() - this.#limit.askedAt > LIMITS_FRESH_MS) {
+      const bytes = this.#send<{ requestBody: number }>('GetLimits', {}, PROMPTLY).then(
         ({ requestBody }) => requestBody,
         (error) => {
           throw this.#away(error);
@@ -62,55 +50,44 @@ export class RemoteApi implements HttpApi {
   }
 
   async handle(call: HttpCall): Promise<Reply> {
+    const { path } = splitUrl(call.url);
     // This process is alive even while the bridge is not; /readyz tells of both.
-    if (call.url === '/healthz') return jsonReply({ status: 'ok' });
-    try {
-      await this.#connected();
-    } catch (error) {
-      return failureReply(error, this.#log);
-    }
+    if (path === '/healthz') return jsonReply({ status: 'ok' });
+    const isProbe = path === '/readyz';
     const request = { ...call, headers: toPairs(call.headers) };
-    return this.#send<ForwardResponse>('Forward', request, call.onHangUp).then(toReply, cutOff);
+    return this.#send<ForwardResponse>('Forward', request, isProbe ? PROMPTLY : { onHangUp: call.onHangUp }).then(
+      toReply,
+      (error) => (isProbe || error instanceof NotSent ? failureReply(this.#away(error), this.#log) : cutOff()),
+    );
   }
 
   close(): void {
-    this.#client.close();
+    this.#connection.close();
   }
 
-  async #connected(): Promise<void> {
-    if (this.#client.getChannel().getConnectivityState(true) !== connectivityState.READY) {
-      this.#limit = undefined;
-      const error = await new Promise((resolve) => this.#client.waitForReady(Date.now() + CONNECT_MS, resolve));
-      if (error) throw this.#away();
+  async #send<T>(name: keyof Requests, request: object, options: SendOptions): Promise<T> {
+    if (this.#connection.isFull) {
+      this.#connection.closeWhenIdle();
+      this.#connection = this.#connect();
     }
+    const response = await this.#connection.send<T>(name, request, options);
     if (this.#isAway) this.#log.info({}, 'The bridge is back');
     this.#isAway = false;
+    return response;
   }
 
-  #away(error?: Error): Failure {
+  #away(error: Error): Failure {
     if (!this.#isAway) this.#warn(error);
     this.#isAway = true;
     return new Failure('unavailable', 'The adapter cannot reach the bridge. The call was not sent.');
   }
 
-  /** Only a call that fails says why there is no connection, such as a certificate that is not trusted. */
-  async #warn(known: Error | undefined): Promise<void> {
-    const error = known ?? (await this.#send('GetLimits', {}).catch((failed) => failed));
+  async #warn(known: Error): Promise<void> {
+    const error =
+      known instanceof NotSent
+        ? await this.#connection.sendAtOnce('GetLimits', {}, PROMPTLY).catch((failed) => failed)
+        : known;
     if (error instanceof Error) this.#log.warn({ reason: error.message }, 'The bridge cannot be reached');
-  }
-
-  #send<T>(name: keyof Requests, request: object, onHangUp?: HttpCall['onHangUp']): Promise<T> {
-    const { path, requestType, responseType } = methodOf(bridgeService, name);
-    return new Promise((resolve, reject) => {
-      const call = this.#client.makeUnaryRequest(
-        path,
-        (message) => protobufCodec.encode(requestType, message),
-        (bytes) => protobufCodec.decode<T>(responseType, bytes),
-        request,
-        (error, response) => (error ? reject(error) : resolve(response as T)),
-      );
-      onHangUp?.(() => call.cancel());
-    });
   }
 }
 

@@ -1,12 +1,12 @@
 import { createServer, type Socket } from 'node:net';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { BridgeService } from '../bridge/service.ts';
 import { reportedFailure } from '../rest/failure-reply.ts';
 import { bind, type Endpoint, type Listener } from '../rest/listener.ts';
 import type { GrpcServices } from './services.ts';
 
-/** How long a client may take over its last responses, or hold a stream open, once all work is done. */
-const GRACE_MS = 5000;
+/** Once all work is done, a connection is dropped if it takes no more than pings for this long. */
+const STALL_MS = 5000;
+const PINGS_BYTES = 1024;
 
 /**
  * Serves gRPC. Only the port is opened now: the gRPC libraries load at the first connection, so that a bridge that
@@ -34,11 +34,21 @@ export async function listenGrpc(service: BridgeService, endpoint: Endpoint): Pr
   async function close(): Promise<void> {
     const allDisconnected = new Promise((resolve) => server.close(resolve));
     await (await services)?.close();
-    await Promise.race([allDisconnected, sleep(GRACE_MS, undefined, { ref: false })]);
-    for (const socket of sockets) socket.destroy();
+    for (const socket of sockets) dropIfStalled(socket);
+    await allDisconnected;
   }
 
   const server = createServer({ noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 }, accept);
   const address = await bind(server, endpoint, 'gRPC', service.log);
   return { url: `${endpoint.tls ? 'grpcs' : 'grpc'}://${address}`, close: () => (closed ??= close()) };
+}
+
+/** The socket's own timeout would not do: HTTP/2 writes to it unseen. */
+function dropIfStalled(socket: Socket): void {
+  const before = socket.bytesWritten;
+  const check = (): void => {
+    if (socket.bytesWritten - before > PINGS_BYTES) dropIfStalled(socket);
+    else socket.destroy();
+  };
+  setTimeout(check, STALL_MS).unref();
 }

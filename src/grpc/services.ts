@@ -4,7 +4,6 @@ import { fromJSON, loadSync } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
 import type { BridgeService } from '../bridge/service.ts';
 import type { TlsConfig } from '../config/sections/access.ts';
-import type { Limits } from '../engine/limits.ts';
 import { bridgeService, methodOf, PROTO_FILE } from './contract.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { healthService, serveHealth } from './health.ts';
@@ -16,14 +15,9 @@ export interface GrpcServices {
   close(): Promise<void>;
 }
 
-const ROOM_FOR_HEADERS = 128 * 1024;
-
 /** The bridge's service, health and reflection, on connections that someone else accepts. */
 export function openServices(service: BridgeService, tls: TlsConfig | undefined): GrpcServices {
-  const dispatcher = new Dispatcher(
-    { 'grpc.enable_channelz': 0, 'grpc.max_receive_message_length': largestMessage(service.config.limits) },
-    service.log,
-  );
+  const dispatcher = new Dispatcher(service.config.limits, service.log);
   const { server } = dispatcher;
   for (const [name, handler] of Object.entries(bridgeMethods(service))) {
     dispatcher.add(methodOf(bridgeService, name), handler as Handler<unknown>);
@@ -41,11 +35,6 @@ export function openServices(service: BridgeService, tls: TlsConfig | undefined)
       await dispatcher.idle();
     },
   };
-}
-
-/** Leaves room for base64 and for escapes in JSON. The limits themselves are checked on the fields. */
-function largestMessage({ requestBody, definitionSize }: Limits): number {
-  return Math.ceil((requestBody * 4) / 3) + definitionSize * 2 + ROOM_FOR_HEADERS;
 }
 
 function credentials(tls: TlsConfig | undefined): ServerCredentials {

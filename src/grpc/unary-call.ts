@@ -1,24 +1,19 @@
 import type { ServerHttp2Stream } from 'node:http2';
-import {
-  Metadata,
-  ServerInterceptingCall,
-  type ServerInterceptingCallInterface,
-  type StatusObject,
-  status,
-} from '@grpc/grpc-js';
+import { type Metadata, ServerInterceptingCall, type ServerInterceptingCallInterface, status } from '@grpc/grpc-js';
 
-export type ServeCall = (call: UnaryCall, request: Buffer, metadata: Metadata) => void;
+type Status = Parameters<ServerInterceptingCallInterface['sendStatus']>[0];
 
-/** What grpc-js's call has but does not offer. Tests fail if either moves. */
-interface CallInternals {
-  stream: ServerHttp2Stream;
-  deadlineTimer: NodeJS.Timeout;
+export interface UnaryMethod {
+  serve(call: UnaryCall, request: Buffer, metadata: Metadata): void;
+  /** The error for a message that is too large to be read. */
+  tooLarge(): Status;
 }
 
-const LONG_AGO_MS = 60_000;
 // Node copies these, and adding `endStream` to its copy would make a new hidden class on every call.
 const WITH_TRAILERS = { waitForTrailers: true, endStream: false, sendDate: false };
 const OK_TRAILERS = { 'grpc-status': '0' };
+const NOT_ONE_MESSAGE = { code: status.UNIMPLEMENTED, details: 'This method takes exactly one message.' };
+const ALREADY_LATE = { code: status.DEADLINE_EXCEEDED, details: 'The deadline passed before the call could begin.' };
 
 /**
  * A call with one request and one response, taken over from grpc-js as its interceptor. grpc-js still reads the call,
@@ -27,23 +22,23 @@ const OK_TRAILERS = { 'grpc-status': '0' };
 export class UnaryCall extends ServerInterceptingCall {
   readonly #call: ServerInterceptingCallInterface;
   readonly #stream: ServerHttp2Stream;
-  readonly #serve: ServeCall;
+  readonly #sendStatus: (status: Status) => void;
+  readonly #method: UnaryMethod;
   readonly #deadline: number;
   #metadata!: Metadata;
   #request: Buffer | undefined;
   #hangUpListeners: (() => void)[] = [];
 
-  constructor(call: ServerInterceptingCallInterface, serve: ServeCall) {
+  constructor(call: ServerInterceptingCallInterface, method: UnaryMethod, deadline: number) {
     super(call);
     this.#call = call;
-    this.#serve = serve;
-    const { stream, deadlineTimer } = call as unknown as CallInternals;
-    this.#stream = stream;
-    // grpc-js keeps a timeout in 32 bits, so one of 25 days or more can come out as long past.
-    const deadline = Number(call.getDeadline());
-    const hasOverflowed = deadline < Date.now() - LONG_AGO_MS;
-    if (hasOverflowed) clearTimeout(deadlineTimer);
-    this.#deadline = hasOverflowed ? Number.POSITIVE_INFINITY : deadline;
+    this.#method = method;
+    this.#deadline = deadline;
+    // grpc-js offers no way to the stream. The tests of every method would fail if it moved.
+    this.#stream = (call as unknown as { stream: ServerHttp2Stream }).stream;
+    this.#sendStatus = call.sendStatus;
+    // grpc-js also ends calls by itself. At the deadline, it would do so to one whose answer is still being sent.
+    call.sendStatus = (own) => this.#end(own.code === status.RESOURCE_EXHAUSTED ? method.tooLarge() : own);
   }
 
   /** Milliseconds left until the caller's deadline. */
@@ -63,7 +58,7 @@ export class UnaryCall extends ServerInterceptingCall {
 
   onReceiveMessage(message: Buffer): void {
     if (this.#request) {
-      this.#refuseCount();
+      this.fail(NOT_ONE_MESSAGE);
     } else {
       this.#request = message;
       this.startRead();
@@ -72,8 +67,9 @@ export class UnaryCall extends ServerInterceptingCall {
 
   onReceiveHalfClose(): void {
     if (this.#isOver) return;
-    if (this.#request) this.#serve(this, this.#request, this.#metadata);
-    else this.#refuseCount();
+    if (!this.#request) this.fail(NOT_ONE_MESSAGE);
+    else if (Date.now() >= this.#deadline) this.fail(ALREADY_LATE);
+    else this.#method.serve(this, this.#request, this.#metadata);
   }
 
   /** grpc-js reports every call's end in this way, even one that was answered. */
@@ -93,16 +89,14 @@ export class UnaryCall extends ServerInterceptingCall {
   answer(frame: Buffer, contentType: string): void {
     if (this.#isOver) return;
     this.#hangUpListeners = [];
-    // If the deadline passed while the response was being sent, grpc-js would begin a second one.
-    this.#call.sendStatus = sayNothing;
     this.#stream.respond({ ':status': 200, 'content-type': contentType }, WITH_TRAILERS);
     this.#stream.on('wantTrailers', sendOk).end(frame);
   }
 
-  fail(error: StatusObject): void {
+  fail(error: Status): void {
     if (this.#isOver) return;
     this.#hangUpListeners = [];
-    this.#call.sendStatus(error);
+    this.#end(error);
   }
 
   get #isOver(): boolean {
@@ -110,17 +104,11 @@ export class UnaryCall extends ServerInterceptingCall {
     return stream.headersSent || stream.closed || stream.destroyed;
   }
 
-  #refuseCount(): void {
-    this.fail({
-      code: status.UNIMPLEMENTED,
-      details: 'This method takes exactly one message.',
-      metadata: new Metadata(),
-    });
+  #end(error: Status): void {
+    if (!this.#isOver) this.#sendStatus.call(this.#call, error);
   }
 }
 
 function sendOk(this: ServerHttp2Stream): void {
   this.sendTrailers(OK_TRAILERS);
 }
-
-function sayNothing(): void {}

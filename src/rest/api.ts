@@ -43,12 +43,12 @@ export function restApi(service: BridgeService): HttpApi {
 }
 
 function execute(service: BridgeService, call: HttpCall, path: string, query: string): Reply | Promise<Reply> {
-  const { method, headers, body, address, onHangUp } = call;
+  const { method, headers, body, address, timeout, onHangUp } = call;
   const name = path.startsWith(EXECUTE) ? decodeSegment(path.slice(EXECUTE.length)) : undefined;
   // /execute takes any method, but a browser that only asks for leave must not set a workflow off.
   if (name !== undefined && isPreflight(call)) throw originRefused();
   return service.access.withCaller(headers, address, (caller) =>
-    service.execution.execute({ caller, name, request: { method, path, query, headers, body }, onHangUp }),
+    service.execution.execute({ caller, name, request: { method, path, query, headers, body }, timeout, onHangUp }),
   );
 }
 

@@ -13,6 +13,8 @@ export interface HttpCall {
   address: string;
   /** It came over TLS. */
   secure: boolean;
+  /** Milliseconds left until the client's deadline, where its transport tells of one. */
+  timeout?: number | undefined;
   /** Is given what to call if the client goes away before the reply; calls it at once if that has happened. */
   onHangUp(listener: () => void): void;
 }

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { get } from 'node:http';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
 import { packageFile } from '../../src/package-files.ts';
@@ -41,6 +42,41 @@ test('a call that is cut off is not sent again, and does not invite a retry', as
   await eventually(async () => expect((await api('GET', '/readyz')).status).toBe(200));
   expect([upstream.calls.length, [...bridge.service.runner.inFlight()].length]).toEqual([1, 1]);
   upstream.server.closeAllConnections();
+});
+
+test('a bridge that has gone silent is not ready, and is sent no body', async () => {
+  const proxy = await tcpProxy((await startBridge()).grpcUrl);
+  const { api, execute } = await startAdapter(proxy.url);
+  await eventually(async () => expect((await api('GET', '/readyz')).status).toBe(200));
+  proxy.freeze();
+  for (const reply of await Promise.all([api('GET', '/readyz'), execute('w')])) {
+    expect(reply).toMatchObject({ status: 503, headers: { 'retry-after': '1' } });
+  }
+  expect((await api('GET', '/healthz?from=probe')).status).toBe(200);
+});
+
+test('a crowd of callers who hang up does not cut off another call', async () => {
+  let finishPayment = null;
+  const upstream = await mockUpstream({ '/pay': () => new Promise((resolve) => (finishPayment = resolve)) });
+  const bridge = await startBridge();
+  const { url, put, run } = await startAdapter(bridge.grpcUrl);
+  await put('slow', {
+    route: 'GET /slow',
+    access: 'anonymous',
+    timeout: '1h',
+    steps: [{ id: 'wait', type: 'wait', duration: '50m' }],
+  });
+  const paying = run({ timeout: '1h', steps: [{ ...pays(`${upstream.url}/pay`)[0], timeout: '1h' }] });
+  const runsReach = (count) => eventually(() => expect([...bridge.service.runner.inFlight()]).toHaveLength(count));
+  await runsReach(1);
+  for (let wave = 0; wave < 6; wave++) {
+    const crowd = Array.from({ length: 300 }, () => get(`${url}/slow`, { agent: false }).on('error', () => {}));
+    await runsReach(301);
+    for (const request of crowd) request.destroy();
+    await runsReach(1);
+  }
+  finishPayment({ paid: true });
+  expect((await paying).json).toEqual({ paid: true });
 });
 
 test('as two processes with TLS on both sides, and draining on SIGTERM', async () => {

@@ -75,6 +75,11 @@ test('a call that is not one whole message, sent in time, starts no run', async 
   await once(late, 'response');
   expect(await late.end().outcome()).toMatchObject({ status: 'DEADLINE_EXCEEDED' });
 
+  for (let attempt = 0; attempt < 20; attempt++) {
+    const expired = open(EXECUTE, { 'grpc-timeout': '1n' }).end(request);
+    expect(await expired.outcome()).toMatchObject({ status: 'DEADLINE_EXCEEDED' });
+  }
+
   // Unlike `close`, this resets the stream without ending it first.
   const broken = open(EXECUTE).on('error', () => {});
   await new Promise((resolve) => broken.write(request, resolve));
@@ -105,4 +110,29 @@ test.each(['500H', '600H', '2592000S', '99999999H'])('a deadline of %s does not 
     .end(frame({ name: 'pay' }))
     .outcome();
   expect([outcome.status, outcome.message?.status]).toEqual(['OK', 200]);
+});
+
+test('a watch with a deadline of a month lasts until the bridge closes', async () => {
+  const bridge = await startBridge();
+  const watch = callsTo(bridge)('/grpc.health.v1.Health/Watch', { 'grpc-timeout': '720H' }).end(frame({}));
+  const [trailers] = [once(watch, 'trailers'), await once(watch, 'data')];
+  await sleep(30);
+  await bridge.close();
+  expect((await trailers)[0]['grpc-status']).toBe('0');
+});
+
+test('closing waits for a client that is still reading, and drops one that is not', async () => {
+  const large = { text: 'x'.repeat(800_000) };
+  const { bridge, open } = await payingBridge(large);
+  const [reading, stalled] = [open, callsTo(bridge)].map((each) => each(EXECUTE).end(frame({ name: 'pay' })));
+  await Promise.all([reading, stalled.on('error', () => {})].map((stream) => once(stream, 'response')));
+  const closed = bridge.close();
+  const chunks = [];
+  for await (const chunk of reading) {
+    chunks.push(chunk);
+    // About seven seconds in all, which is longer than a stalled client is given.
+    await sleep(chunk.length / 150);
+  }
+  expect(bodyOf({ message: JSON.parse(Buffer.concat(chunks).subarray(5)) })).toEqual(large);
+  await closed;
 });

@@ -30,6 +30,13 @@ test('refusals have the status that a gRPC client expects', async () => {
   }
 });
 
+test('a message too large to be read names the limit', async () => {
+  const { call } = grpcClient((await startBridge({ config: { limits: { requestBody: '1KiB' } } })).grpcUrl);
+  const error = await call('Transform', { payload: Buffer.alloc(3e6) }).catch((refusal) => refusal);
+  expect([error.code, error.metadata.get('bridge-code')]).toEqual([status.RESOURCE_EXHAUSTED, ['body_too_large']]);
+  expect(error.details).toContain('limits.requestBody (1KiB)');
+});
+
 test("a key in the metadata is hidden, and an upstream's own Authorization gets through beside it", async () => {
   const { call } = grpcClient((await startBridge()).grpcUrl);
   const request = { definition: says('${request.headers}'), headers: [{ name: 'Authorization', value: 'Basic x' }] };
@@ -37,14 +44,17 @@ test("a key in the metadata is hidden, and an upstream's own Authorization gets 
   expect(JSON.parse(body)).toEqual({ authorization: 'Basic x' });
 });
 
-test('the deadline bounds even a run that has written', async () => {
+test.each([
+  ['Execute', { name: 'w' }],
+  ['Forward', { method: 'POST', url: '/execute/w', headers: [{ name: 'bridge-key', value: ADMIN_KEY }] }],
+])('the deadline of %s bounds even a run that has written', async (method, request) => {
   const upstream = await mockUpstream({ '/pay': {}, '/slow': hang });
   const bridge = await startBridge();
   const pay = { id: 'pay', type: 'http', target: { url: `${upstream.url}/pay`, method: 'POST' } };
   await bridge.put('w', { timeout: '1h', steps: [pay, ...fetches(`${upstream.url}/slow`).steps] });
   const { call } = grpcClient(bridge.grpcUrl);
   await call('ListWorkflows');
-  await call('Execute', { name: 'w' }, { deadline: Date.now() + 1500 }).catch(() => {});
+  await call(method, request, { deadline: Date.now() + 1500 }).catch(() => {});
   await eventually(async () => {
     const [run] = (await bridge.api('GET', '/api/runs')).json.runs;
     expect(run).toMatchObject({ state: 'failed', error: { code: 'timeout' } });

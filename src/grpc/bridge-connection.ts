@@ -1,0 +1,98 @@
+import { type ChannelCredentials, Client, connectivityState } from '@grpc/grpc-js';
+import type { HttpCall } from '../rest/http-call.ts';
+import { protobufCodec } from './codecs.ts';
+import { bridgeService, methodOf, type Requests } from './contract.ts';
+
+export interface SendOptions {
+  /** Milliseconds. */
+  timeout?: number | undefined;
+  onHangUp?: HttpCall['onHangUp'];
+}
+
+/** How long a call waits for a connection, which also rides out a quick restart. */
+const CONNECT_MS = 1000;
+/** Node takes a burst of 1,000 cancelled calls for an attack, and then all calls on that connection are lost. */
+const MOST_CANCELLED = 900;
+const CHANNEL_OPTIONS = {
+  // A call that may have arrived may have moved money.
+  'grpc.enable_retries': 0,
+  'grpc.use_local_subchannel_pool': 1,
+  'grpc.service_config_disable_resolution': 1,
+  'grpc.initial_reconnect_backoff_ms': 100,
+  'grpc.max_reconnect_backoff_ms': 300,
+  'grpc.dns_min_time_between_resolutions_ms': 1000,
+  'grpc.keepalive_time_ms': 10_000,
+  'grpc.keepalive_timeout_ms': 20_000,
+  'grpc.max_receive_message_length': -1,
+  'grpc.enable_channelz': 0,
+  'grpc.enable_http_proxy': 0,
+};
+
+/** There was no connection, so the call was not sent. */
+export class NotSent extends Error {}
+
+/** A connection to a bridge's gRPC port, which comes back by itself if it is lost. */
+export class BridgeConnection {
+  readonly #client: Client;
+  #inFlight = 0;
+  #failed = 0;
+  #isRetired = false;
+
+  constructor(address: string, credentials: ChannelCredentials) {
+    this.#client = new Client(address, credentials, CHANNEL_OPTIONS);
+    this.#client.getChannel().getConnectivityState(true);
+  }
+
+  get isReady(): boolean {
+    return this.#client.getChannel().getConnectivityState(true) === connectivityState.READY;
+  }
+
+  /** One more call could be one too many, as any that is in flight may yet be cancelled. */
+  get isFull(): boolean {
+    return this.#failed + this.#inFlight >= MOST_CANCELLED;
+  }
+
+  async send<T>(name: keyof Requests, request: object, options: SendOptions): Promise<T> {
+    this.#inFlight++;
+    try {
+      if (!this.isReady) await this.#connected();
+      return await this.sendAtOnce<T>(name, request, options);
+    } finally {
+      if (--this.#inFlight === 0 && this.#isRetired) this.close();
+    }
+  }
+
+  /** With no connection, this rejects with the reason, such as a certificate that is not trusted. */
+  sendAtOnce<T>(name: keyof Requests, request: object, { timeout, onHangUp }: SendOptions): Promise<T> {
+    const { path, requestType, responseType } = methodOf(bridgeService, name);
+    return new Promise((resolve, reject) => {
+      const call = this.#client.makeUnaryRequest(
+        path,
+        (message) => protobufCodec.encode(requestType, message),
+        (bytes) => protobufCodec.decode<T>(responseType, bytes),
+        request,
+        { deadline: timeout === undefined ? undefined : Date.now() + timeout },
+        (error, response) => {
+          if (!error) return resolve(response as T);
+          this.#failed++;
+          reject(error);
+        },
+      );
+      onHangUp?.(() => call.cancel());
+    });
+  }
+
+  closeWhenIdle(): void {
+    this.#isRetired = true;
+    if (this.#inFlight === 0) this.close();
+  }
+
+  close(): void {
+    this.#client.close();
+  }
+
+  async #connected(): Promise<void> {
+    const error = await new Promise((resolve) => this.#client.waitForReady(Date.now() + CONNECT_MS, resolve));
+    if (error) throw new NotSent();
+  }
+}
