@@ -3,12 +3,13 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
-import { stopAll } from './support/processes.js';
+import { stolenSeconds, stopAll } from './support/processes.js';
 
 const folder = import.meta.dirname;
 const available = readdirSync(join(folder, 'scenarios')).map((file) => file.replace(/\.js$/, ''));
 /** Too slow to run unasked. */
 const ON_REQUEST = ['soak'];
+const MOST_STOLEN = 0.03;
 
 const asked = process.argv.slice(2);
 const unknown = asked.filter((name) => !available.includes(name));
@@ -36,7 +37,10 @@ for (const name of asked.length > 0 ? asked : available.filter((each) => !ON_REQ
   console.log(`\n${name}`);
   try {
     const { default: scenario } = await import(`./scenarios/${name}.js`);
+    const [startedAt, stolenBefore] = [process.uptime(), stolenSeconds()];
     for (const row of await scenario()) console.log(describe(row));
+    const stolen = (stolenSeconds() - stolenBefore) / (process.uptime() - startedAt) / cpus().length;
+    if (stolen > MOST_STOLEN) console.log(`  The host took ${rounded(stolen * 100)}% of the CPU: measure again.`);
   } finally {
     await stopAll();
   }

@@ -102,6 +102,11 @@ export function cpuSeconds(pid) {
   );
 }
 
+/** Seconds so far, over all cores, in which a virtual machine wanted to run and its host ran something else. */
+export function stolenSeconds() {
+  return Number(readFileSync('/proc/stat', 'utf8').split(/\s+/)[8]) / 100;
+}
+
 /** Resident memory of a process and its direct children, now or at its peak, in MB. */
 export function memoryMb(pid, { peak = false } = {}) {
   const field = peak ? /VmHWM:\s+(\d+)/ : /VmRSS:\s+(\d+)/;
