@@ -9,7 +9,7 @@ import type { Method } from './contract.ts';
 import { takeDeadline } from './deadline.ts';
 import type { CallContext, Handler } from './methods.ts';
 import { toStatus } from './status.ts';
-import { UnaryCall, type UnaryMethod } from './unary-call.ts';
+import { type ServeCall, UnaryCall } from './unary-call.ts';
 
 const READ_METADATA = ['bridge-key', 'authorization', 'traceparent', 'tracestate', 'prefer'];
 const ROOM_FOR_HEADERS = 128 * 1024;
@@ -19,29 +19,28 @@ export const sameBytes = (bytes: Buffer): Buffer => bytes;
 /** Serves unary methods in both codecs, and knows when none is in progress. Streaming ones go on `server`. */
 export class Dispatcher {
   readonly server: Server;
-  readonly #limits: Limits;
   readonly #log: Log;
-  readonly #byPath = new Map<string, UnaryMethod>();
+  readonly #byPath = new Map<string, ServeCall>();
   #inProgress = 0;
   #onIdle: (() => void) | undefined;
 
   constructor(limits: Limits, log: Log) {
+    const tooLarge = toStatus(bodyTooLarge(limits.requestBody));
     const takeUnaryCalls: ServerInterceptor = ({ path }, call) => {
       const deadline = takeDeadline(call);
-      const method = this.#byPath.get(path);
-      return method ? new UnaryCall(call, method, deadline) : new ServerInterceptingCall(call);
+      const serve = this.#byPath.get(path);
+      return serve ? new UnaryCall(call, serve, deadline, tooLarge) : new ServerInterceptingCall(call);
     };
     this.server = new Server({
       'grpc.enable_channelz': 0,
       'grpc.max_receive_message_length': largestMessage(limits),
       interceptors: [takeUnaryCalls],
     });
-    this.#limits = limits;
     this.#log = log;
   }
 
   add<Request>({ path, requestType, responseType }: Method, handler: Handler<Request>): void {
-    const serve: UnaryMethod['serve'] = async (call, request, metadata) => {
+    this.#byPath.set(path, async (call, request, metadata) => {
       this.#inProgress++;
       const codec = codecOf(request);
       try {
@@ -53,8 +52,7 @@ export class Dispatcher {
         call.fail(refusal);
       }
       if (--this.#inProgress === 0) this.#onIdle?.();
-    };
-    this.#byPath.set(path, { serve, tooLarge: () => toStatus(bodyTooLarge(this.#limits.requestBody)) });
+    });
     // This makes the path known. The interceptor takes its calls, so it needs no handler.
     this.server.register(path, () => {}, sameBytes, sameBytes, 'unary');
   }

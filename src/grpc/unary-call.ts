@@ -3,11 +3,7 @@ import { type Metadata, ServerInterceptingCall, type ServerInterceptingCallInter
 
 type Status = Parameters<ServerInterceptingCallInterface['sendStatus']>[0];
 
-export interface UnaryMethod {
-  serve(call: UnaryCall, request: Buffer, metadata: Metadata): void;
-  /** The error for a message that is too large to be read. */
-  tooLarge(): Status;
-}
+export type ServeCall = (call: UnaryCall, request: Buffer, metadata: Metadata) => void;
 
 // Node copies these, and adding `endStream` to its copy would make a new hidden class on every call.
 const WITH_TRAILERS = { waitForTrailers: true, endStream: false, sendDate: false };
@@ -23,22 +19,23 @@ export class UnaryCall extends ServerInterceptingCall {
   readonly #call: ServerInterceptingCallInterface;
   readonly #stream: ServerHttp2Stream;
   readonly #sendStatus: (status: Status) => void;
-  readonly #method: UnaryMethod;
+  readonly #serve: ServeCall;
   readonly #deadline: number;
   #metadata!: Metadata;
   #request: Buffer | undefined;
   #hangUpListeners: (() => void)[] = [];
 
-  constructor(call: ServerInterceptingCallInterface, method: UnaryMethod, deadline: number) {
+  /** `tooLarge` is the error for a message that is too large to be read. */
+  constructor(call: ServerInterceptingCallInterface, serve: ServeCall, deadline: number, tooLarge: Status) {
     super(call);
     this.#call = call;
-    this.#method = method;
+    this.#serve = serve;
     this.#deadline = deadline;
     // grpc-js offers no way to the stream. The tests of every method would fail if it moved.
     this.#stream = (call as unknown as { stream: ServerHttp2Stream }).stream;
     this.#sendStatus = call.sendStatus;
     // grpc-js also ends calls by itself. At the deadline, it would do so to one whose answer is still being sent.
-    call.sendStatus = (own) => this.#end(own.code === status.RESOURCE_EXHAUSTED ? method.tooLarge() : own);
+    call.sendStatus = (own) => this.#end(own.code === status.RESOURCE_EXHAUSTED ? tooLarge : own);
   }
 
   /** Milliseconds left until the caller's deadline. */
@@ -69,7 +66,7 @@ export class UnaryCall extends ServerInterceptingCall {
     if (this.#isOver) return;
     if (!this.#request) this.fail(NOT_ONE_MESSAGE);
     else if (Date.now() >= this.#deadline) this.fail(ALREADY_LATE);
-    else this.#method.serve(this, this.#request, this.#metadata);
+    else this.#serve(this, this.#request, this.#metadata);
   }
 
   /** grpc-js reports every call's end in this way, even one that was answered. */
