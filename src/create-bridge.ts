@@ -1,8 +1,5 @@
-import { host } from './bridge/access/caller.ts';
-import { createService } from './bridge/create-service.ts';
-import type { Extension } from './bridge/plugins/load-plugins.ts';
-import type { BridgeService, Saved } from './bridge/service.ts';
-import { type Transformed, type TransformRequest, transformDocument } from './bridge/transform.ts';
+import { host } from './access/caller.ts';
+import type { Log } from './base/log.ts';
 import { loadConfig, parseConfig } from './config/load.ts';
 import type { ConfigInput } from './config/schema.ts';
 import type { Environment } from './config/substitute.ts';
@@ -11,11 +8,15 @@ import { parseJson, stringifyJson } from './data/json-text.ts';
 import { decodeText } from './data/text.ts';
 import { formatFindings } from './document/excerpt.ts';
 import type { Finding } from './document/finding.ts';
-import { jsonRequest, type Reply } from './engine/messages.ts';
-import { lowerCaseKeys } from './engine/text-fields.ts';
+import { jsonRequest, type Reply } from './engine/message/messages.ts';
+import { lowerCaseKeys } from './engine/message/text-fields.ts';
 import { Failure } from './failure/failure.ts';
-import { type Listeners, type ListenOptions, listen } from './listen.ts';
-import type { Log } from './log.ts';
+import type { Saved } from './registry/workflow-service.ts';
+import { createService } from './service/create-service.ts';
+import type { Extension } from './service/plugins/load-plugins.ts';
+import type { BridgeService } from './service/service.ts';
+import { type Transformed, type TransformRequest, transformDocument } from './service/transform.ts';
+import { type Listeners, type ListenOptions, listen } from './transports/listen.ts';
 
 export interface BridgeOptions {
   /** The configuration, or the path of its file. */

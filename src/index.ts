@@ -3,10 +3,8 @@ import { duration } from './document/fields.ts';
 import { condition, steps, value } from './engine/fields.ts';
 
 export { z } from 'zod';
-export { type Caller, host } from './bridge/access/caller.ts';
-export { defineFunction } from './bridge/plugins/define-function.ts';
-export type { BridgeService, Saved } from './bridge/service.ts';
-export type { Transformed, TransformRequest } from './bridge/transform.ts';
+export { type Caller, host } from './access/caller.ts';
+export type { Log } from './base/log.ts';
 export type { ConfigInput } from './config/schema.ts';
 export {
   type Bridge,
@@ -25,8 +23,11 @@ export type { RunTrace } from './engine/trace.ts';
 export type { FailureCode } from './failure/codes.ts';
 export { Failure } from './failure/failure.ts';
 export { StartError } from './failure/start-error.ts';
-export type { ListenOptions } from './listen.ts';
-export type { Log } from './log.ts';
+export type { Saved } from './registry/workflow-service.ts';
+export { defineFunction } from './service/plugins/define-function.ts';
+export type { BridgeService } from './service/service.ts';
+export type { Transformed, TransformRequest } from './service/transform.ts';
+export type { ListenOptions } from './transports/listen.ts';
 export type { Condition, ExpressionFunction, Value } from './values/value.ts';
 
 /** The kinds of field that the compiler reads for a step. Any other field is a plain zod schema. */

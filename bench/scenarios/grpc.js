@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { connect } from 'node:http2';
-import { protobufCodec } from '../../dist/grpc/codecs.js';
-import { bridgeService, methodOf } from '../../dist/grpc/contract.js';
+import { protobufCodec } from '../../dist/transports/grpc/codecs.js';
+import { bridgeService, methodOf } from '../../dist/transports/grpc/contract.js';
 import { KEY_HEADER } from '../support/bridge.js';
 import { enrichData, loadEnrich, startEnrichBridge, startEnrichUpstream } from '../support/enrich.js';
 import { cpuSeconds, memoryMb, moveToLoadCore } from '../support/processes.js';

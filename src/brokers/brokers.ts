@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
+import { type Cancellation, untilCancelled } from '../base/cancellation.ts';
+import type { Log } from '../base/log.ts';
 import type { BrokerConfig } from '../config/sections/brokers.ts';
 import { getOwn } from '../data/json.ts';
-import { type Cancellation, untilCancelled } from '../engine/ports/cancellation.ts';
 import type { Publisher } from '../engine/ports/publisher.ts';
 import { Failure } from '../failure/failure.ts';
-import type { Log } from '../log.ts';
 import { type Broker, type Consumer, type Handover, type Publication, Refusal, type Source } from './broker.ts';
 import { describeCause } from './causes.ts';
 import { Lanes } from './lanes.ts';

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { listDefinitionFiles, workflowName } from '../bridge/registry/definition-files.ts';
 import { StartError } from '../failure/start-error.ts';
+import { listDefinitionFiles, workflowName } from '../registry/definition-files.ts';
 
 export interface NamedFile {
   name: string;

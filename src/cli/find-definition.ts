@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { listDefinitionFiles } from '../bridge/registry/definition-files.ts';
-import { nameProblem } from '../bridge/registry/names.ts';
+import { listDefinitionFiles } from '../registry/definition-files.ts';
+import { nameProblem } from '../registry/names.ts';
 
 /** The file of the workflow `name`: in the folder `beside`, or else anywhere under `folder`. */
 export async function findDefinition(name: string, beside: string, folder?: string): Promise<string | undefined> {

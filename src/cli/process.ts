@@ -1,5 +1,5 @@
 import { pino } from 'pino';
-import type { Log } from '../log.ts';
+import type { Log } from '../base/log.ts';
 
 /** JSON lines on stderr. They are written off the request path, and flushed at exit. */
 export function processLog(level: 'info' | 'error' = 'info'): Log {

@@ -1,6 +1,6 @@
+import { silentLog } from '../base/log.ts';
 import type { Config } from '../config/schema.ts';
 import { Failure } from '../failure/failure.ts';
-import { silentLog } from '../log.ts';
 import { openStore } from '../store/open-store.ts';
 import type { SharedState } from '../store/shared-state.ts';
 import type { Store } from '../store/store.ts';

@@ -1,8 +1,4 @@
 import { dirname, isAbsolute, join } from 'node:path';
-import { createCompiler } from '../bridge/create-compiler.ts';
-import { createMemoryCache } from '../bridge/memory-cache.ts';
-import type { Extension } from '../bridge/plugins/load-plugins.ts';
-import { workflowName } from '../bridge/registry/definition-files.ts';
 import type { ConfigOutline } from '../config/load.ts';
 import { isJsonObject } from '../data/json.ts';
 import { formatFindings } from '../document/excerpt.ts';
@@ -12,8 +8,12 @@ import { SourceDocument } from '../document/source-document.ts';
 import { calledWorkflows } from '../engine/compile/called-workflows.ts';
 import type { DefinitionCompiler, Workflow } from '../engine/plan.ts';
 import type { Sandbox } from '../engine/ports/sandbox.ts';
-import { Run } from '../engine/run/run.ts';
+import { RootRun } from '../engine/run/root-run.ts';
 import { StartError } from '../failure/start-error.ts';
+import { workflowName } from '../registry/definition-files.ts';
+import { createCompiler } from '../service/create-compiler.ts';
+import { createMemoryCache } from '../service/memory-cache.ts';
+import type { Extension } from '../service/plugins/load-plugins.ts';
 import { type BaseUrls, testBaseUrls } from '../testing/canned-upstream.ts';
 import { CannedWorld } from '../testing/canned-world.ts';
 import type { Mismatch } from '../testing/expected-calls.ts';
@@ -60,7 +60,8 @@ export async function* runTestFile(
     const world = new CannedWorld(testCase, baseUrls, sandbox);
     const ports = { ...world.ports, workflows, cache: createMemoryCache(limits.cacheSize) };
     const options = { caller, unattended: background, taskToDomain, observer: world.clock };
-    const result = await new Run(workflow, toRunRequest(request, workflow), options, { ports, limits, secrets }).result;
+    const result = await new RootRun(workflow, toRunRequest(request, workflow), options, { ports, limits, secrets })
+      .result;
     return judge(expect, result, world);
   }
 

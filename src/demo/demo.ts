@@ -1,11 +1,11 @@
-import { host } from '../bridge/access/caller.ts';
-import { listDefinitionFiles } from '../bridge/registry/definition-files.ts';
-import type { BridgeService } from '../bridge/service.ts';
+import { host } from '../access/caller.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import type { Environment } from '../config/substitute.ts';
 import { readTextFile } from '../document/read-file.ts';
 import { packageFile } from '../package-files.ts';
+import { listDefinitionFiles } from '../registry/definition-files.ts';
+import type { BridgeService } from '../service/service.ts';
 import { startSampleUpstreams } from './sample-upstreams.ts';
 
 interface Setup {

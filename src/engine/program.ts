@@ -1,7 +1,7 @@
 import type { Path } from '../document/finding.ts';
 import type { InputSchema } from '../values/input-schema.ts';
 import type { Condition, Scope, Value } from '../values/value.ts';
-import type { ReplyTemplate } from './reply-template.ts';
+import type { ReplyTemplate } from './message/reply-template.ts';
 import type { StepAction } from './step-kind.ts';
 
 /** How a list of steps runs: all in order, all at once, only sometimes, or once per item. */

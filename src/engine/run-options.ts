@@ -1,6 +1,6 @@
 import type { JsonObject } from '../data/json.ts';
 import type { Failure } from '../failure/failure.ts';
-import type { Reply } from './messages.ts';
+import type { Reply } from './message/messages.ts';
 import type { RunTrace, StepTrace } from './trace.ts';
 
 export interface RunCaller {

@@ -1,11 +1,11 @@
 import type { z } from 'zod';
+import type { Cancellation } from '../base/cancellation.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import type { Mistake, Path } from '../document/finding.ts';
 import type { Readable, Scope, Value } from '../values/value.ts';
 import type { Limits } from './limits.ts';
-import type { Reply } from './messages.ts';
+import type { Reply } from './message/messages.ts';
 import type { Workflow } from './plan.ts';
-import type { Cancellation } from './ports/cancellation.ts';
 import type { Ports } from './ports/ports.ts';
 import type { Block } from './program.ts';
 import type { RunCaller, TaskDomains } from './run-options.ts';

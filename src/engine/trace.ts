@@ -68,11 +68,11 @@ export interface Inspection {
   /** The failure's private detail, such as a script's message. */
   message?: string;
   /** The first requests of the step, one for each attempt, page, poll and redirect. */
-  exchanges: Exchange[];
+  exchanges: InspectedExchange[];
   logs: string[];
 }
 
-export interface Exchange {
+export interface InspectedExchange {
   startMs: number;
   durationMs: number;
   request: { method: string; url: string; connection?: string; headers: HeaderFields; body?: string };

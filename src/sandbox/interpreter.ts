@@ -10,8 +10,8 @@ import { defineConsole } from './guest/console.ts';
 import { type Guest, prelude } from './guest/prelude.ts';
 import { defineWebApis } from './guest/web-apis.ts';
 import { answerCall } from './host-calls.ts';
-import type { Ending, Job } from './job.ts';
 import { ScriptMemory } from './memory.ts';
+import type { ScriptEnd, ScriptJob } from './script-job.ts';
 import { THROW_LINE } from './throw-lines.ts';
 
 type Evaluated = ReturnType<QuickJSContext['evalCode']>;
@@ -66,7 +66,7 @@ export class Interpreter {
     return this.#memory.isExhausted;
   }
 
-  run({ code, globals, exactNumbers, wantsLog }: Job): Ending {
+  run({ code, globals, exactNumbers, wantsLog }: ScriptJob): ScriptEnd {
     const context = this.#context;
     const texts = [globals, JSON.stringify(exactNumbers)].map((text) => context.newString(text));
     const begun = this.#call('begin', ...texts, wantsLog ? context.true : context.false);
@@ -95,7 +95,7 @@ export class Interpreter {
     return this.#context.callMethod(this.#guest, method, values);
   }
 
-  #thrown(error: QuickJSHandle): Ending {
+  #thrown(error: QuickJSHandle): ScriptEnd {
     if (this.#isStopped()) return { kind: 'stopped' };
     const described = this.#call('describe', error);
     const [name = '', message = '', stack = ''] = described.error ? [] : this.#context.dump(described.value);

@@ -7,7 +7,7 @@ import { formatDuration, formatSize } from '../data/quantities.ts';
 import type { Limits } from '../engine/limits.ts';
 import type { Sandbox, ScriptResult } from '../engine/ports/sandbox.ts';
 import { Failure } from '../failure/failure.ts';
-import type { Ending, Job } from './job.ts';
+import type { ScriptEnd, ScriptJob } from './script-job.ts';
 import { ThreadPool } from './thread-pool.ts';
 
 /** Runs scripts in QuickJS on worker threads, which start when they are needed and never hold the process open. */
@@ -25,8 +25,8 @@ export function createSandbox(limits: Limits): Sandbox & { close(): Promise<void
   };
 }
 
-function exactNumbersIn(globals: JsonObject): Job['exactNumbers'] {
-  const found: Job['exactNumbers'] = [];
+function exactNumbersIn(globals: JsonObject): ScriptJob['exactNumbers'] {
+  const found: ScriptJob['exactNumbers'] = [];
   const path: ValuePath = [];
   const visit = (value: Json | undefined, key: string | number): void => {
     if (typeof value !== 'object' || value === null) return;
@@ -50,7 +50,7 @@ function readResults(json: string, nesting: number): ScriptResult {
   }
 }
 
-function failureFor(ending: Exclude<Ending, { kind: 'finished' }>, limits: Limits): Failure {
+function failureFor(ending: Exclude<ScriptEnd, { kind: 'finished' }>, limits: Limits): Failure {
   switch (ending.kind) {
     case 'threw': {
       const place = ending.line === undefined ? '' : ` at line ${ending.line}`;

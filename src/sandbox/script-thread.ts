@@ -1,13 +1,13 @@
 import { Worker } from 'node:worker_threads';
 import { packageFile } from '../package-files.ts';
-import type { Job, Outcome, ThreadSettings } from './job.ts';
+import type { ScriptJob, ScriptOutcome, ThreadSettings } from './script-job.ts';
 
 /** Room for the native frames behind QuickJS's own stack limit, so that QuickJS is the one to notice an overflow. */
 const STACK_MB = 32;
 
 export interface ThreadEvents {
   /** It can take a job: it has started, or has finished the last one. */
-  free(outcome?: Outcome): void;
+  free(outcome?: ScriptOutcome): void;
   /** It is gone. There is an error unless it was told to end. */
   ended(error: unknown): void;
 }
@@ -25,7 +25,7 @@ export class ScriptThread {
       execArgv: [],
     });
     let failure: unknown;
-    this.#worker.on('message', (outcome: Outcome | undefined) => {
+    this.#worker.on('message', (outcome: ScriptOutcome | undefined) => {
       this.#worker.unref();
       events.free(outcome);
     });
@@ -35,7 +35,7 @@ export class ScriptThread {
     this.#worker.on('exit', () => events.ended(failure));
   }
 
-  start(job: Job): void {
+  start(job: ScriptJob): void {
     Atomics.store(this.#stop, 0, 0);
     this.#worker.ref();
     this.#worker.postMessage(job);

@@ -1,12 +1,12 @@
 import { availableParallelism } from 'node:os';
-import type { Cancellation } from '../engine/ports/cancellation.ts';
+import type { Cancellation } from '../base/cancellation.ts';
 import { Failure } from '../failure/failure.ts';
-import type { Job, Outcome, ThreadSettings } from './job.ts';
+import type { ScriptJob, ScriptOutcome, ThreadSettings } from './script-job.ts';
 import { ScriptThread } from './script-thread.ts';
 
 interface Task {
-  job: Job;
-  finish(outcome: Outcome): void;
+  job: ScriptJob;
+  finish(outcome: ScriptOutcome): void;
   fail(reason: Failure): void;
 }
 
@@ -17,7 +17,7 @@ const THREADS_FOR_QUICK_JOBS = Math.max(1, availableParallelism() - 1);
 /** A job is slow once it has run this long, and others then get a new thread rather than wait for it. */
 const SLOW_MS = 25;
 const IDLE_MS = 30_000;
-const STOPPED: Outcome = { kind: 'stopped', log: [] };
+const STOPPED: ScriptOutcome = { kind: 'stopped', log: [] };
 
 /** Hands jobs to threads. A general pool would start a thread for every job that finds the others busy. */
 export class ThreadPool {
@@ -36,11 +36,11 @@ export class ThreadPool {
     this.#limits = limits;
   }
 
-  run(job: Job, cancellation: Cancellation): Promise<Outcome> {
+  run(job: ScriptJob, cancellation: Cancellation): Promise<ScriptOutcome> {
     if (cancellation.reason) return Promise.reject(cancellation.reason);
     if (this.#isClosed) return Promise.resolve(STOPPED);
     let unsubscribe: () => void;
-    return new Promise<Outcome>((finish, fail) => {
+    return new Promise<ScriptOutcome>((finish, fail) => {
       const task = { job, finish, fail };
       unsubscribe = cancellation.subscribe((reason) => this.#cancel(task, reason));
       this.#waiting.set(job.code, (this.#waiting.get(job.code) ?? new Set<Task>()).add(task));

@@ -1,7 +1,7 @@
 import { createContext, Script } from 'node:vm';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { Interpreter } from './interpreter.ts';
-import type { Ending, Job, Outcome, ThreadSettings } from './job.ts';
+import type { ScriptEnd, ScriptJob, ScriptOutcome, ThreadSettings } from './script-job.ts';
 import { noteThrowLines } from './throw-lines.ts';
 
 const port = parentPort as MessagePort;
@@ -15,24 +15,24 @@ let interpreter = await Interpreter.start(memoryBytes, isStopped);
 /** Jobs wait here while a new interpreter starts. */
 let ready = Promise.resolve();
 
-port.on('message', (job: Job) => {
+port.on('message', (job: ScriptJob) => {
   ready = ready.then(() => serve(job));
 });
 port.postMessage(undefined);
 
-async function serve(job: Job): Promise<void> {
+async function serve(job: ScriptJob): Promise<void> {
   const ending = runInTime({ ...job, code: noteThrowLines(job.code) });
-  port.postMessage({ ...ending, log: interpreter.log } satisfies Outcome);
+  port.postMessage({ ...ending, log: interpreter.log } satisfies ScriptOutcome);
   // These can leave QuickJS halfway through a call, from which a reset does not bring it back.
   if (['time', 'memory', 'stack', 'stopped'].includes(ending.kind))
     interpreter = await Interpreter.start(memoryBytes, isStopped);
   else interpreter.reset();
 }
 
-function runInTime(job: Job): Ending {
+function runInTime(job: ScriptJob): ScriptEnd {
   try {
     timed.context.work = () => interpreter.run(job);
-    const ending: Ending = timed.script.runInContext(timed.context, { timeout: Math.ceil(timeMs) });
+    const ending: ScriptEnd = timed.script.runInContext(timed.context, { timeout: Math.ceil(timeMs) });
     return interpreter.isOutOfMemory ? { kind: 'memory' } : ending;
   } catch (error) {
     if (interpreter.isOutOfMemory) return { kind: 'memory' };

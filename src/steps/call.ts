@@ -1,8 +1,8 @@
+import { untilCancelled } from '../base/cancellation.ts';
 import type { Json } from '../data/json.ts';
+import { evaluateObject, expectObject } from '../engine/message/text-fields.ts';
 import type { Workflow } from '../engine/plan.ts';
-import { untilCancelled } from '../engine/ports/cancellation.ts';
 import { defineStep } from '../engine/step-kind.ts';
-import { evaluateObject, expectObject } from '../engine/text-fields.ts';
 import { Failure } from '../failure/failure.ts';
 import { childDepth, childFields } from './child-workflow.ts';
 

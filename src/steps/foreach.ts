@@ -1,6 +1,6 @@
 import { count } from '../document/fields.ts';
+import { isReservedName } from '../engine/compile/rules/unique-names.ts';
 import { name, steps, value } from '../engine/fields.ts';
-import { isReservedName } from '../engine/rules/unique-names.ts';
 import { defineStep } from '../engine/step-kind.ts';
 import { aList, optionalValue } from './field-values.ts';
 

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { formatOf } from '../data/media-type.ts';
 import { value } from '../engine/fields.ts';
-import { MessageBody } from '../engine/message-body.ts';
+import { MessageBody } from '../engine/message/message-body.ts';
+import { compileTextFields, type TextPlace, writtenContentType } from '../engine/message/text-fields.ts';
 import { defineStep } from '../engine/step-kind.ts';
-import { compileTextFields, type Place, writtenContentType } from '../engine/text-fields.ts';
 import { checkConfigured, optionalValue, requiredValue, someText } from './field-values.ts';
 
-const messageHeader: Place = {
+const messageHeader: TextPlace = {
   name: 'a header',
   takesLists: false,
   textFault: (text) => (/[\r\n]/.test(text) ? 'holds a line break' : undefined),

@@ -1,10 +1,10 @@
 import { value } from '../engine/fields.ts';
+import { compileTextFields, evaluateObject, expectObject, type TextPlace } from '../engine/message/text-fields.ts';
 import type { TaskDomains } from '../engine/run-options.ts';
 import { defineStep } from '../engine/step-kind.ts';
-import { compileTextFields, evaluateObject, expectObject, type Place } from '../engine/text-fields.ts';
 import { childDepth, childFields } from './child-workflow.ts';
 
-const domainPlace: Place = {
+const domainPlace: TextPlace = {
   name: 'a domain',
   takesLists: false,
   textFault: (text) => (text ? undefined : 'is empty'),

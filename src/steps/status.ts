@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { JsonObject } from '../data/json.ts';
 import { value } from '../engine/fields.ts';
-import { compileReply, responseFields, writeAnswer } from '../engine/reply-template.ts';
-import { Ending } from '../engine/run/ending.ts';
+import { compileReply, responseFields, writeAnswer } from '../engine/message/reply-template.ts';
+import { EarlyEnd } from '../engine/run/halt.ts';
 import { defineStep, type StepContext } from '../engine/step-kind.ts';
 import { Failure } from '../failure/failure.ts';
 
@@ -22,7 +22,7 @@ export const statusStep = defineStep({
       ends: status,
       needsSpelling: template?.needsSpelling,
       run(step) {
-        if (status === 'completed') throw new Ending(undefined, template && (() => template.evaluate(step, 200)));
+        if (status === 'completed') throw new EarlyEnd(undefined, template && (() => template.evaluate(step, 200)));
         const answer = template?.evaluate(step, 422);
         // The reason may hold values, so it goes to the caller alone, and not into traces or logs.
         const detail = reason?.text(step, 'a reason');
@@ -31,7 +31,7 @@ export const statusStep = defineStep({
           reply: answer && writeAnswer(answer),
           body: answer?.body,
         });
-        throw new Ending(failure, undefined);
+        throw new EarlyEnd(failure, undefined);
       },
     };
   },

@@ -1,5 +1,5 @@
+import { sleep } from '../base/cancellation.ts';
 import { value } from '../engine/fields.ts';
-import { sleep } from '../engine/ports/cancellation.ts';
 import { defineStep } from '../engine/step-kind.ts';
 import { aDuration, requiredValue } from './field-values.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Log } from '../base/log.ts';
 import { StartError } from '../failure/start-error.ts';
-import type { Log } from '../log.ts';
 import { DiskRecords, MARKER } from './file/disk-records.ts';
 import { FileDefinitions } from './file/file-definitions.ts';
 import { FileState } from './file/file-state.ts';

@@ -1,5 +1,5 @@
+import type { Log } from '../base/log.ts';
 import type { Config } from '../config/schema.ts';
-import type { Log } from '../log.ts';
 import type { DefinitionStore } from './definition-store.ts';
 import type { RunStore } from './runs/run-store.ts';
 import type { SharedState } from './shared-state.ts';

@@ -1,6 +1,6 @@
+import { type Cancellation, sleep } from '../base/cancellation.ts';
+import type { Clock } from '../base/clock.ts';
 import type { JsonObject } from '../data/json.ts';
-import { type Cancellation, sleep } from '../engine/ports/cancellation.ts';
-import type { Clock } from '../engine/ports/clock.ts';
 import type { Upstream, UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
 import { defined, onlyNamed } from './compare.ts';

@@ -1,7 +1,7 @@
+import { type Cancellation, sleep } from '../base/cancellation.ts';
+import type { Clock } from '../base/clock.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import type { Background, ChildRun, WorkerTask } from '../engine/ports/background.ts';
-import { type Cancellation, sleep } from '../engine/ports/cancellation.ts';
-import type { Clock } from '../engine/ports/clock.ts';
 import type { OutgoingMessage, Publisher } from '../engine/ports/publisher.ts';
 import { Failure } from '../failure/failure.ts';
 import { defined, onlyNamed } from './compare.ts';

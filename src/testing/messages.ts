@@ -4,10 +4,10 @@ import { parseForm, parseQuery } from '../data/form.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
 import { formatOf } from '../data/media-type.ts';
-import type { RunRequest } from '../engine/messages.ts';
+import type { RunRequest } from '../engine/message/messages.ts';
 import type { Route, Workflow } from '../engine/plan.ts';
 import type { HeaderFields } from '../engine/ports/upstream.ts';
-import { HeadersView } from '../engine/run/headers-view.ts';
+import { HeadersView } from '../engine/scope/headers-view.ts';
 import { Failure } from '../failure/failure.ts';
 import type { TestRequest } from './test-format.ts';
 

@@ -1,4 +1,4 @@
-import { type Clock, systemClock } from '../engine/ports/clock.ts';
+import { type Clock, systemClock } from '../base/clock.ts';
 import type { RunObserver } from '../engine/run-options.ts';
 import type { RunTrace, StepTrace } from '../engine/trace.ts';
 

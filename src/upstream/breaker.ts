@@ -1,8 +1,8 @@
+import type { Clock } from '../base/clock.ts';
+import type { Log } from '../base/log.ts';
 import type { BreakerSettings } from '../config/sections/connections.ts';
 import { formatDuration } from '../data/quantities.ts';
-import type { Clock } from '../engine/ports/clock.ts';
 import { Failure } from '../failure/failure.ts';
-import type { Log } from '../log.ts';
 
 /** What a call showed of its upstream. One that its own run cancelled shows nothing. */
 export type Health = 'well' | 'ill' | 'unknown';

@@ -1,8 +1,8 @@
+import type { Cancellation } from '../base/cancellation.ts';
+import type { Clock } from '../base/clock.ts';
+import type { Log } from '../base/log.ts';
 import type { ConnectionSettings } from '../config/sections/connections.ts';
-import type { Cancellation } from '../engine/ports/cancellation.ts';
-import type { Clock } from '../engine/ports/clock.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
-import type { Log } from '../log.ts';
 import type { SharedState } from '../store/shared-state.ts';
 import { Breaker } from './breaker.ts';
 import { type Credential, configuredSecrets, fixedCredential } from './credentials.ts';

@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import type { Cancellation } from '../engine/ports/cancellation.ts';
+import type { Cancellation } from '../base/cancellation.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
 import type { Health } from './breaker.ts';

@@ -1,6 +1,6 @@
 import { createSecureContext, rootCertificates } from 'node:tls';
+import type { Cancellation } from '../base/cancellation.ts';
 import type { TlsSettings } from '../config/sections/connections.ts';
-import type { Cancellation } from '../engine/ports/cancellation.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import type { Health } from './breaker.ts';
 import { type Credential, withQueryCredential } from './credentials.ts';

@@ -1,8 +1,8 @@
+import type { Cancellation } from '../base/cancellation.ts';
+import type { Clock } from '../base/clock.ts';
+import { RateWindow } from '../base/rate-window.ts';
 import { formatDuration, type Rate } from '../data/quantities.ts';
-import type { Cancellation } from '../engine/ports/cancellation.ts';
-import type { Clock } from '../engine/ports/clock.ts';
 import { cancelledUnsent } from './failures.ts';
-import { RateWindow } from './rate-window.ts';
 
 /** A connection's rate limit: calls past it wait, first come first served. */
 export class TurnQueue {

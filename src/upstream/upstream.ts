@@ -1,9 +1,9 @@
+import { type Clock, systemClock } from '../base/clock.ts';
+import type { Log } from '../base/log.ts';
 import type { Config } from '../config/schema.ts';
 import type { Environment } from '../config/substitute.ts';
 import type { Limits } from '../engine/limits.ts';
-import { type Clock, systemClock } from '../engine/ports/clock.ts';
 import type { Upstream } from '../engine/ports/upstream.ts';
-import type { Log } from '../log.ts';
 import type { SharedState } from '../store/shared-state.ts';
 import { Connection } from './connection.ts';
 import { Proxies } from './proxies.ts';

@@ -7,7 +7,7 @@ import { type Readable, View } from './value.ts';
 export type Key = string | number;
 
 /** Where a value is read from, spelt from the definition's own text, so that a message never shows data. */
-export interface Place {
+export interface ValueOrigin {
   /** The name in scope that it comes from, if it comes from one. */
   readonly root: string | undefined;
   readonly label: string;
@@ -46,7 +46,7 @@ export interface DeadEnd {
   key: Key | undefined;
 }
 
-export function missingFailure({ root, label }: Place, deadEnd?: DeadEnd): Failure {
+export function missingFailure({ root, label }: ValueOrigin, deadEnd?: DeadEnd): Failure {
   const code = isCallerInput(root) ? 'missing_input' : 'missing_value';
   return new Failure(code, `\`${label}\` is missing${deadEnd ? explain(deadEnd) : ''}.`);
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { onTestFinished } from 'vitest';
-import { silentLog } from '../../src/log.ts';
+import { silentLog } from '../../src/base/log.ts';
 import { DiskRecords } from '../../src/store/file/disk-records.ts';
 import { openDatabase } from '../../src/store/postgres/database.ts';
 import { openPostgresBackground } from '../../src/store/postgres/postgres-background.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { WorkerTasks } from '../../src/bridge/tasks/worker-tasks.ts';
+import { WorkerTasks } from '../../src/background/tasks/worker-tasks.ts';
+import { silentLog } from '../../src/base/log.ts';
 import { Failure } from '../../src/failure/failure.ts';
-import { silentLog } from '../../src/log.ts';
 import { eventually } from '../support/server.ts';
 import { storeKinds } from './stores.ts';
 

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { host } from '../../src/bridge/access/caller.ts';
-import { createService } from '../../src/bridge/create-service.ts';
+import { host } from '../../src/access/caller.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { jsonRequest } from '../../src/engine/messages.ts';
+import { jsonRequest } from '../../src/engine/message/messages.ts';
+import { createService } from '../../src/service/create-service.ts';
 import { mockUpstream, respond } from '../support/mock-upstream.ts';
 import { importAll, readFixture, task } from './support.ts';
 

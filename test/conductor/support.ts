@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { createCompiler } from '../../src/bridge/create-compiler.ts';
 import { importConductor } from '../../src/conductor/importer.ts';
 import { loadConfigOutline } from '../../src/config/load.ts';
+import { createCompiler } from '../../src/service/create-compiler.ts';
 
 const { known, limits } = loadConfigOutline(undefined, {});
 const compiler = createCompiler(known, limits, []);

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { host } from '../../src/bridge/access/caller.ts';
-import { createService } from '../../src/bridge/create-service.ts';
+import { host } from '../../src/access/caller.ts';
+import { systemClock } from '../../src/base/clock.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { jsonRequest } from '../../src/engine/messages.ts';
-import { systemClock } from '../../src/engine/ports/clock.ts';
+import { jsonRequest } from '../../src/engine/message/messages.ts';
+import { createService } from '../../src/service/create-service.ts';
 
 /**
  * Runs a connector with the connection from its own opening comment, pointed at `origin`. Each `${env.NAME}` there is the
@@ -29,8 +29,9 @@ export async function runConnector(name, origin, input = {}) {
   try {
     await service.workflows.save(host, name, source);
     const options = { caller: host, unattended: true };
-    const { reply } = await service.runner.start(service.catalog.current(name), jsonRequest(input), options, { clock })
-      .result;
+    const { reply } = await service.launcher.start(service.catalog.current(name), jsonRequest(input), options, {
+      clock,
+    }).result;
     return { status: reply.status, body: JSON.parse(Buffer.from(reply.body)), waits };
   } finally {
     await service.close();

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { createCompiler } from '../../src/bridge/create-compiler.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { limitsSchema } from '../../src/engine/limits.ts';
 import { packageFile } from '../../src/package-files.ts';
+import { createCompiler } from '../../src/service/create-compiler.ts';
 import { makeCertificates } from '../support/certificates.ts';
 import { cli } from '../support/cli.ts';
 import { scratchFolder } from '../support/scratch.ts';

@@ -1,8 +1,8 @@
 import Ajv from 'ajv/dist/2020.js';
 import { describe, expect, test } from 'vitest';
-import { createCompiler } from '../../src/bridge/create-compiler.ts';
 import { knownNames } from '../../src/config/load.ts';
 import { limitsSchema } from '../../src/engine/limits.ts';
+import { createCompiler } from '../../src/service/create-compiler.ts';
 import { fail, foreach, get, parallel, post, sequence, transform } from '../support/steps.ts';
 
 const known = knownNames({

@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { createCompiler } from '../../src/bridge/create-compiler.ts';
 import { ExactNumber } from '../../src/data/exact-number.ts';
 import { parseJson, stringifyJson } from '../../src/data/json-text.ts';
 import { formatDuration, formatSize, parseDuration, parseRate, parseSize } from '../../src/data/quantities.ts';
@@ -9,6 +8,7 @@ import { SourceDocument } from '../../src/document/source-document.ts';
 import { parseRoute } from '../../src/engine/compile/route.ts';
 import { limitsSchema } from '../../src/engine/limits.ts';
 import { packageFile } from '../../src/package-files.ts';
+import { createCompiler } from '../../src/service/create-compiler.ts';
 
 /** FUZZ_SECONDS=60 searches on with new seeds, for that long in each test. */
 const seconds = Number(process.env.FUZZ_SECONDS ?? 0);

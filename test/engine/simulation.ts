@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
-import { createCompiler } from '../../src/bridge/create-compiler.ts';
 import { limitsSchema } from '../../src/engine/limits.ts';
-import { jsonRequest } from '../../src/engine/messages.ts';
-import { Run } from '../../src/engine/run/run.ts';
+import { jsonRequest } from '../../src/engine/message/messages.ts';
+import { RootRun } from '../../src/engine/run/root-run.ts';
 import { Failure } from '../../src/failure/failure.ts';
+import { createCompiler } from '../../src/service/create-compiler.ts';
 
 const limits = limitsSchema.parse({});
 const compiler = createCompiler({ connections: [], brokers: [], secrets: [] }, limits);
@@ -76,7 +76,7 @@ export async function simulate(definitions, interruption) {
     stepEnded: ({ id, index, state }) => events.push({ kind: 'ended', id, index, state }),
   };
   const ports = { clock, upstream: { send }, workflows: { find } };
-  const run = new Run(
+  const run = new RootRun(
     find('main'),
     jsonRequest({}),
     { caller: { name: null, claims: {} }, observer },

@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { host } from '../../src/bridge/access/caller.ts';
+import { host } from '../../src/access/caller.ts';
 import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { tcpProxy } from '../support/tcp-proxy.ts';

@@ -1,7 +1,7 @@
 import { onTestFinished, vi } from 'vitest';
-import { createCompiler } from '../../src/bridge/create-compiler.ts';
-import { openRegistry } from '../../src/bridge/registry/open-registry.ts';
 import { limitsSchema } from '../../src/engine/limits.ts';
+import { openRegistry } from '../../src/registry/open-registry.ts';
+import { createCompiler } from '../../src/service/create-compiler.ts';
 import { testStore } from '../store/stores.ts';
 
 /** A registry with the real compiler on a store of its own, closed when the test ends. */

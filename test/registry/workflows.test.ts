@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { anonymous, host } from '../../src/bridge/access/caller.ts';
+import { anonymous, host } from '../../src/access/caller.ts';
 import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { tcpProxy } from '../support/tcp-proxy.ts';

@@ -193,7 +193,7 @@ test('past runsInFlight comes a 503, while health checks still answer', async ()
   const bridge = await startBridge({ config: { limits: { runsInFlight: 1 } } });
   await bridge.put('w', [{ id: 'pause', type: 'wait', duration: '20s' }]);
   bridge.execute('w').catch(() => {});
-  await eventually(() => expect(bridge.service.runner.room).toBe(0));
+  await eventually(() => expect(bridge.service.launcher.room).toBe(0));
   expect(await bridge.execute('w')).toMatchObject({
     status: 503,
     headers: { 'retry-after': '1' },
@@ -259,7 +259,7 @@ test('a write that still waits for its turn is not sent once the run has failed,
 
   const caller = new AbortController();
   bridge.run([via('pay', 'POST')], {}, { signal: caller.signal }).catch(() => {});
-  await eventually(() => expect([...bridge.service.runner.inFlight()]).toHaveLength(1));
+  await eventually(() => expect([...bridge.service.launcher.inFlight()]).toHaveLength(1));
   caller.abort();
   await eventually(async () => expect((await bridge.api('GET', '/api/runs')).json.runs[0].state).toBe('cancelled'));
   expect(upstream.paths()).toEqual(['/first', '/no']);

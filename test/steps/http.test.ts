@@ -224,7 +224,7 @@ describe('the read-through cache', () => {
     const upstream = await mockUpstream({ '/shared': () => answer.opened.then(() => [1]), '/alone': hang });
     const bridge = await startBridge();
     await bridge.put('w', [get('a', `${upstream.url}/\${context.path}`, { cache: { ttl: '1m' } })]);
-    const running = (count) => eventually(() => expect([...bridge.service.runner.inFlight()]).toHaveLength(count));
+    const running = (count) => eventually(() => expect([...bridge.service.launcher.inFlight()]).toHaveLength(count));
     const leaver = new AbortController();
     for (const path of ['shared', 'alone']) bridge.execute('w', { path }, { signal: leaver.signal }).catch(() => {});
     await eventually(() => expect(upstream.calls).toHaveLength(2));

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { silentLog } from '../../src/log.ts';
+import { silentLog } from '../../src/base/log.ts';
 import { copyStore } from '../../src/store/copy-store.ts';
 import { hasPostgres, runSql, scratchDatabase } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';

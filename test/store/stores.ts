@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { silentLog } from '../../src/log.ts';
+import { silentLog } from '../../src/base/log.ts';
 import { openStore } from '../../src/store/open-store.ts';
 
 /** Opens the store at `place` (`{ dataFolder }`, `{ url }` or `{}`), and closes it when the test ends unless the test has. */

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, vi } from 'vitest';
-import { createService } from '../../src/bridge/create-service.ts';
 import { parseConfig } from '../../src/config/load.ts';
-import { listen } from '../../src/listen.ts';
+import { createService } from '../../src/service/create-service.ts';
+import { listen } from '../../src/transports/listen.ts';
 import { send } from './http-client.ts';
 
 export const ADMIN_KEY = 'test-admin-key-0123456789abcdef';
@@ -19,7 +19,7 @@ export async function startBridge({ config = {}, grpcPort = 0, ...options } = {}
     await service.close();
   }
   onTestFinished(() => {
-    for (const run of [...service.runner.inFlight()]) run.cancel();
+    for (const run of [...service.launcher.inFlight()]) run.cancel();
     return close();
   });
   return { ...restClient(listeners.url), grpcUrl: listeners.grpcUrl, service, close };

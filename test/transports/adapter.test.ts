@@ -40,7 +40,7 @@ test('a call that is cut off is not sent again, and does not invite a retry', as
   expect([status, headers['retry-after']]).toEqual([503, undefined]);
   expect(json.detail).toContain('may have been carried out');
   await eventually(async () => expect((await api('GET', '/readyz')).status).toBe(200));
-  expect([upstream.calls.length, [...bridge.service.runner.inFlight()].length]).toEqual([1, 1]);
+  expect([upstream.calls.length, [...bridge.service.launcher.inFlight()].length]).toEqual([1, 1]);
   upstream.server.closeAllConnections();
 });
 
@@ -67,7 +67,7 @@ test('a crowd of callers who hang up does not cut off another call', async () =>
     steps: [{ id: 'wait', type: 'wait', duration: '50m' }],
   });
   const paying = run({ timeout: '1h', steps: [{ ...pays(`${upstream.url}/pay`)[0], timeout: '1h' }] });
-  const runsReach = (count) => eventually(() => expect([...bridge.service.runner.inFlight()]).toHaveLength(count));
+  const runsReach = (count) => eventually(() => expect([...bridge.service.launcher.inFlight()]).toHaveLength(count));
   await runsReach(1);
   for (let wave = 0; wave < 6; wave++) {
     const crowd = Array.from({ length: 300 }, () => get(`${url}/slow`, { agent: false }).on('error', () => {}));

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { RemoteApi } from '../../src/grpc/remote-api.ts';
-import { silentLog } from '../../src/log.ts';
-import { listenRest } from '../../src/rest/server.ts';
+import { silentLog } from '../../src/base/log.ts';
+import { RemoteApi } from '../../src/transports/grpc/remote-api.ts';
+import { listenRest } from '../../src/transports/rest/server.ts';
 import { readable } from '../support/http-client.ts';
 import { restClient } from '../support/server.ts';
 import { grpcClient } from './grpc-client.ts';

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { onTestFinished, vi } from 'vitest';
+import { systemClock } from '../../src/base/clock.ts';
 import { connectionSection } from '../../src/config/sections/connections.ts';
-import { systemClock } from '../../src/engine/ports/clock.ts';
 import { Failure } from '../../src/failure/failure.ts';
 import { createUpstream } from '../../src/upstream/upstream.ts';
 

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { isKeyPair, KEY_PAIR_RULE } from '../../config/sections/access.ts';
 import { readTextFile } from '../../document/read-file.ts';
 import { StartError } from '../../failure/start-error.ts';
-import { listenRest } from '../../rest/server.ts';
+import { listenRest } from '../../transports/rest/server.ts';
 import { hostOption, portOption } from '../options.ts';
 import { processLog, stopSignal } from '../process.ts';
 
@@ -60,7 +60,7 @@ async function serveAdapter(options: AdapterOptions, command: Command): Promise<
   const ca = options.ca === undefined ? undefined : readTextFile(options.ca);
   const stopped = stopSignal();
   const log = processLog();
-  const { RemoteApi } = await import('../../grpc/remote-api.ts');
+  const { RemoteApi } = await import('../../transports/grpc/remote-api.ts');
   const api = new RemoteApi({ address: bridge.address, tls: bridge.secure ? { ca, ...client } : undefined, log });
   try {
     const { url, close } = await listenRest(api, { host, port, tls, log });

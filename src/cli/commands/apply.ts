@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
-import { adminKeyFile } from '../../bridge/admin-key.ts';
+import { adminKeyFile } from '../../access/admin-key.ts';
 import { formatFindings } from '../../document/excerpt.ts';
 import type { Finding } from '../../document/finding.ts';
 import { readTextFile } from '../../document/read-file.ts';

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import { createCompiler } from '../../bridge/create-compiler.ts';
-import { loadPlugins } from '../../bridge/plugins/load-plugins.ts';
-import { nameProblem } from '../../bridge/registry/names.ts';
-import { RouteTable } from '../../bridge/registry/route-table.ts';
 import { loadConfigOutline } from '../../config/load.ts';
 import { formatFindings } from '../../document/excerpt.ts';
 import { readTextFile } from '../../document/read-file.ts';
 import type { DefinitionCompiler, Route } from '../../engine/plan.ts';
 import { StartError } from '../../failure/start-error.ts';
+import { nameProblem } from '../../registry/names.ts';
+import { RouteTable } from '../../registry/route-table.ts';
+import { createCompiler } from '../../service/create-compiler.ts';
+import { loadPlugins } from '../../service/plugins/load-plugins.ts';
 import { counted, expandPaths, type NamedFile, nameClashes } from '../definition-paths.ts';
 import { configFile, configOption, withConfigAdvice } from '../options.ts';
 

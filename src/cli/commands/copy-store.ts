@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { silentLog } from '../../base/log.ts';
 import { loadConfig } from '../../config/load.ts';
 import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
-import { silentLog } from '../../log.ts';
 import { counted } from '../definition-paths.ts';
 import { configFile, configOption, dataOption } from '../options.ts';
 

@@ -1,14 +1,14 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { createCompiler } from '../../bridge/create-compiler.ts';
-import { nameProblem } from '../../bridge/registry/names.ts';
 import { type Imported, importConductor, type Remark } from '../../conductor/importer.ts';
 import { loadConfigOutline } from '../../config/load.ts';
 import { formatFindings } from '../../document/excerpt.ts';
 import { readTextFile } from '../../document/read-file.ts';
 import { SourceDocument } from '../../document/source-document.ts';
 import { StartError } from '../../failure/start-error.ts';
+import { nameProblem } from '../../registry/names.ts';
+import { createCompiler } from '../../service/create-compiler.ts';
 import { counted } from '../definition-paths.ts';
 
 export function addCommand(program: Command): void {

@@ -1,20 +1,20 @@
 import { dirname } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
-import { host } from '../../bridge/access/caller.ts';
-import { createService, type HostedService } from '../../bridge/create-service.ts';
-import { workflowName } from '../../bridge/registry/definition-files.ts';
-import { nameProblem } from '../../bridge/registry/names.ts';
-import { Mask } from '../../bridge/test-runs/mask.ts';
+import { host } from '../../access/caller.ts';
 import { loadConfig } from '../../config/load.ts';
 import { getOwn, isJsonObject, type Json } from '../../data/json.ts';
 import { parseJson, stringifyJson } from '../../data/json-text.ts';
 import { formatFindings } from '../../document/excerpt.ts';
 import { readTextFile } from '../../document/read-file.ts';
 import { calledWorkflows } from '../../engine/compile/called-workflows.ts';
-import { jsonRequest, type RunRequest } from '../../engine/messages.ts';
+import { jsonRequest, type RunRequest } from '../../engine/message/messages.ts';
 import type { Workflow } from '../../engine/plan.ts';
 import type { RunResult } from '../../engine/run-options.ts';
 import { StartError } from '../../failure/start-error.ts';
+import { workflowName } from '../../registry/definition-files.ts';
+import { nameProblem } from '../../registry/names.ts';
+import { createService, type HostedService } from '../../service/create-service.ts';
+import { Mask } from '../../service/drafts/mask.ts';
 import { findDefinition } from '../find-definition.ts';
 import { configFile, configOption, dataOption, withConfigAdvice } from '../options.ts';
 import { stopSignal } from '../process.ts';
@@ -66,7 +66,7 @@ async function run(file: string, options: { input?: Json; config?: string; data:
   const progress = new Progress(process.stderr, mask);
   try {
     const workflow = await register(file, service, config.workflows, configPath);
-    const handle = service.runner.start(workflow, requestFor(workflow, options.input ?? {}), {
+    const handle = service.launcher.start(workflow, requestFor(workflow, options.input ?? {}), {
       caller: host,
       unattended: true,
       observer: progress,

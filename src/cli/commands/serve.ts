@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { adminKeyFile } from '../../bridge/admin-key.ts';
-import { createService, type HostedService } from '../../bridge/create-service.ts';
+import { adminKeyFile } from '../../access/admin-key.ts';
 import { loadConfig } from '../../config/load.ts';
-import { type Listeners, listen } from '../../listen.ts';
+import { createService, type HostedService } from '../../service/create-service.ts';
+import { type Listeners, listen } from '../../transports/listen.ts';
 import { configFile, configOption, dataOption, hostOption, portOption } from '../options.ts';
 import { processLog, stopSignal } from '../process.ts';
 import { tuneEngineForServing } from '../tune-engine.ts';

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { loadPlugins } from '../../bridge/plugins/load-plugins.ts';
 import { loadConfigOutline } from '../../config/load.ts';
 import { StartError } from '../../failure/start-error.ts';
 import { createSandbox } from '../../sandbox/sandbox.ts';
+import { loadPlugins } from '../../service/plugins/load-plugins.ts';
 import { counted } from '../definition-paths.ts';
 import { configFile, configOption } from '../options.ts';
 import { runTestFile, type TestSetup } from '../workflow-tests.ts';

@@ -7,11 +7,10 @@ import { compileInputSchema } from '../../values/input-schema.ts';
 import type { ValueCompiler } from '../../values/value.ts';
 import { commonFields, steps } from '../fields.ts';
 import type { Limits } from '../limits.ts';
+import { compileReply } from '../message/reply-template.ts';
+import { writtenContentType } from '../message/text-fields.ts';
 import type { Compilation, DefinitionCompiler, Plan, Route } from '../plan.ts';
-import { compileReply } from '../reply-template.ts';
-import { rules } from '../rules/index.ts';
 import type { KnownNames, StepKind } from '../step-kind.ts';
-import { writtenContentType } from '../text-fields.ts';
 import { definitionSchema, stepSchema } from './definition-schema.ts';
 import { buildEditorSchema } from './editor-schema.ts';
 import { analyseInputs } from './inputs.ts';
@@ -19,6 +18,7 @@ import { Outline } from './outline.ts';
 import { markPassedOn } from './passed-on.ts';
 import { type DeclaredKind, Reader } from './reader.ts';
 import { builtInPathAbove, parseRoute } from './route.ts';
+import { rules } from './rules/index.ts';
 
 export interface CompilerSetup {
   kinds: readonly StepKind[];

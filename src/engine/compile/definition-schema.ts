@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { JsonObject } from '../../data/json.ts';
 import { timeLimit } from '../../document/fields.ts';
 import { commonFields, steps } from '../fields.ts';
-import { responseFields } from '../reply-template.ts';
+import { responseFields } from '../message/reply-template.ts';
 import type { StepKind } from '../step-kind.ts';
 
 export const definitionSchema = z.strictObject({

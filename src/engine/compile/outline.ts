@@ -4,7 +4,7 @@ import type { StepNode } from '../program.ts';
 import type { KnownNames } from '../step-kind.ts';
 
 /** Where in the tree a value stands. */
-export interface Site {
+export interface FieldSite {
   /** Undefined in the workflow's `response`. */
   readonly node: StepNode | undefined;
   /** The step's own field that holds it, such as `when`. */
@@ -14,7 +14,7 @@ export interface Site {
   readonly conditional: boolean;
 }
 
-export interface Use extends Site {
+export interface Use extends FieldSite {
   readonly read: Read;
 }
 

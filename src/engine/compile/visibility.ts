@@ -1,5 +1,5 @@
 import { type Block, blocksAround, type StepNode } from '../program.ts';
-import type { Site } from './outline.ts';
+import type { FieldSite } from './outline.ts';
 
 /** Names that every value can read, with their fields where those are fixed. */
 export const ROOT_NAMES: Readonly<Record<string, readonly string[] | undefined>> = {
@@ -12,7 +12,7 @@ export const ROOT_NAMES: Readonly<Record<string, readonly string[] | undefined>>
 };
 
 /** The block that brings a local name into scope at a site; the site itself if its field does. */
-export function findLocal(name: string, site: Site): Block | Site | undefined {
+export function findLocal(name: string, site: FieldSite): Block | FieldSite | undefined {
   if (site.locals.includes(name)) return site;
   for (const block of blocksAround(site.node)) if (block.locals.includes(name)) return block;
   return undefined;
@@ -22,7 +22,7 @@ export type Visibility =
   { visible: true; dependency?: { waiter: StepNode; awaited: StepNode } } | { visible: false; why: string };
 
 /** Whether `target` has ended, and left its result in scope, by the time that a value at `site` is evaluated. */
-export function visibility(target: StepNode, site: Site, what: 'output' | 'state'): Visibility {
+export function visibility(target: StepNode, site: FieldSite, what: 'output' | 'state'): Visibility {
   const readerIn = new Map<Block, StepNode>();
   for (let node = site.node; node; node = node.block.owner) readerIn.set(node.block, node);
 

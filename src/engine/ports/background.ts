@@ -1,6 +1,6 @@
+import type { Cancellation } from '../../base/cancellation.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import type { RunCaller, TaskDomains } from '../run-options.ts';
-import type { Cancellation } from './cancellation.ts';
 
 export interface ChildRun {
   /** The same whenever this step of this run starts it, so that a rerun does not start it twice. */

@@ -1,7 +1,7 @@
+import type { Clock } from '../../base/clock.ts';
 import type { Workflow } from '../plan.ts';
 import type { Background } from './background.ts';
 import type { Cache } from './cache.ts';
-import type { Clock } from './clock.ts';
 import type { Publisher } from './publisher.ts';
 import type { Sandbox } from './sandbox.ts';
 import type { Upstream } from './upstream.ts';

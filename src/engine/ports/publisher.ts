@@ -1,4 +1,4 @@
-import type { Cancellation } from './cancellation.ts';
+import type { Cancellation } from '../../base/cancellation.ts';
 
 export interface OutgoingMessage {
   /** A queue, topic or routing key. */

@@ -1,5 +1,5 @@
+import type { Cancellation } from '../../base/cancellation.ts';
 import type { Json } from '../../data/json.ts';
-import type { Cancellation } from './cancellation.ts';
 
 export interface ScriptRound {
   code: string;

@@ -1,4 +1,4 @@
-import type { Cancellation } from './cancellation.ts';
+import type { Cancellation } from '../../base/cancellation.ts';
 
 /** Names in lower case. A header that came more than once is a list. */
 export type HeaderFields = Record<string, string | string[] | undefined>;

@@ -1,18 +1,18 @@
+import type { Cancellation } from '../../base/cancellation.ts';
+import type { Lifetime } from '../../base/lifetime.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Readable, Scope } from '../../values/value.ts';
 import type { Limits } from '../limits.ts';
-import type { Reply } from '../messages.ts';
+import type { Reply } from '../message/messages.ts';
 import type { Workflow } from '../plan.ts';
-import type { Cancellation } from '../ports/cancellation.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { Block, StepNode } from '../program.ts';
+import type { Frame } from '../scope/frame.ts';
 import type { Awaitable, Locals, StepContext, StepResponse } from '../step-kind.ts';
 import type { StepTrace } from '../trace.ts';
 import { runBounded, runGraph } from './blocks.ts';
-import type { Frame } from './frame.ts';
 import { Group } from './group.ts';
-import type { Lifetime } from './lifetime.ts';
 import { Supervisor } from './supervisor.ts';
 import type { WorkflowRun } from './workflow-run.ts';
 

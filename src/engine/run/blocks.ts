@@ -1,9 +1,9 @@
 import { type Json, type JsonObject, setOwn } from '../../data/json.ts';
 import type { Block, StepNode } from '../program.ts';
+import type { Frame } from '../scope/frame.ts';
 import type { Awaitable } from '../step-kind.ts';
-import { toHalt } from './ending.ts';
-import type { Frame } from './frame.ts';
 import type { Group } from './group.ts';
+import { toHalt } from './halt.ts';
 
 /** Runs one step to its end. */
 export type StepStarter = (node: StepNode) => Awaitable<Json>;

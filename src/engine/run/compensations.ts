@@ -1,9 +1,9 @@
+import { Lifetime } from '../../base/lifetime.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Block, StepNode } from '../program.ts';
+import type { Frame } from '../scope/frame.ts';
 import type { Awaitable } from '../step-kind.ts';
-import type { Frame } from './frame.ts';
-import { Lifetime } from './lifetime.ts';
 import type { SharedRunState } from './shared-run-state.ts';
 import { Supervisor } from './supervisor.ts';
 

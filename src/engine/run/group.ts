@@ -1,6 +1,6 @@
+import { Lifetime } from '../../base/lifetime.ts';
 import { Failure } from '../../failure/failure.ts';
-import { failureOf, type Halt } from './ending.ts';
-import { Lifetime } from './lifetime.ts';
+import { failureOf, type Halt } from './halt.ts';
 import { Supervisor } from './supervisor.ts';
 
 /** Steps that run at the same time. The first halt stops the others; the group ends only once all have. */

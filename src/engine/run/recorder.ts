@@ -1,5 +1,5 @@
+import type { Clock } from '../../base/clock.ts';
 import type { Failure } from '../../failure/failure.ts';
-import type { Clock } from '../ports/clock.ts';
 import type { StepNode } from '../program.ts';
 import type { RunObserver } from '../run-options.ts';
 import type { RunTrace, StepState, StepTrace, TracedError } from '../trace.ts';
@@ -37,7 +37,7 @@ export class Recorder {
       state: 'running',
       parent,
       index,
-      startMs: toMicroseconds(this.elapsed()),
+      startMs: roundMilliseconds(this.elapsed()),
       durationMs: 0,
       method: traced?.method,
       url: traced?.url,
@@ -58,7 +58,7 @@ export class Recorder {
 
   ended(step: StepTrace, state: StepState, wasLeftOut: boolean): void {
     step.state = state;
-    step.durationMs = toMicroseconds(this.elapsed() - step.startMs);
+    step.durationMs = roundMilliseconds(this.elapsed() - step.startMs);
     if (wasLeftOut && state === 'failed' && ++this.#lateFailures <= MAX_LOOP_FAILURES) {
       this.trace.steps.push(step);
       this.trace.omittedSteps = (this.trace.omittedSteps ?? 1) - 1;
@@ -76,7 +76,7 @@ export class Recorder {
   }
 }
 
-export function toMicroseconds(milliseconds: number): number {
+export function roundMilliseconds(milliseconds: number): number {
   return Math.max(0, Math.round(milliseconds * 1000) / 1000);
 }
 

@@ -1,8 +1,8 @@
+import type { Cancellation } from '../../base/cancellation.ts';
 import type { JsonObject } from '../../data/json.ts';
 import { formatSize } from '../../data/quantities.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Limits } from '../limits.ts';
-import type { Cancellation } from '../ports/cancellation.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { RunOptions } from '../run-options.ts';
 import type { CompensationReport } from '../trace.ts';

@@ -1,14 +1,14 @@
+import { Lifetime } from '../../base/lifetime.ts';
 import type { Json } from '../../data/json.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Read } from '../../values/value.ts';
 import type { CatchEntry, StepNode } from '../program.ts';
+import type { StepResult } from '../scope/frame.ts';
 import type { Awaitable, StepAction } from '../step-kind.ts';
 import type { StepState } from '../trace.ts';
 import { ActionContext, type Setting } from './action-context.ts';
-import { Ending, failureOf, type Halt, isRecoverable, toHalt } from './ending.ts';
-import type { StepResult } from './frame.ts';
-import { Lifetime } from './lifetime.ts';
+import { EarlyEnd, failureOf, type Halt, isRecoverable, toHalt } from './halt.ts';
 import { tracedError } from './recorder.ts';
 import { Supervisor } from './supervisor.ts';
 
@@ -110,7 +110,7 @@ export class StepRun extends ActionContext implements StepResult {
       }
     } catch (thrown) {
       // An entry that itself fails has found nothing out, so the writes stay uncertain.
-      if (thrown instanceof Ending) taken.forEach(Supervisor.settle);
+      if (thrown instanceof EarlyEnd) taken.forEach(Supervisor.settle);
       halt = this.#note(toHalt(thrown));
     }
     return this.#fallBack(halt);
@@ -148,7 +148,7 @@ export class StepRun extends ActionContext implements StepResult {
     this.error = { code: failure.code, status, body, uncertain: (this.uncertain?.size ?? 0) > 0 };
     this.trace.error = tracedError(failure);
     if (this.trace.inspection) this.trace.inspection.message = privateDetail;
-    return halt instanceof Ending ? new Ending(failure, halt.answer) : failure;
+    return halt instanceof EarlyEnd ? new EarlyEnd(failure, halt.answer) : failure;
   }
 
   #isCancelledFromOutside(failure: Failure): boolean {

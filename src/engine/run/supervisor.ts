@@ -1,4 +1,4 @@
-import type { Halt } from './ending.ts';
+import type { Halt } from './halt.ts';
 
 /** A write whose outcome nobody knows. */
 export interface UncertainWrite {

@@ -1,20 +1,20 @@
+import { Lifetime } from '../../base/lifetime.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import { Failure, type FailureFacts } from '../../failure/failure.ts';
 import type { Readable, Scope } from '../../values/value.ts';
+import type { Answer } from '../message/reply-template.ts';
 import type { Workflow } from '../plan.ts';
 import type { Block, Program, StepNode } from '../program.ts';
-import type { Answer } from '../reply-template.ts';
 import type { RunCaller, TaskDomains } from '../run-options.ts';
+import { ContextView, requireInputs } from '../scope/context-view.ts';
+import { Frame, type RootScope } from '../scope/frame.ts';
+import { RequestView } from '../scope/request-view.ts';
 import type { Awaitable, RunFacts } from '../step-kind.ts';
 import type { ActionContext, Setting } from './action-context.ts';
 import { runInOrder } from './blocks.ts';
 import { Compensations } from './compensations.ts';
-import { ContextView, requireInputs } from './context-view.ts';
-import { Ending, failureOf, type Halt, toHalt } from './ending.ts';
-import { Frame, type RootScope } from './frame.ts';
-import { Lifetime } from './lifetime.ts';
-import { RequestView } from './request-view.ts';
+import { EarlyEnd, failureOf, type Halt, toHalt } from './halt.ts';
 import type { SharedRunState } from './shared-run-state.ts';
 import { StepRun } from './step-run.ts';
 import { Supervisor } from './supervisor.ts';
@@ -140,7 +140,7 @@ export class WorkflowRun extends Supervisor implements RunFacts, RootScope {
 
   /** What a run that did not fail answers. */
   answer(ending: Halt | undefined): Answer {
-    if (ending instanceof Ending && ending.answer) return ending.answer();
+    if (ending instanceof EarlyEnd && ending.answer) return ending.answer();
     const { response } = this.#program;
     if (response) return response.evaluate(this.frame, 200);
     const last = this.lastStep();

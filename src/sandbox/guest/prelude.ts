@@ -1,5 +1,5 @@
 // The functions in this folder run inside QuickJS, from their source text. They can use nothing outside themselves.
-import type { Job } from '../job.ts';
+import type { ScriptJob } from '../script-job.ts';
 
 type Replacer = (this: Record<string, unknown>, key: string, value: unknown) => unknown;
 
@@ -82,7 +82,7 @@ export function prelude(
   return {
     begin(globals, exactNumbers, wantsLog) {
       const values = parse(globals);
-      for (const [path, digits] of parse(exactNumbers) as Job['exactNumbers']) {
+      for (const [path, digits] of parse(exactNumbers) as ScriptJob['exactNumbers']) {
         const key = path.pop() as string;
         path.reduce((holder, step) => holder[step], values)[key] = exactNumber(digits);
       }

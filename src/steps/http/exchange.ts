@@ -1,8 +1,8 @@
-import type { Cancellation } from '../../engine/ports/cancellation.ts';
+import type { Cancellation } from '../../base/cancellation.ts';
 import type { UpstreamResponse } from '../../engine/ports/upstream.ts';
-import { toMicroseconds, tracedError } from '../../engine/run/recorder.ts';
+import { roundMilliseconds, tracedError } from '../../engine/run/recorder.ts';
 import type { Awaitable, StepContext } from '../../engine/step-kind.ts';
-import type { Exchange } from '../../engine/trace.ts';
+import type { InspectedExchange } from '../../engine/trace.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { HttpRequest, RequestMaker } from './request.ts';
 
@@ -79,13 +79,13 @@ function send(request: HttpRequest, step: StepContext, cancellation: Cancellatio
 
 async function sendInspected(
   request: HttpRequest,
-  exchanges: Exchange[],
+  exchanges: InspectedExchange[],
   step: StepContext,
   cancellation: Cancellation,
 ): Promise<UpstreamResponse> {
   const { method, origin, path, connection, headers, body } = request;
-  const record: Exchange = {
-    startMs: toMicroseconds(step.run.elapsed()),
+  const record: InspectedExchange = {
+    startMs: roundMilliseconds(step.run.elapsed()),
     durationMs: 0,
     request: { method, url: origin + path, connection, headers, body: body?.toString() },
   };
@@ -103,6 +103,6 @@ async function sendInspected(
     record.error = tracedError(Failure.from(thrown));
     throw thrown;
   } finally {
-    record.durationMs = toMicroseconds(step.run.elapsed() - record.startMs);
+    record.durationMs = roundMilliseconds(step.run.elapsed() - record.startMs);
   }
 }

@@ -1,6 +1,6 @@
+import type { Cancellation } from '../../base/cancellation.ts';
 import type { JsonObject } from '../../data/json.ts';
 import { formatOf } from '../../data/media-type.ts';
-import type { Cancellation } from '../../engine/ports/cancellation.ts';
 import type { Awaitable, StepCompiler, StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import { type Arrival, exchange } from './exchange.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { count, duration, timeLimit } from '../../document/fields.ts';
 import { condition, outputFields, value } from '../../engine/fields.ts';
-import { bodyFormats } from '../../engine/message-body.ts';
+import { bodyFormats } from '../../engine/message/message-body.ts';
 import { perBatchField } from '../batches.ts';
 
 const overResponse = { sees: ['response'] };

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { scalarText } from '../../data/json.ts';
+import { findFault, headerPlace } from '../../engine/message/text-fields.ts';
 import type { UpstreamRequest } from '../../engine/ports/upstream.ts';
 import type { StepCompiler, StepContext } from '../../engine/step-kind.ts';
-import { findFault, headerPlace } from '../../engine/text-fields.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Value } from '../../values/value.ts';
 import { type Expectation, requiredValue } from '../field-values.ts';

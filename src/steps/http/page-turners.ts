@@ -1,8 +1,8 @@
 import LinkHeader from 'http-link-header';
 import { describeType, getOwn, isJsonObject, type Json, type JsonObject, scalarText, setOwn } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
+import { findFault, headerPlace } from '../../engine/message/text-fields.ts';
 import type { StepCompiler } from '../../engine/step-kind.ts';
-import { findFault, headerPlace } from '../../engine/text-fields.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope, Value } from '../../values/value.ts';
 import { aWholeNumber, checkVariant, optionalValue } from '../field-values.ts';

@@ -1,4 +1,4 @@
-import { sleep } from '../../engine/ports/cancellation.ts';
+import { sleep } from '../../base/cancellation.ts';
 import type { StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Fetcher } from './fetcher.ts';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
+import { type Cancellation, untilCancelled } from '../../base/cancellation.ts';
+import { Lifetime } from '../../base/lifetime.ts';
 import type { Cache } from '../../engine/ports/cache.ts';
-import { type Cancellation, untilCancelled } from '../../engine/ports/cancellation.ts';
-import { Lifetime } from '../../engine/run/lifetime.ts';
 import type { StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Arrival } from './exchange.ts';

@@ -2,9 +2,7 @@ import { encodeBody } from '../../data/encode-body.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { setOwn } from '../../data/json.ts';
 import { formatOf } from '../../data/media-type.ts';
-import { MessageBody } from '../../engine/message-body.ts';
-import type { HeaderFields, UpstreamRequest } from '../../engine/ports/upstream.ts';
-import type { Awaitable, StepCompiler, StepContext } from '../../engine/step-kind.ts';
+import { MessageBody } from '../../engine/message/message-body.ts';
 import {
   compileTextFields,
   findFault,
@@ -12,7 +10,9 @@ import {
   lowerCaseKeys,
   type TextFields,
   writtenContentType,
-} from '../../engine/text-fields.ts';
+} from '../../engine/message/text-fields.ts';
+import type { HeaderFields, UpstreamRequest } from '../../engine/ports/upstream.ts';
+import type { Awaitable, StepCompiler, StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope } from '../../values/value.ts';
 import { type HttpFields, isRead } from './fields.ts';

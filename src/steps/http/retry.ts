@@ -1,6 +1,6 @@
+import { type Cancellation, sleep } from '../../base/cancellation.ts';
+import { withTimeLimit } from '../../base/lifetime.ts';
 import { formatDuration } from '../../data/quantities.ts';
-import { type Cancellation, sleep } from '../../engine/ports/cancellation.ts';
-import { withTimeLimit } from '../../engine/run/lifetime.ts';
 import type { StepCompiler, StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope } from '../../values/value.ts';

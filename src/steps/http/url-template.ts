@@ -1,7 +1,7 @@
 import { getOwn, type JsonObject, scalarText } from '../../data/json.ts';
 import { nearestName } from '../../document/nearest.ts';
+import { evaluateObject, expectObject, findFault, type TextPlace } from '../../engine/message/text-fields.ts';
 import type { StepCompiler } from '../../engine/step-kind.ts';
-import { evaluateObject, expectObject, findFault, type Place } from '../../engine/text-fields.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope, Value } from '../../values/value.ts';
 import { type Address, type OriginPolicy, resolveLink } from './links.ts';
@@ -29,7 +29,7 @@ export interface UrlTemplate {
 
 const AT_URL = ['target', 'url'];
 const PLACEHOLDER = /\{([A-Za-z_][\w-]*)\}/;
-const prefixPlace: Place = {
+const prefixPlace: TextPlace = {
   name: 'the start of a URL',
   takesLists: false,
   textFault: (text) => (/[?#]/.test(text) ? 'holds ? or #' : undefined),
@@ -180,7 +180,7 @@ function compileTail(pieces: readonly (string | Slot)[], compiler: StepCompiler)
 
 function fill(
   { placeholder, value }: Slot,
-  place: Place,
+  place: TextPlace,
   escapeText: (text: string) => string,
   compiler: StepCompiler,
 ): Fill {

@@ -1,25 +1,25 @@
-import type { Place, TextFields } from '../../engine/text-fields.ts';
+import type { TextFields, TextPlace } from '../../engine/message/text-fields.ts';
 
 const halfSurrogate = (text: string): string | undefined =>
   text.isWellFormed() ? undefined : 'holds half of a surrogate pair';
 
-export const queryPlace: Place = {
+export const queryPlace: TextPlace = {
   name: 'a query',
   takesLists: true,
   keyFault: halfSurrogate,
   textFault: halfSurrogate,
 };
 
-export const queryValuePlace: Place = { ...queryPlace, takesLists: false };
+export const queryValuePlace: TextPlace = { ...queryPlace, takesLists: false };
 
-export const segmentPlace: Place = {
+export const segmentPlace: TextPlace = {
   name: "a URL's path",
   takesLists: false,
   textFault: (text) =>
     text === '' ? 'is empty' : text === '.' || text === '..' ? 'is "." or ".."' : halfSurrogate(text),
 };
 
-export const hostPlace: Place = {
+export const hostPlace: TextPlace = {
   name: "a URL's host",
   takesLists: false,
   textFault: (text) => (/^[a-z\d_.-]+(?::\d+)?$/i.test(text) ? undefined : 'holds more than a host name'),

@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { sleep } from '../../base/cancellation.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { count, duration } from '../../document/fields.ts';
 import { value } from '../../engine/fields.ts';
-import { sleep } from '../../engine/ports/cancellation.ts';
 import type { ScriptResult } from '../../engine/ports/sandbox.ts';
 import type { Block } from '../../engine/program.ts';
 import { defineStep, type StepContext, type StepResponse } from '../../engine/step-kind.ts';

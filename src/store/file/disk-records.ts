@@ -1,9 +1,9 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
+import { Turns } from '../../base/turns.ts';
 import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
-import { Turns } from '../turns.ts';
 import { makeFolderDurably, removeDurably, UNFINISHED, writeDurably } from './durable-files.ts';
 import { lockFolder } from './folder-lock.ts';
 import type { Records } from './records.ts';

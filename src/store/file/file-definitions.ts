@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { Turns } from '../../base/turns.ts';
 import type { DefinitionStore, Head, HeadListener, StoredVersion, VersionStamp } from '../definition-store.ts';
-import { Turns } from '../turns.ts';
 import { type Records, readFolder, recordName, visitFolder } from './records.ts';
 
 const segment = z.union([z.object({ literal: z.string() }), z.object({ parameter: z.string() })]);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { Turns } from '../../base/turns.ts';
 import type { SharedState } from '../shared-state.ts';
-import { Turns } from '../turns.ts';
 import { type Records, readFolder, recordName } from './records.ts';
 
 const entrySchema = z.object({ key: z.string(), value: z.string(), expiresAt: z.number().optional() });

@@ -1,9 +1,9 @@
 import { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
+import type { Log } from '../../base/log.ts';
 import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
-import type { Log } from '../../log.ts';
 import { Link, reasonOf } from './link.ts';
 import { migrate } from './migrations.ts';
 import type { Database, Sql } from './sql.ts';

@@ -1,6 +1,6 @@
+import { Turns } from '../../base/turns.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { DefinitionStore, Head, HeadListener, StoredVersion, VersionStamp } from '../definition-store.ts';
-import { Turns } from '../turns.ts';
 import {
   DEFINITIONS_CHANNEL,
   insertVersion,

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
+import { Turns } from '../../base/turns.ts';
 import type { SharedState } from '../shared-state.ts';
-import { Turns } from '../turns.ts';
 import type { PostgresDatabase } from './database.ts';
 import { fromColumn, type Sql, toColumn } from './sql.ts';
 

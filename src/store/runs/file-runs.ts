@@ -1,6 +1,6 @@
-import { systemClock } from '../../engine/ports/clock.ts';
+import { systemClock } from '../../base/clock.ts';
+import { Turns } from '../../base/turns.ts';
 import type { Records } from '../file/records.ts';
-import { Turns } from '../turns.ts';
 import { RunQueue } from './run-queue.ts';
 import { type RunHead, type RunPayload, RunRecords } from './run-records.ts';
 import {

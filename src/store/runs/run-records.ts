@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Records, readFolder } from '../file/records.ts';
-import type { Ending, StoredRun } from './run-store.ts';
+import type { RunEnding, StoredRun } from './run-store.ts';
 
 export interface RunHead {
   run: StoredRun;
@@ -29,7 +29,7 @@ const recordSchema = payloadSchema
       state: z.enum(['queued', 'running', 'completed', 'failed', 'cancelled', 'interrupted']),
       attempt: z.int(),
       startedAt: z.number(),
-      ending: z.custom<Ending>().optional(),
+      ending: z.custom<RunEnding>().optional(),
     }),
     endedAt: z.number().optional(),
   })

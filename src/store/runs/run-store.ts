@@ -13,7 +13,10 @@ export interface NewRun {
 }
 
 /** What a list shows of how a run ended. */
-export type Ending = Pick<RunTrace, 'durationMs' | 'status' | 'error' | 'uncertain' | 'compensations' | 'omittedSteps'>;
+export type RunEnding = Pick<
+  RunTrace,
+  'durationMs' | 'status' | 'error' | 'uncertain' | 'compensations' | 'omittedSteps'
+>;
 
 export interface StoredRun extends NewRun {
   state: RunState;
@@ -21,12 +24,12 @@ export interface StoredRun extends NewRun {
   attempt: number;
   /** When this attempt began or, until it has, when it was queued. Milliseconds since the epoch. */
   startedAt: number;
-  ending?: Ending;
+  ending?: RunEnding;
 }
 
 export interface Outcome {
   state: RunState;
-  ending: Ending;
+  ending: RunEnding;
   /** JSON text, which the store does not read. The same goes for a run's input. */
   result: string;
   /** What a rerun is to be given. Without it, the run's input is deleted. */

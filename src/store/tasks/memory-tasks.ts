@@ -1,4 +1,4 @@
-import { systemClock } from '../../engine/ports/clock.ts';
+import { systemClock } from '../../base/clock.ts';
 import {
   type ChangeResult,
   type ClaimedTask,

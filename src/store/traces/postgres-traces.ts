@@ -1,6 +1,6 @@
+import { Turns } from '../../base/turns.ts';
 import type { RunTrace } from '../../engine/trace.ts';
 import { type Sql, toColumn } from '../postgres/sql.ts';
-import { Turns } from '../turns.ts';
 import { RecentTraces } from './recent-traces.ts';
 import type { TraceFilter, TraceStore } from './trace-store.ts';
 

@@ -1,11 +1,11 @@
+import type { Clock } from '../../base/clock.ts';
+import { Lifetime } from '../../base/lifetime.ts';
 import type { OAuth2Settings } from '../../config/sections/connections.ts';
 import { isJsonObject, type JsonObject } from '../../data/json.ts';
 import { parseJson } from '../../data/json-text.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import { decodeText } from '../../data/text.ts';
-import type { Clock } from '../../engine/ports/clock.ts';
 import type { HeaderFields, UpstreamRequest, UpstreamResponse } from '../../engine/ports/upstream.ts';
-import { Lifetime } from '../../engine/run/lifetime.ts';
 import { Failure } from '../../failure/failure.ts';
 import { basicLogin } from '../credentials.ts';
 import type { Transport } from '../transport.ts';

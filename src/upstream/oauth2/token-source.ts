@@ -1,9 +1,9 @@
+import { type Cancellation, untilCancelled } from '../../base/cancellation.ts';
+import type { Clock } from '../../base/clock.ts';
+import type { Log } from '../../base/log.ts';
 import { type OAuth2Settings, TOKEN_FIELD } from '../../config/sections/connections.ts';
 import { getOwn } from '../../data/json.ts';
-import { type Cancellation, untilCancelled } from '../../engine/ports/cancellation.ts';
-import type { Clock } from '../../engine/ports/clock.ts';
 import { Failure } from '../../failure/failure.ts';
-import type { Log } from '../../log.ts';
 import type { SharedState } from '../../store/shared-state.ts';
 import { bearer, type Credential } from '../credentials.ts';
 import { cancelledUnsent } from '../failures.ts';

@@ -1,9 +1,9 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { ExpressionError, ValueMistake } from '../errors.ts';
 import { toSafeInteger } from '../numbers/numeric.ts';
-import { asksForLength, child, type Key, labelWith, missingFailure, type Place } from '../paths.ts';
+import { asksForLength, child, type Key, labelWith, missingFailure, type ValueOrigin } from '../paths.ts';
 import type { Readable } from '../value.ts';
-import { findLocal, type Run, type Site, type Term, uncertain } from './compilation.ts';
+import { type Compute, findLocal, type Term, type TermSite, uncertain } from './compilation.ts';
 import { describeOperand, isKeyed, type Operand, toFieldName, toJson } from './operand.ts';
 
 type Access = Extract<ASTNode, { op: '.' | '.?' | '[]' | '[?]' }>;
@@ -11,7 +11,7 @@ type Access = Extract<ASTNode, { op: '.' | '.?' | '[]' | '[?]' }>;
 interface Hop {
   /** The key, if it is written out; otherwise `computeKey` gives it. */
   key: Key | undefined;
-  computeKey: Run | undefined;
+  computeKey: Compute | undefined;
   /** From the first `.?` on, a missing key gives no value instead of a failure. */
   isOptional: boolean;
   /** What the key is looked up in. */
@@ -27,7 +27,7 @@ export function hasOptionalHop(node: ASTNode): boolean {
 }
 
 /** A name or other term, and the keys after it. With `allOptional`, as in `has`, none of it need exist. */
-export function compileAccess(node: ASTNode, site: Site, allOptional = false): Term<Operand | undefined> {
+export function compileAccess(node: ASTNode, site: TermSite, allOptional = false): Term<Operand | undefined> {
   const accesses: Access[] = [];
   let start = node;
   for (; isAccess(start); start = start.args[0]) accesses.unshift(start);
@@ -51,11 +51,11 @@ export function compileAccess(node: ASTNode, site: Site, allOptional = false): T
 }
 
 function follow(
-  start: Run<Operand | undefined>,
+  start: Compute<Operand | undefined>,
   hops: Hop[],
-  place: Place,
+  place: ValueOrigin,
   mayLackStart: boolean,
-): Run<Operand | undefined> {
+): Compute<Operand | undefined> {
   return (frame) => {
     let value = start(frame);
     if (value === undefined) {
@@ -79,7 +79,7 @@ function follow(
 function compileName(
   name: string,
   keys: (Key | undefined)[],
-  site: Site,
+  site: TermSite,
   mayBeAbsent: boolean,
 ): Term<Operand | undefined> {
   const local = findLocal(site, name);
@@ -110,7 +110,7 @@ function lookUp(parent: Operand, key: Operand): Operand | undefined {
   throw new ExpressionError(`a list position must be a whole number, and this is ${describeOperand(key)}`);
 }
 
-export function compileHas(args: readonly ASTNode[], site: Site): Term {
+export function compileHas(args: readonly ASTNode[], site: TermSite): Term {
   const [field] = args;
   if (args.length !== 1 || !field || !isAccess(field)) {
     return site.refuse(new ValueMistake('has() takes one field, as in has(customer.email).'));

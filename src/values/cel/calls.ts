@@ -5,7 +5,7 @@ import { ExpressionError, ValueMistake } from '../errors.ts';
 import type { BuiltInFunction } from '../functions/built-in.ts';
 import { compilePattern } from '../functions/text.ts';
 import { compileHas } from './access.ts';
-import type { Run, Site, Term } from './compilation.ts';
+import type { Compute, Term, TermSite } from './compilation.ts';
 import { compileBinding, compileKeyedLoop, compileLoop, LOOP_NAMES } from './loops.ts';
 import { type Operand, toJson } from './operand.ts';
 import { compileOptionalMethod } from './optional.ts';
@@ -13,7 +13,7 @@ import { compileOptionalMethod } from './optional.ts';
 type Call = Extract<ASTNode, { op: 'call' | 'rcall' }>;
 
 /** `a.f(b)` is `f(a, b)`, for every function. */
-export function compileCall(node: Call, site: Site): Term {
+export function compileCall(node: Call, site: TermSite): Term {
   const [name] = node.args;
   const args = node.op === 'call' ? node.args[1] : [node.args[1], ...node.args[2]];
   const [receiver, ...rest] = args;
@@ -37,7 +37,7 @@ export function compileCall(node: Call, site: Site): Term {
   return site.refuse(new ValueMistake(`There is no function "${name}".`, 'unknown_name', suggestion));
 }
 
-function compileFunction(callee: BuiltInFunction, args: readonly ASTNode[], site: Site): Term {
+function compileFunction(callee: BuiltInFunction, args: readonly ASTNode[], site: TermSite): Term {
   const { name, parameters } = callee;
   site.facts.doesWork = true;
   if (callee.volatile) site.facts.volatileCalls++;
@@ -52,7 +52,7 @@ function compileFunction(callee: BuiltInFunction, args: readonly ASTNode[], site
   return { run: invoke(callee, runs) };
 }
 
-function invoke(callee: BuiltInFunction, runs: readonly Run[]): Run {
+function invoke(callee: BuiltInFunction, runs: readonly Compute[]): Compute {
   const call = callee.call as (...values: Operand[]) => Operand;
   return (frame) => {
     const values = runs.map((run) => (callee.takesOperands ? run(frame) : toJson(run(frame))));
@@ -81,7 +81,7 @@ function accepts(parameters: readonly string[], count: number): boolean {
   );
 }
 
-function checkPattern(pattern: ASTNode | undefined, site: Site): void {
+function checkPattern(pattern: ASTNode | undefined, site: TermSite): void {
   site.facts.backtracks = true;
   if (pattern?.op !== 'value' || typeof pattern.args !== 'string') return;
   try {
@@ -92,7 +92,7 @@ function checkPattern(pattern: ASTNode | undefined, site: Site): void {
 }
 
 /** A join such as `orders.map(o, indexBy(users, 'id')[o.user])` builds its index once, not once for each order. */
-function keptBetweenPasses(site: Site, compile: () => Term): Term {
+function keptBetweenPasses(site: TermSite, compile: () => Term): Term {
   const { facts } = site;
   const { slotCount, volatileCalls } = facts;
   const readsBefore = facts.localReads.length;

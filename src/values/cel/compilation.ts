@@ -3,30 +3,30 @@ import type { Path } from '../../document/finding.ts';
 import type { ValueMistake } from '../errors.ts';
 import type { FunctionTable } from '../functions/built-in.ts';
 import type { Hazards } from '../guard.ts';
-import type { Place } from '../paths.ts';
+import type { ValueOrigin } from '../paths.ts';
 import type { Read, Scope } from '../value.ts';
 import type { Operand } from './operand.ts';
 
 /** The state of one evaluation. */
-export interface Frame {
+export interface Evaluation {
   readonly scope: Scope;
   /** Loop variables, and results that are kept between the passes of a loop. */
   readonly slots: (Operand | undefined)[];
 }
 
-export type Run<T = Operand> = (frame: Frame) => T;
+export type Compute<T = Operand> = (frame: Evaluation) => T;
 
 /** A compiled part of an expression. */
 export interface Term<T = Operand> {
-  readonly run: Run<T>;
+  readonly run: Compute<T>;
   /** Where its value is read from, if it is read and not computed. */
-  readonly place?: Place;
+  readonly place?: ValueOrigin;
 }
 
 export interface Local {
   readonly name: string;
   readonly slot: number;
-  readonly place: Place;
+  readonly place: ValueOrigin;
   readonly outer: Local | undefined;
 }
 
@@ -42,7 +42,7 @@ export interface Facts extends Hazards {
 }
 
 /** Where a part stands within its expression. */
-export interface Site {
+export interface TermSite {
   readonly at: Path;
   readonly functions: FunctionTable;
   readonly facts: Facts;
@@ -52,14 +52,14 @@ export interface Site {
   readonly isCertain: boolean;
   /** Records a mistake, and gives a stand-in so that the rest can be checked too. */
   refuse(mistake: ValueMistake): Term;
-  compile(node: ASTNode, site: Site): Term;
+  compile(node: ASTNode, site: TermSite): Term;
 }
 
-export function uncertain(site: Site): Site {
+export function uncertain(site: TermSite): TermSite {
   return { ...site, isCertain: false };
 }
 
-export function findLocal({ local }: Site, name: string): Local | undefined {
+export function findLocal({ local }: TermSite, name: string): Local | undefined {
   let found = local;
   while (found && found.name !== name) found = found.outer;
   return found;

@@ -5,7 +5,7 @@ import { quote, ValueMistake } from '../errors.ts';
 import type { FunctionTable } from '../functions/built-in.ts';
 import { guard } from '../guard.ts';
 import { withoutQuotedText } from '../template.ts';
-import type { Facts, Site } from './compilation.ts';
+import type { Facts, TermSite } from './compilation.ts';
 import { toJson } from './operand.ts';
 import { compileMaybe } from './optional.ts';
 import { parseExpression } from './parse.ts';
@@ -31,7 +31,7 @@ export function compileExpression(
     repeatsData: false,
   };
   let isSound = true;
-  const site: Site = {
+  const site: TermSite = {
     at,
     functions,
     facts,

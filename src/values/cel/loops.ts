@@ -2,8 +2,8 @@ import type { ASTNode } from '@marcbachmann/cel-js';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { SLOT_BYTES, spendMemory, spendWork } from '../budget.ts';
 import { ExpressionError, ValueMistake } from '../errors.ts';
-import type { Place } from '../paths.ts';
-import { type Frame, type Run, type Site, type Term, uncertain } from './compilation.ts';
+import type { ValueOrigin } from '../paths.ts';
+import { type Compute, type Evaluation, type Term, type TermSite, uncertain } from './compilation.ts';
 import { describeOperand, expectBoolean, isKeyed, type Operand, toJson, toListItem } from './operand.ts';
 
 type Visit<T> = (item: Json) => T;
@@ -20,14 +20,15 @@ const TESTING_LOOPS = new Map<string, Loop>([
 export const LOOP_NAMES: readonly string[] = ['map', ...TESTING_LOOPS.keys()];
 
 /** `list.name(item, body)`, and `list.map(item, test, body)`. */
-export function compileLoop(name: string, receiver: ASTNode, args: readonly ASTNode[], site: Site): Term {
+export function compileLoop(name: string, receiver: ASTNode, args: readonly ASTNode[], site: TermSite): Term {
   const [variable, first, second] = args;
   if (variable?.op !== 'id' || !first || args.length > (name === 'map' ? 3 : 2)) return refuseLoop(name, site);
   const list = site.compile(receiver, site);
   const { inner, slot } = enterLoop(variable.args, list, site);
   const body = site.compile(first, inner).run;
   const user = `${name}()`;
-  const test = (frame: Frame): Visit<boolean> => visitor(frame, slot, body, (result) => expectBoolean(result, user));
+  const test = (frame: Evaluation): Visit<boolean> =>
+    visitor(frame, slot, body, (result) => expectBoolean(result, user));
   const loop = TESTING_LOOPS.get(name);
   if (loop) {
     const place = name === 'filter' ? list.place : undefined;
@@ -47,7 +48,7 @@ export function compileLoop(name: string, receiver: ASTNode, args: readonly ASTN
 export function compileKeyedLoop(
   name: string,
   [receiver, variable, key]: readonly ASTNode[],
-  site: Site,
+  site: TermSite,
   use: (items: Json[], keys: Json[]) => Operand,
 ): Term {
   if (!receiver || variable?.op !== 'id' || !key) return refuseLoop(name, site);
@@ -63,7 +64,7 @@ export function compileKeyedLoop(
 }
 
 /** `cel.bind(name, value, body)`. */
-export function compileBinding([variable, value, body]: readonly ASTNode[], site: Site): Term {
+export function compileBinding([variable, value, body]: readonly ASTNode[], site: TermSite): Term {
   if (variable?.op !== 'id' || !value || !body)
     return site.refuse(new ValueMistake('Write cel.bind(name, value, body).'));
   site.facts.repeatsData = true;
@@ -78,18 +79,18 @@ export function compileBinding([variable, value, body]: readonly ASTNode[], site
   };
 }
 
-function enterLoop(name: string, { place }: Term, site: Site): { inner: Site; slot: number } {
+function enterLoop(name: string, { place }: Term, site: TermSite): { inner: TermSite; slot: number } {
   return declare(name, place && { root: place.root, label: `${place.label}[*]` }, uncertain(site));
 }
 
-function declare(name: string, place: Place | undefined, site: Site): { inner: Site; slot: number } {
+function declare(name: string, place: ValueOrigin | undefined, site: TermSite): { inner: TermSite; slot: number } {
   site.facts.doesWork = true;
   const slot = site.facts.slotCount++;
   const local = { name, slot, place: place ?? { root: undefined, label: name }, outer: site.local };
   return { inner: { ...site, local }, slot };
 }
 
-function visitor<T>(frame: Frame, slot: number, body: Run, finish: (result: Operand) => T): Visit<T> {
+function visitor<T>(frame: Evaluation, slot: number, body: Compute, finish: (result: Operand) => T): Visit<T> {
   return (item) => {
     spendWork(1);
     frame.slots[slot] = item;
@@ -109,6 +110,6 @@ function charged(items: Json[]): Json[] {
   return items;
 }
 
-function refuseLoop(name: string, site: Site): Term {
+function refuseLoop(name: string, site: TermSite): Term {
   return site.refuse(new ValueMistake(`Name the item first, as in list.${name}(x, x.field).`));
 }

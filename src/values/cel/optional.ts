@@ -2,7 +2,7 @@ import type { ASTNode } from '@marcbachmann/cel-js';
 import { ValueMistake } from '../errors.ts';
 import { missingFailure } from '../paths.ts';
 import { compileAccess, hasOptionalHop, isAccess } from './access.ts';
-import { type Site, type Term, uncertain } from './compilation.ts';
+import { type Term, type TermSite, uncertain } from './compilation.ts';
 import type { Operand } from './operand.ts';
 
 /** CEL's optionals are told apart when compiling, so at run time an absent one is simply undefined. */
@@ -15,7 +15,7 @@ export function isOptional(node: ASTNode): boolean {
 }
 
 /** For the places that can do without a value: a whole expression, a list item, a field, and the methods below. */
-export function compileMaybe(node: ASTNode, site: Site): Term<Operand | undefined> {
+export function compileMaybe(node: ASTNode, site: TermSite): Term<Operand | undefined> {
   if (!isOptional(node)) return site.compile(node, site);
   if (node.op !== 'rcall') return compileAccess(node, site);
   const [name, receiver, [argument]] = node.args;
@@ -26,7 +26,12 @@ export function compileMaybe(node: ASTNode, site: Site): Term<Operand | undefine
 }
 
 /** Undefined if this is not a method of an optional. */
-export function compileOptionalMethod(name: string, receiver: ASTNode, args: ASTNode[], site: Site): Term | undefined {
+export function compileOptionalMethod(
+  name: string,
+  receiver: ASTNode,
+  args: ASTNode[],
+  site: TermSite,
+): Term | undefined {
   if (!isOptional(receiver)) {
     if (name !== 'orValue' && name !== 'hasValue') return undefined;
     const example = isAccess(receiver) ? 'a.?b' : 'an optional field, such as a.?b';
@@ -47,7 +52,7 @@ export function compileOptionalMethod(name: string, receiver: ASTNode, args: AST
   });
 }
 
-export function refuseOptional(site: Site): Term {
+export function refuseOptional(site: TermSite): Term {
   return site.refuse(
     new ValueMistake('A field read with .? may have no value. End it with .orValue(default) or .hasValue().'),
   );

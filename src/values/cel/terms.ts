@@ -6,7 +6,7 @@ import { typeName } from '../functions/conversions.ts';
 import { isWhole, type Numeric, parseNumeric } from '../numbers/numeric.ts';
 import { compileAccess, isAccess } from './access.ts';
 import { compileCall } from './calls.ts';
-import { findLocal, type Site, type Term, uncertain } from './compilation.ts';
+import { findLocal, type Term, type TermSite, uncertain } from './compilation.ts';
 import { expectBoolean, isNumber, type Operand, toFieldName, toJson, toListItem } from './operand.ts';
 import { binaryOperators, negate } from './operators.ts';
 import { compileMaybe, isOptional, refuseOptional } from './optional.ts';
@@ -18,7 +18,7 @@ const TYPE_NAMES = new Set(['bool', 'string', 'bytes', 'list', 'map', 'null_type
 const CONTAINER_BYTES = 2 * SLOT_BYTES;
 
 /** Turns one node of the syntax tree into a closure. */
-export function compileTerm(node: ASTNode, site: Site): Term {
+export function compileTerm(node: ASTNode, site: TermSite): Term {
   if (isOptional(node)) return refuseOptional(site);
   if (node.op === 'id' || isAccess(node)) return compileAccess(node, site) as Term;
   switch (node.op) {
@@ -60,7 +60,7 @@ function literalValue({ args: value, input, start, end }: Node<'value'>): Operan
   return parseNumeric(typeof value === 'number' ? input.slice(start, end) : String(value.valueOf())) as Numeric;
 }
 
-function compileList({ args }: Node<'list'>, site: Site): Term {
+function compileList({ args }: Node<'list'>, site: TermSite): Term {
   if (args.every((item) => item.op === 'value' && !(item.args instanceof Uint8Array))) {
     return fixed(args.map((item) => literalValue(item as Node<'value'>) as Json));
   }
@@ -76,7 +76,7 @@ function compileList({ args }: Node<'list'>, site: Site): Term {
   };
 }
 
-function compileObject({ args }: Node<'map'>, site: Site): Term {
+function compileObject({ args }: Node<'map'>, site: TermSite): Term {
   const fields = args.map(([key, value]) => ({
     key: compileTerm(key, site).run,
     value: compileMaybe(value, site).run,
@@ -97,7 +97,7 @@ function compileObject({ args }: Node<'map'>, site: Site): Term {
 }
 
 /** Left to right. CEL would let a true right side excuse a failed left one, but here a missing value is always an error. */
-function compileLogic({ op, args }: Node<'&&' | '||'>, site: Site): Term {
+function compileLogic({ op, args }: Node<'&&' | '||'>, site: TermSite): Term {
   const left = compileTerm(args[0], site).run;
   const right = compileTerm(args[1], uncertain(site)).run;
   const [decisive, user] = [op === '||', `"${op}"`];
@@ -106,14 +106,14 @@ function compileLogic({ op, args }: Node<'&&' | '||'>, site: Site): Term {
   };
 }
 
-function compileChoice({ args }: Node<'?:'>, site: Site): Term {
+function compileChoice({ args }: Node<'?:'>, site: TermSite): Term {
   const test = compileTerm(args[0], site).run;
   const whenTrue = compileTerm(args[1], uncertain(site)).run;
   const whenFalse = compileTerm(args[2], uncertain(site)).run;
   return { run: (frame) => (expectBoolean(test(frame), '"?"') ? whenTrue(frame) : whenFalse(frame)) };
 }
 
-function compileBinary({ op, args }: Node<BinaryOperator>, site: Site): Term {
+function compileBinary({ op, args }: Node<BinaryOperator>, site: TermSite): Term {
   const left = compileTerm(args[0], site).run;
   const right = compileTerm(args[1], site).run;
   const operate = binaryOperators[op];
@@ -121,7 +121,7 @@ function compileBinary({ op, args }: Node<BinaryOperator>, site: Site): Term {
 }
 
 /** Only in `type(x) == list` is `list` a type. Anywhere else it is a name like any other. */
-function compileTypeTest({ op, args }: Node<BinaryOperator>, site: Site): Term | undefined {
+function compileTypeTest({ op, args }: Node<BinaryOperator>, site: TermSite): Term | undefined {
   const call = args.find((side) => side.op === 'call' && side.args[0] === 'type' && side.args[1].length === 1);
   const name = args.find((side) => side.op === 'id')?.args;
   if ((op !== '==' && op !== '!=') || call?.op !== 'call' || name === undefined) return undefined;

@@ -1,14 +1,8 @@
-import type {
-  DraftReport,
-  RunView,
-  Saved,
-  TestRun,
-  WorkflowSummary,
-  WorkflowVersion,
-} from '../../../src/bridge/service.ts';
 import type { Role } from '../../../src/config/sections/access.ts';
 import type { JsonObject } from '../../../src/data/json.ts';
 import { stringifyJson } from '../../../src/data/json-text.ts';
+import type { Saved, WorkflowSummary, WorkflowVersion } from '../../../src/registry/workflow-service.ts';
+import type { DraftReport, RunView, TestRun } from '../../../src/service/service.ts';
 import type { Schema } from '../definition/schema.ts';
 import { call, hasStatus, send } from './client.ts';
 

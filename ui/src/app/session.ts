@@ -1,5 +1,5 @@
 import { createContext, useContext } from 'react';
-import { type Action, may } from '../../../src/bridge/access/caller.ts';
+import { type Action, may } from '../../../src/access/caller.ts';
 import type { Session } from '../api/api.ts';
 
 export const SessionContext = createContext<Session>({ name: '', roles: [] });

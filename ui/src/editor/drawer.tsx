@@ -1,6 +1,6 @@
 import { type KeyboardEvent, type PointerEvent, type ReactNode, useState } from 'react';
-import type { TestRun } from '../../../src/bridge/service.ts';
 import type { Finding } from '../../../src/document/finding.ts';
+import type { TestRun } from '../../../src/service/service.ts';
 import { messageOf } from '../api/client.ts';
 import { Badge } from '../components/badges.tsx';
 import { Button } from '../components/button.tsx';

@@ -1,8 +1,8 @@
 import { createContext, useContext } from 'react';
-import type { DraftReport } from '../../../src/bridge/service.ts';
 import type { JsonObject } from '../../../src/data/json.ts';
 import type { Path } from '../../../src/document/finding.ts';
 import type { RunTrace } from '../../../src/engine/trace.ts';
+import type { DraftReport } from '../../../src/service/service.ts';
 import type { Outline } from '../definition/outline.ts';
 import type { Language } from '../definition/schema.ts';
 import type { Draft } from './draft.ts';

@@ -1,8 +1,8 @@
 import { lazy, type ReactNode, Suspense, useMemo, useState } from 'react';
-import type { TestRun } from '../../../src/bridge/service.ts';
 import { isJsonObject } from '../../../src/data/json.ts';
 import type { Finding, Path } from '../../../src/document/finding.ts';
 import { SourceDocument } from '../../../src/document/source-document.ts';
+import type { TestRun } from '../../../src/service/service.ts';
 import { useMay } from '../app/session.ts';
 import { Button } from '../components/button.tsx';
 import { useCell } from '../components/cell.ts';

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react';
-import type { WorkflowVersion } from '../../../src/bridge/service.ts';
+import type { WorkflowVersion } from '../../../src/registry/workflow-service.ts';
 import { api } from '../api/api.ts';
 import { hasStatus } from '../api/client.ts';
 import { Button } from '../components/button.tsx';

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'react';
-import type { DraftReport } from '../../../src/bridge/service.ts';
+import type { DraftReport } from '../../../src/service/service.ts';
 import { api } from '../api/api.ts';
 
 export interface Check {

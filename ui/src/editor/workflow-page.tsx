@@ -1,6 +1,6 @@
 import './editor.css';
 import { type ReactNode, useCallback, useEffect, useState } from 'react';
-import type { WorkflowVersion } from '../../../src/bridge/service.ts';
+import type { WorkflowVersion } from '../../../src/registry/workflow-service.ts';
 import { api } from '../api/api.ts';
 import { useResource } from '../api/use-resource.ts';
 import { links, navigate, type WorkflowTab } from '../app/route.ts';

@@ -1,5 +1,5 @@
 import { type ReactNode, useCallback, useState } from 'react';
-import type { RunView } from '../../../src/bridge/service.ts';
+import type { RunView } from '../../../src/service/service.ts';
 import { api } from '../api/api.ts';
 import { useResource } from '../api/use-resource.ts';
 import { links } from '../app/route.ts';

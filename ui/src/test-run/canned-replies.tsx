@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
-import type { TestRun } from '../../../src/bridge/service.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../../src/data/json.ts';
 import { SourceDocument } from '../../../src/document/source-document.ts';
+import type { TestRun } from '../../../src/service/service.ts';
 import { toYaml } from '../../../src/testing/yaml-text.ts';
 import { CodeEditor } from '../code/code-editor.tsx';
 import { documentMode } from '../code/modes.ts';

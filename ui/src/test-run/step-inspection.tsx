@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import type { Path } from '../../../src/document/finding.ts';
-import type { Exchange, StepTrace } from '../../../src/engine/trace.ts';
+import type { InspectedExchange, StepTrace } from '../../../src/engine/trace.ts';
 import { Badge, StatusBadge } from '../components/badges.tsx';
 import { copyText } from '../components/export-text.ts';
 import { elapsed } from '../components/format.tsx';
@@ -85,7 +85,7 @@ export function StepInspection({ traced, step }: { traced: StepTrace; step: Step
   );
 }
 
-function RequestView({ request }: Pick<Exchange, 'request'>): ReactNode {
+function RequestView({ request }: Pick<InspectedExchange, 'request'>): ReactNode {
   return (
     <>
       <pre className="text-block">
@@ -101,7 +101,7 @@ function RequestView({ request }: Pick<Exchange, 'request'>): ReactNode {
 }
 
 interface ResponseProps {
-  call: Exchange;
+  call: InspectedExchange;
   onPickBody(path: Path): void;
   onPickHeader(name: string): void;
 }
@@ -119,7 +119,7 @@ function ResponseView({ call: { response, error }, onPickBody, onPickHeader }: R
 
 interface CallListProps {
   traced: StepTrace;
-  exchanges: Exchange[];
+  exchanges: InspectedExchange[];
   current: number;
   onOpen(index: number): void;
 }

@@ -1,7 +1,7 @@
 import './test-run.css';
 import { type ReactNode, useState } from 'react';
 import { createPortal } from 'react-dom';
-import type { TestRun } from '../../../src/bridge/service.ts';
+import type { TestRun } from '../../../src/service/service.ts';
 import { api } from '../api/api.ts';
 import { Button } from '../components/button.tsx';
 import { confirm } from '../components/confirm.tsx';

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react';
-import type { TestRun } from '../../../src/bridge/service.ts';
+import type { TestRun } from '../../../src/service/service.ts';
 import { StatusBadge } from '../components/badges.tsx';
 import { Button } from '../components/button.tsx';
 import { downloadText } from '../components/export-text.ts';

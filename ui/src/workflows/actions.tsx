@@ -1,5 +1,5 @@
 import { lazy, type ReactNode, Suspense, useState } from 'react';
-import type { WorkflowSummary } from '../../../src/bridge/service.ts';
+import type { WorkflowSummary } from '../../../src/registry/workflow-service.ts';
 import { api } from '../api/api.ts';
 import { Button } from '../components/button.tsx';
 import { confirm } from '../components/confirm.tsx';

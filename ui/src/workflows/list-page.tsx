@@ -1,6 +1,6 @@
 import './workflows.css';
 import { type ReactNode, useMemo, useState } from 'react';
-import type { WorkflowSummary } from '../../../src/bridge/service.ts';
+import type { WorkflowSummary } from '../../../src/registry/workflow-service.ts';
 import { api, type RunSummary } from '../api/api.ts';
 import { type Resource, useResource } from '../api/use-resource.ts';
 import { links } from '../app/route.ts';

@@ -1,0 +1,177 @@
+import type { Log } from '../base/log.ts';
+import type { Config } from '../config/schema.ts';
+import type { OidcConfig } from '../config/sections/access.ts';
+import type { HeaderFields, Upstream } from '../engine/ports/upstream.ts';
+import { Failure } from '../failure/failure.ts';
+import type { SharedState } from '../store/shared-state.ts';
+import { anonymous, type Caller } from './caller.ts';
+import { hideOwnCookies } from './cookies.ts';
+import { FailedSignIns } from './failed-sign-ins.ts';
+import { ADMIN_KEY_NAME, type Key, KeyRing } from './keys.ts';
+import type { OidcProvider } from './oidc.ts';
+import { type Session, Sessions } from './sessions.ts';
+
+export interface AccessOptions {
+  config: Pick<Config, 'auth'>;
+  /** The value of the key named `admin`. */
+  adminKey?: string | undefined;
+  state: SharedState;
+  /** Carries the calls to the OIDC provider. */
+  upstream: Pick<Upstream, 'send'>;
+  log: Log;
+}
+
+type Work<T> = (caller: Caller) => T | Promise<T>;
+
+const BEARER = /^bearer +(.+)$/i;
+const JWT = /^[\w-]+\.[\w-]+\.[\w-]*$/;
+const UNGUESSABLE_LENGTH = 16;
+const WRONG_KEY = 'The key is not valid.';
+
+/** Throws a StartError if the admin key cannot be used. */
+export function openAccess(options: AccessOptions): AccessService {
+  return new AccessService(options);
+}
+
+/** Turns credentials into a Caller. What that caller may do is for each service to check. */
+export class AccessService {
+  readonly #keys: KeyRing;
+  readonly #sessions: Sessions;
+  readonly #failures: FailedSignIns;
+  readonly #oidc: OidcConfig | undefined;
+  readonly #upstream: AccessOptions['upstream'];
+  readonly #log: Log;
+  #provider: Promise<OidcProvider> | undefined;
+
+  constructor({ config, adminKey, state, upstream, log }: AccessOptions) {
+    this.#upstream = upstream;
+    this.#oidc = config.auth.oidc;
+    this.#keys = new KeyRing(config.auth.keys, adminKey);
+    this.#sessions = new Sessions(state, this.#keys, this.#oidc?.issuer);
+    this.#failures = new FailedSignIns(log);
+    this.#log = log;
+  }
+
+  get hasSingleSignOn(): boolean {
+    return this.#oidc?.clientId !== undefined;
+  }
+
+  /**
+   * Does `work` as whoever sent `headers`, after taking the bridge's own credentials out of them.
+   * An `Authorization` that the bridge does not know may be a third party's, meant for an anonymous workflow: it stays,
+   * and is refused only if `work` turns out to need a caller.
+   */
+  withCaller<T>(headers: HeaderFields, address: string, work: Work<T>): T | Promise<T> {
+    hideOwnCookies(headers);
+    const bearer = headers.authorization === undefined ? undefined : BEARER.exec(String(headers.authorization))?.[1];
+    const declared = headers['bridge-key'];
+    const byBearer = this.#take(headers, 'authorization', bearer, address);
+    const byToken = this.#take(headers, 'x-authorization', headers['x-authorization'], address);
+    const key = declared === undefined ? (byBearer ?? byToken) : this.#take(headers, 'bridge-key', declared, address);
+    if (key) {
+      key.charge();
+      return work(key.caller);
+    }
+    if (declared !== undefined) throw this.#failures.refuse(address, WRONG_KEY);
+    if (bearer !== undefined && this.#oidc?.audience !== undefined && JWT.test(bearer)) {
+      return this.#loadProvider()
+        .then((provider) => provider.verify(bearer))
+        .then(work, (error) => this.#asStranger(work, address, Failure.from(error)));
+    }
+    if (bearer === undefined && headers['x-authorization'] === undefined) return work(anonymous);
+    return this.#asStranger(work, address);
+  }
+
+  /** Anonymous if the session has ended. */
+  async sessionCaller(id: string): Promise<Caller> {
+    const holder = await this.#sessions.find(id);
+    holder?.key?.charge();
+    return holder?.caller ?? anonymous;
+  }
+
+  async signInWithKey(secret: string, address: string): Promise<Session> {
+    const key = this.#find(secret, address);
+    if (!key) throw this.#failures.refuse(address, WRONG_KEY);
+    key.charge();
+    return this.#sessions.start({ key, caller: key.caller });
+  }
+
+  async signInWithTicket(ticket: string, address: string): Promise<Session> {
+    const holder = await this.#sessions.redeem(ticket);
+    if (!holder) throw this.#failures.refuse(address, 'The sign-in link has been used, or has expired.');
+    return this.#sessions.start(holder);
+  }
+
+  signOut(id: string): Promise<void> {
+    return this.#sessions.end(id);
+  }
+
+  /** A link that signs in once as `admin`, for the bridge at `url`. Undefined if there is no such key. */
+  async signInLink(url: string): Promise<string | undefined> {
+    const key = this.#keys.named(ADMIN_KEY_NAME);
+    return key && `${url}/ui/#ticket=${await this.#sessions.issueTicket(key)}`;
+  }
+
+  async beginSingleSignOn(redirectUri: string): Promise<{ location: string; verifier: string }> {
+    return (await this.#signOnProvider()).beginSignIn(redirectUri);
+  }
+
+  async finishSingleSignOn(callbackUrl: string, verifier: string, address: string): Promise<Session> {
+    const provider = await this.#signOnProvider();
+    const caller = await provider.finishSignIn(callbackUrl, verifier).catch((error) => {
+      throw this.#counted(Failure.from(error), address);
+    });
+    return this.#sessions.start({ caller });
+  }
+
+  /** What a Conductor worker sends back as `X-Authorization`. */
+  workerToken(name: string, secret: string, address: string): string {
+    const key = this.#find(secret, address);
+    if (key?.name !== name) throw this.#failures.refuse(address, '`keyId` and `keySecret` are not those of a key.');
+    key.charge();
+    return key.token;
+  }
+
+  #take(headers: HeaderFields, name: string, secret: HeaderFields[string], address: string): Key | undefined {
+    const key = secret === undefined ? undefined : this.#find(String(secret), address);
+    if (key) delete headers[name];
+    return key;
+  }
+
+  /**
+   * Many clients can share an address, so one that has failed too often still gets in with a long key.
+   * A short one could be found by trying, so it has to wait.
+   */
+  #find(secret: string, address: string): Key | undefined {
+    const key = this.#keys.find(secret);
+    if (secret.length >= UNGUESSABLE_LENGTH) return key;
+    if (key && !this.#failures.isGuessing(address)) return key;
+    if (!key) this.#failures.countGuess(address);
+    return undefined;
+  }
+
+  async #asStranger<T>(work: Work<T>, address: string, refusal?: Failure): Promise<T> {
+    try {
+      return await work(anonymous);
+    } catch (error) {
+      if (!(error instanceof Failure && error.code === 'unauthenticated')) throw error;
+      throw this.#counted(refusal ?? new Failure('unauthenticated', WRONG_KEY), address);
+    }
+  }
+
+  #counted(failure: Failure, address: string): Failure {
+    return failure.code === 'unauthenticated' ? this.#failures.refuse(address, failure.message) : failure;
+  }
+
+  #signOnProvider(): Promise<OidcProvider> {
+    if (!this.hasSingleSignOn) throw new Failure('not_found', 'Single sign-on needs auth.oidc.clientId.');
+    return this.#loadProvider();
+  }
+
+  #loadProvider(): Promise<OidcProvider> {
+    this.#provider ??= import('./oidc.ts').then(
+      ({ OidcProvider }) => new OidcProvider(this.#oidc as OidcConfig, this.#upstream, this.#log),
+    );
+    return this.#provider;
+  }
+}

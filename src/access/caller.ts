@@ -1,0 +1,41 @@
+import type { Role } from '../config/sections/access.ts';
+import type { RunCaller } from '../engine/run-options.ts';
+import { Failure } from '../failure/failure.ts';
+
+/** Who is asking. Every service method takes one and checks it, so that no transport can forget to. */
+export interface Caller extends RunCaller {
+  readonly roles: readonly Role[];
+  /** Unique across keys and token subjects; decides whose background run or task lease something is. */
+  readonly id: string;
+  /** Undefined where there is no restriction. */
+  readonly mayExecute?: (workflow: string) => boolean;
+  readonly domains?: readonly string[];
+}
+
+export const anonymous: Caller = { id: 'anonymous', name: null, claims: {}, roles: [] };
+
+/** The program that holds the bridge: the library's user, or a command. */
+export const host: Caller = { id: 'host', name: 'host', claims: {}, roles: ['admin'] };
+
+const allowedRoles = {
+  execute: ['caller', 'editor', 'admin'],
+  work: ['worker', 'admin'],
+  view: ['viewer', 'editor', 'admin'],
+  edit: ['editor', 'admin'],
+  administer: ['admin'],
+} as const satisfies Record<string, readonly Role[]>;
+
+export type Action = keyof typeof allowedRoles;
+
+export function may(caller: Caller, action: Action): boolean {
+  return allowedRoles[action].some((role) => caller.roles.includes(role));
+}
+
+/** Throws a 401 for an anonymous caller, and a 403 for one whose roles fall short. */
+export function permit(caller: Caller, action: Action): void {
+  if (may(caller, action)) return;
+  if (caller === anonymous) {
+    throw new Failure('unauthenticated', 'This needs a key, sent as Bridge-Key or as Authorization: Bearer.');
+  }
+  throw new Failure('forbidden', `This needs one of the roles: ${allowedRoles[action].join(', ')}.`);
+}

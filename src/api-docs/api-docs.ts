@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto';
+import { type Caller, may, permit } from '../access/caller.ts';
+import type { JsonObject } from '../data/json.ts';
+import type { Catalog } from '../registry/catalog.ts';
+import { type Endpoint, endpointOf } from './endpoint.ts';
+import { buildOpenApi } from './openapi.ts';
+import { buildPage } from './page.ts';
+import { PAGE_STYLE } from './page-style.ts';
+
+export interface DocsPage {
+  html: string;
+  /** Allows the page's own style, and nothing else. */
+  contentSecurityPolicy: string;
+}
+
+/** The OpenAPI 3.1 document. Write it with `stringifyJson`: a schema may hold exact numbers. */
+export async function openApiDocument(caller: Caller, catalog: Pick<Catalog, 'all'>): Promise<JsonObject> {
+  const endpoints = await endpointsFor(caller, catalog);
+  // The document's version changes exactly when one of its workflows does.
+  const versions = endpoints.map(({ workflow }) => `${workflow.name}@${workflow.version}`).join();
+  return buildOpenApi(endpoints, createHash('sha256').update(versions).digest('hex').slice(0, 12));
+}
+
+export async function docsPage(caller: Caller, catalog: Pick<Catalog, 'all'>): Promise<DocsPage> {
+  const style = createHash('sha256').update(PAGE_STYLE).digest('base64');
+  return {
+    html: buildPage(await endpointsFor(caller, catalog)),
+    contentSecurityPolicy: `default-src 'none'; style-src 'sha256-${style}'; base-uri 'none'; frame-ancestors 'none'`,
+  };
+}
+
+/** Those who may read definitions see every workflow that is not internal; a caller sees those that it may run. */
+async function endpointsFor(caller: Caller, catalog: Pick<Catalog, 'all'>): Promise<Endpoint[]> {
+  const seesAll = may(caller, 'view');
+  if (!seesAll) permit(caller, 'execute');
+  return (await catalog.all())
+    .filter(({ plan }) => plan.access !== 'internal')
+    .filter(({ name, plan }) => seesAll || plan.access === 'anonymous' || (caller.mayExecute?.(name) ?? true))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .map(endpointOf);
+}

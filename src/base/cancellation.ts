@@ -1,0 +1,38 @@
+import type { Failure } from '../failure/failure.ts';
+import type { Clock } from './clock.ts';
+
+/** Tells work when to stop. An AbortSignal would do, but costs a quarter of a request's CPU time. */
+export interface Cancellation {
+  /** Set once the work should stop. The work then rejects with it, promptly. */
+  readonly reason: Failure | undefined;
+  /** When it will be cancelled at the latest, on the run's clock. */
+  readonly deadline: number;
+  /** Calls `listener` once on cancellation, but not if that has already happened. Returns how to unsubscribe. */
+  subscribe(listener: (reason: Failure) => void): () => void;
+}
+
+/** Settles as `work` does, or rejects as soon as `cancellation` strikes. For work that others share, or that cannot be stopped. */
+export function untilCancelled<T>(work: Promise<T>, cancellation: Cancellation): Promise<T> {
+  return new Promise((resolve, reject) => {
+    if (cancellation.reason) reject(cancellation.reason);
+    work.then(resolve, reject).finally(cancellation.subscribe(reject));
+  });
+}
+
+export function sleep(milliseconds: number, clock: Clock, cancellation: Cancellation): Promise<void> {
+  return new Promise((resolve, reject) => {
+    if (cancellation.reason) return reject(cancellation.reason);
+    const stopTimer = clock.after(
+      milliseconds,
+      () => {
+        unsubscribe();
+        resolve();
+      },
+      'wait',
+    );
+    const unsubscribe = cancellation.subscribe((reason) => {
+      stopTimer();
+      reject(reason);
+    });
+  });
+}

@@ -1,0 +1,18 @@
+import type { JsonObject } from '../../../data/json.ts';
+import type { Outline } from '../outline.ts';
+import { declaredInputs } from './declared-inputs.ts';
+import { keysVaryByPass } from './keys-vary-by-pass.ts';
+import { knownDependencies } from './known-dependencies.ts';
+import { knownReferences } from './known-references.ts';
+import { noCycles } from './no-cycles.ts';
+import { uniqueNames } from './unique-names.ts';
+
+/** The checks that span steps. The order matters: names are indexed first, and dependencies are known before cycles. */
+export const rules: readonly ((outline: Outline, definition: JsonObject) => void)[] = [
+  uniqueNames,
+  knownReferences,
+  knownDependencies,
+  noCycles,
+  keysVaryByPass,
+  declaredInputs,
+];

@@ -1,0 +1,115 @@
+import type { Json } from '../../data/json.ts';
+import type { Readable, Scope } from '../../values/value.ts';
+import type { StepNode } from '../program.ts';
+import type { Locals, StepResponse } from '../step-kind.ts';
+import { FieldsView, ListedView } from './views.ts';
+
+/** What a step leaves for later ones. */
+export interface StepResult {
+  readonly state: 'completed' | 'failed' | 'skipped';
+  /** Undefined where a failure that something further out recovered from left it none. */
+  readonly output: Json | undefined;
+  readonly error: Json;
+  readonly response: StepResponse | undefined;
+}
+
+/** The names that hold for a whole run. */
+export interface RootScope extends Scope {
+  readonly byId: ReadonlyMap<string, StepNode>;
+  readonly byOutputName: ReadonlyMap<string, StepNode>;
+}
+
+/** The results and local names of a run, or of one pass of a loop within it. */
+export class Frame implements Scope {
+  /** The passes that lead here, such as `/3/0`. */
+  readonly pass: string;
+  /** The number of the innermost pass. */
+  readonly index: number | undefined;
+  /** Upstream bytes that go when this frame does; undefined if they stay with the run. */
+  readonly held: { bytes: number } | undefined;
+  readonly #root: RootScope;
+  readonly #parent: Frame | undefined;
+  readonly #locals: Locals | undefined;
+  readonly #results: Map<StepNode, StepResult>;
+
+  private constructor(
+    root: RootScope,
+    parent: Frame | undefined,
+    locals: Locals | undefined,
+    results: Map<StepNode, StepResult>,
+    place: PassPosition,
+  ) {
+    this.#root = root;
+    this.#parent = parent;
+    this.#locals = locals;
+    this.#results = results;
+    this.pass = place.pass;
+    this.index = place.index;
+    this.held = place.held;
+  }
+
+  /** A called workflow's frame takes its place from the step that calls it. */
+  static top(root: RootScope, place: PassPosition = OUTSIDE_LOOPS): Frame {
+    return new Frame(root, undefined, undefined, new Map(), place);
+  }
+
+  /** More names, over the same results. */
+  with(locals: Locals): Frame {
+    return new Frame(this.#root, this, locals, this.#results, this);
+  }
+
+  /** One pass of a loop, whose results stay inside it. */
+  forPass(index: number, locals: Locals, held = this.held): Frame {
+    return new Frame(this.#root, this, { index, ...locals }, new Map(), { pass: `${this.pass}/${index}`, index, held });
+  }
+
+  read(name: string): Readable | undefined {
+    for (let frame: Frame | undefined = this; frame; frame = frame.#parent) {
+      if (frame.#locals && Object.hasOwn(frame.#locals, name)) return frame.#locals[name];
+    }
+    const node = this.#root.byOutputName.get(name);
+    if (node) return this.outputOf(node);
+    return name === 'steps' ? new StepsView(this, this.#root.byId) : this.#root.read(name);
+  }
+
+  /** A step in a branch that was not taken counts as skipped. */
+  outputOf(node: StepNode): Json {
+    const output = this.resultOf(node)?.output;
+    return output === undefined ? (node.settings.fallback?.evaluate(this) ?? null) : output;
+  }
+
+  resultOf(node: StepNode): StepResult | undefined {
+    return this.#results.get(node) ?? this.#parent?.resultOf(node);
+  }
+
+  keep(node: StepNode, result: StepResult): void {
+    this.#results.set(node, result);
+  }
+}
+
+type PassPosition = Pick<Frame, 'pass' | 'index' | 'held'>;
+
+const OUTSIDE_LOOPS: PassPosition = { pass: '', index: undefined, held: undefined };
+
+class StepsView extends ListedView {
+  readonly #frame: Frame;
+  readonly #nodes: ReadonlyMap<string, StepNode>;
+
+  constructor(frame: Frame, nodes: ReadonlyMap<string, StepNode>) {
+    super();
+    this.#frame = frame;
+    this.#nodes = nodes;
+  }
+
+  get(id: string): Readable | undefined {
+    const node = this.#nodes.get(id);
+    if (!node) return undefined;
+    const { state = 'skipped', error = null, response } = this.#frame.resultOf(node) ?? {};
+    if (!node.action?.responds) return { state, error };
+    return new FieldsView({ state, error, status: response?.status ?? null, headers: response?.headers ?? {} });
+  }
+
+  protected keys(): Iterable<string> {
+    return this.#nodes.keys();
+  }
+}

@@ -1,0 +1,17 @@
+import type { Compilation, Workflow } from '../engine/plan.ts';
+
+/** The workflows that can run now, with no check of who asks. */
+export interface Catalog {
+  /** Throws `unavailable` for a stored workflow that no longer compiles. */
+  current(name: string): Workflow | undefined;
+  /** As `current`, or an earlier version of a workflow that is still registered. */
+  find(name: string, version?: number): Workflow | undefined | Promise<Workflow | undefined>;
+  /** `path` is as sent. Where only other methods have it, throws `method_not_allowed` with an `allow` member. */
+  match(method: string, path: string): { workflow: Workflow; params: Record<string, string> } | undefined;
+  /** Whether the name is registered, valid or not. Unlike `all`, it compiles nothing. */
+  has(name: string): boolean;
+  /** The valid ones. Compiling thousands takes seconds, so other work goes on meanwhile. */
+  all(): Promise<Workflow[]>;
+  /** The findings that saving this text under this name would give. */
+  check(source: string, name?: string): Compilation;
+}

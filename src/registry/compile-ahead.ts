@@ -1,0 +1,58 @@
+import type { Log } from '../base/log.ts';
+import type { Compilation } from '../engine/plan.ts';
+import { causeOf } from '../failure/cause-of.ts';
+import type { Entry } from './entry.ts';
+
+/** Milliseconds of work that may hold up the start, which is enough for all of an ordinary store. */
+const FIRST_SLICE = 500;
+const SLICE = 2;
+/** Rest for each millisecond of work. */
+const REST = 19;
+
+/**
+ * Compiles stored definitions before they are called, and logs those that are no longer valid. What does not fit the
+ * first slice is only verified, in spare time.
+ */
+export class CompileAhead {
+  readonly #waiting = new Map<string, Entry>();
+  readonly #log: Log;
+  #slice = FIRST_SLICE;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(log: Log) {
+    this.#log = log;
+  }
+
+  add(entries: readonly Entry[]): void {
+    for (const entry of entries) this.#waiting.set(entry.stored.name, entry);
+    if (!this.#timer) this.#work((entry) => entry.compile());
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+
+  #work(compile: (entry: Entry) => Compilation): void {
+    const started = performance.now();
+    for (const [name, entry] of this.#waiting) {
+      this.#waiting.delete(name);
+      this.#report(entry, compile);
+      if (performance.now() - started > this.#slice) break;
+    }
+    this.#slice = SLICE;
+    const rest = Math.min((performance.now() - started) * REST, 1000);
+    const goOn = (): void => this.#work((entry) => entry.verify());
+    this.#timer = this.#waiting.size === 0 ? undefined : setTimeout(goOn, rest).unref();
+  }
+
+  #report(entry: Entry, compile: (entry: Entry) => Compilation): void {
+    const { name: workflow, version } = entry.stored;
+    const message = 'A stored workflow is no longer valid, and answers 503 until it is mended';
+    try {
+      const { plan, findings } = compile(entry);
+      if (!plan) this.#log.error({ workflow, version, findings }, message);
+    } catch (error) {
+      this.#log.error({ workflow, version, ...causeOf(error) }, message);
+    }
+  }
+}

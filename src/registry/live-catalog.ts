@@ -1,0 +1,172 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+import type { Compilation, DefinitionCompiler, Route, Workflow } from '../engine/plan.ts';
+import type { DefinitionStore, Head } from '../store/definition-store.ts';
+import type { Catalog } from './catalog.ts';
+import { Entry } from './entry.ts';
+import { RouteTable } from './route-table.ts';
+
+/** In characters of source text. */
+const EARLIER_VERSIONS_SIZE = 4_000_000;
+/** Milliseconds of compiling after which requests get a turn. */
+const COMPILE_SLICE = 2;
+
+/** What this instance serves: the store's registered heads and the watched folder's files. */
+export class LiveCatalog implements Catalog {
+  /** Those of deleted workflows too. */
+  readonly heads = new Map<string, Head>();
+  readonly #entries = new Map<string, Entry>();
+  readonly #routes = new RouteTable();
+  readonly #earlier = new LRUCache<string, Entry>({
+    max: 256,
+    maxSize: EARLIER_VERSIONS_SIZE,
+    sizeCalculation: (entry) => entry.stored.source.length + 1,
+  });
+  readonly #definitions: DefinitionStore;
+  readonly #compiler: DefinitionCompiler;
+  /** A save comes back through the store at once, and need not be compiled twice. */
+  #lastChecked: { source: string; compilation: Compilation } | undefined;
+
+  constructor(definitions: DefinitionStore, compiler: DefinitionCompiler) {
+    this.#definitions = definitions;
+    this.#compiler = compiler;
+  }
+
+  current(name: string): Workflow | undefined {
+    return this.#entries.get(name)?.workflow();
+  }
+
+  find(name: string, version?: number): Workflow | undefined | Promise<Workflow | undefined> {
+    if (version === undefined) return this.current(name);
+    if (version <= (this.heads.get(name)?.version ?? 0)) return this.#findKnown(name, version);
+    // Another instance may have saved it, and queued a run of it, before the news got here.
+    return this.#definitions.change(() => undefined).then(() => this.#findKnown(name, version));
+  }
+
+  /**
+   * The version that a background run was accepted with. While instances are replaced one by one, it can be of a file
+   * that this one does not have, so only a delete through the API ends it.
+   */
+  async findAccepted(name: string, version: number): Promise<Workflow | undefined> {
+    const served = await this.find(name, version);
+    if (served || this.heads.get(name)?.state !== 'file') return served;
+    return (await this.version(name, version))?.workflow();
+  }
+
+  match(method: string, path: string): { workflow: Workflow; params: Record<string, string> } | undefined {
+    const found = this.#routes.match(method, path);
+    const workflow = found && this.current(found.name);
+    return workflow && { workflow, params: found.params };
+  }
+
+  has(name: string): boolean {
+    return this.#entries.has(name);
+  }
+
+  async all(): Promise<Workflow[]> {
+    let sliceEnd = performance.now() + COMPILE_SLICE;
+    for (const entry of this.entries()) {
+      entry.compile();
+      if (performance.now() < sliceEnd) continue;
+      await nextTurn();
+      sliceEnd = performance.now() + COMPILE_SLICE;
+    }
+    // Listed again, since some may have been saved or deleted meanwhile.
+    return this.entries()
+      .filter((entry) => entry.compile().plan)
+      .map((entry) => entry.workflow());
+  }
+
+  check(source: string, name?: string): Compilation {
+    const compilation = this.#compiler.compile(source, (route) => {
+      const holder = this.routeHolders(route).find((other) => other !== name);
+      return holder && describeClash(route, holder);
+    });
+    if (compilation.plan) this.#lastChecked = { source, compilation };
+    return compilation;
+  }
+
+  entry(name: string): Entry | undefined {
+    return this.#entries.get(name);
+  }
+
+  entries(): Entry[] {
+    return [...this.#entries.values()];
+  }
+
+  routeHolders(route: Route): string[] {
+    return this.#routes.holders(route);
+  }
+
+  /** Any version in the history, whether or not its workflow is still registered. */
+  async version(name: string, version: number): Promise<Entry | undefined> {
+    const current = this.#entries.get(name);
+    if (current?.stored.version === version) return current;
+    const key = versionKey(name, version);
+    const cached = this.#earlier.get(key);
+    if (cached || !Number.isSafeInteger(version) || version < 1) return cached;
+    const stored = await this.#definitions.read(name, version);
+    const entry = stored && new Entry(stored, this.#compiler);
+    if (entry) this.#earlier.set(key, entry);
+    return entry;
+  }
+
+  /** Takes in what the store reports, and gives the entries that are new. */
+  absorb(heads: readonly Head[], isComplete: boolean): Entry[] {
+    if (isComplete) this.#forgetAllBut(new Set(heads.map(({ name }) => name)));
+    const added: Entry[] = [];
+    for (const head of heads) {
+      const { name, version, source } = head;
+      this.heads.set(name, head);
+      const old = this.#entries.get(name);
+      if (head.state !== 'registered') {
+        if (!old?.isFile) this.withdraw(name);
+      } else if (old?.stored.version !== version || old.stored.source !== source) {
+        added.push(this.serve(head, this.#lastChecked?.source === source ? this.#lastChecked.compilation : undefined));
+      }
+    }
+    return added;
+  }
+
+  serve(head: Head, compilation: Compilation | undefined): Entry {
+    const old = this.#entries.get(head.name);
+    // A `call` that is pinned to the outgoing version then needs no store.
+    if (old && old.stored.version < head.version) this.#earlier.set(versionKey(head.name, old.stored.version), old);
+    this.withdraw(head.name);
+    const entry = new Entry(head, this.#compiler, compilation);
+    this.#entries.set(head.name, entry);
+    if (head.route) this.#routes.add(head.name, head.route);
+    return entry;
+  }
+
+  withdraw(name: string): void {
+    const route = this.#entries.get(name)?.stored.route;
+    if (route) this.#routes.remove(name, route);
+    this.#entries.delete(name);
+  }
+
+  #findKnown(name: string, version: number): Workflow | undefined | Promise<Workflow | undefined> {
+    const entry = this.#entries.get(name);
+    if (!entry || version === entry.stored.version) return entry?.workflow();
+    const cached = this.#earlier.get(versionKey(name, version));
+    return cached?.workflow() ?? this.version(name, version).then((earlier) => earlier?.workflow());
+  }
+
+  /** The database may have been restored from a backup, and then its numbers can come to stand for other texts. */
+  #forgetAllBut(names: ReadonlySet<string>): void {
+    this.#earlier.clear();
+    for (const name of this.heads.keys()) {
+      if (names.has(name)) continue;
+      this.heads.delete(name);
+      if (!this.#entries.get(name)?.isFile) this.withdraw(name);
+    }
+  }
+}
+
+export function describeClash(route: Route, holder: string): string {
+  return `The workflow "${holder}" already serves ${route.method} ${route.path}.`;
+}
+
+function versionKey(name: string, version: number): string {
+  return `${version} ${name}`;
+}

@@ -1,0 +1,153 @@
+import { openAccess } from '../access/access.ts';
+import { keptAdminKey } from '../access/admin-key.ts';
+import { BackgroundRuns } from '../background/queue/background-runs.ts';
+import { WorkerTasks } from '../background/tasks/worker-tasks.ts';
+import { startTriggers, type Triggers } from '../background/triggers/triggers.ts';
+import { systemClock } from '../base/clock.ts';
+import { type Log, silentLog } from '../base/log.ts';
+import { openBrokers } from '../brokers/brokers.ts';
+import { knownNames } from '../config/load.ts';
+import type { Config } from '../config/schema.ts';
+import type { Environment } from '../config/substitute.ts';
+import type { Ports } from '../engine/ports/ports.ts';
+import { openRegistry } from '../registry/open-registry.ts';
+import { Launcher } from '../runs/launcher.ts';
+import { createSandbox } from '../sandbox/sandbox.ts';
+import { openStore } from '../store/open-store.ts';
+import type { SharedState } from '../store/shared-state.ts';
+import { openTelemetry } from '../telemetry/telemetry.ts';
+import { createUpstream } from '../upstream/upstream.ts';
+import { createCompiler } from './create-compiler.ts';
+import { createDrafts } from './drafts/drafts.ts';
+import { createMemoryCache } from './memory-cache.ts';
+import { type Extension, loadPlugins } from './plugins/load-plugins.ts';
+import { RunOperations } from './run-operations.ts';
+import type { BridgeService } from './service.ts';
+import { WorkflowCalls } from './workflow-calls.ts';
+
+export interface ServiceOptions {
+  config: Config;
+  /** Used where the configuration names no `store`. With neither, nothing outlives the process. */
+  dataFolder?: string;
+  adminKey?: string;
+  /** For the proxy and OpenTelemetry variables. */
+  env?: Environment;
+  log?: Log;
+  /** Steps and functions beside those of the configuration's plugins. */
+  extensions?: readonly Extension[];
+  /** Where refresh tokens are kept, if not in the store. */
+  tokenState?: SharedState;
+}
+
+/** The service, and what only the program that holds it may do. */
+export interface HostedService extends BridgeService {
+  readonly launcher: Launcher;
+  /** Starts taking messages from the configured triggers. */
+  startTriggers(): void;
+  /** Resolves once no background run is queued or running. */
+  backgroundIdle(): Promise<void>;
+  /** Every secret and credential in use, for masking. */
+  credentials(): string[];
+}
+
+type Closer = () => Promise<void>;
+
+/** Wires every part together. Rejects with a StartError that says why the bridge cannot start. */
+export async function createService(options: ServiceOptions): Promise<HostedService> {
+  const closers: Closer[] = [];
+  const closeParts = async (): Promise<void> => {
+    for (const close of closers.splice(0).reverse()) await close();
+  };
+  const own = <T extends { close: Closer }>(part: T): T => {
+    closers.push(() => part.close());
+    return part;
+  };
+  try {
+    return await assemble(options, own, closeParts);
+  } catch (error) {
+    await closeParts();
+    throw error;
+  }
+}
+
+async function assemble(
+  options: ServiceOptions,
+  own: <T extends { close: Closer }>(part: T) => T,
+  closeParts: Closer,
+): Promise<HostedService> {
+  const { config, dataFolder, env = {}, log = silentLog } = options;
+  const { limits, secrets, connections } = config;
+  const compiler = createCompiler(knownNames(config), limits, [
+    ...(await loadPlugins(config.plugins)),
+    ...(options.extensions ?? []),
+  ]);
+  const store = own(await openStore({ url: config.store, dataFolder, config, log }));
+  const adminKey = options.adminKey ?? (await keptAdminKey(config, dataFolder));
+  const upstream = own(createUpstream({ connections, limits, state: options.tokenState ?? store.state, env, log }));
+  const access = openAccess({ config, adminKey, state: store.state, upstream, log });
+  const { workflows, catalog } = own(await openRegistry({ store, compiler, folder: config.workflows, limits, log }));
+  const brokers = own(openBrokers(config.brokers, log));
+  const telemetry = own(await openTelemetry({ config, log, env, brokers, catalog }));
+  const tasks = own(new WorkerTasks(store.tasks, config.runs.taskLease, log));
+
+  const ports: Ports = {
+    clock: systemClock,
+    upstream,
+    sandbox: own(createSandbox(limits)),
+    cache: createMemoryCache(limits.cacheSize),
+    publisher: brokers,
+    workflows: catalog,
+    background: {
+      start: (child) => background.start(child),
+      task(task, cancellation, whileUnclaimed) {
+        background.markWaiting(task.runId);
+        return tasks.run(task, cancellation, whileUnclaimed);
+      },
+    },
+  };
+  const launcher = new Launcher({ environment: { ports, limits, secrets }, telemetry, traces: store.traces, log });
+  const background: BackgroundRuns = new BackgroundRuns({ store: store.runs, catalog, launcher, config, log });
+  const execution = new WorkflowCalls({ catalog, compiler, launcher, background });
+  const credentials = (): string[] => [...Object.values(secrets), ...upstream.credentials()];
+  background.open();
+
+  let triggers: Triggers | undefined;
+  let drained: Promise<void> | undefined;
+  let closed: Promise<void> | undefined;
+  const drain = (): Promise<void> => {
+    drained ??= (async () => {
+      execution.isDraining = true;
+      tasks.drain();
+      await Promise.all([triggers?.close(), background.close()]);
+      await launcher.idle();
+    })();
+    return drained;
+  };
+
+  return {
+    config,
+    log,
+    access,
+    catalog,
+    workflows,
+    execution,
+    launcher,
+    tasks,
+    credentials,
+    drafts: createDrafts({ config, catalog, compiler, launcher, ports, credentials }),
+    runs: new RunOperations({ launcher, traces: store.traces, store: store.runs, background, log }),
+    metrics: (caller) => telemetry.metrics(caller),
+    get isReady() {
+      return !execution.isDraining;
+    },
+    startTriggers() {
+      triggers ??= startTriggers({ config, log, brokers, catalog, launcher, telemetry });
+    },
+    backgroundIdle: () => background.idle(),
+    drain,
+    close() {
+      closed ??= drain().then(closeParts);
+      return closed;
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import type { Json } from '../../data/json.ts';
+import { formatPath } from '../../document/finding.ts';
+import { checkShape } from '../../document/shape.ts';
+import type { RunCaller } from '../../engine/run-options.ts';
+import { Failure } from '../../failure/failure.ts';
+import { invalidDefinition } from '../../registry/invalid-definition.ts';
+import { testBaseUrls } from '../../testing/canned-upstream.ts';
+import { CannedWorld } from '../../testing/canned-world.ts';
+import { ANY } from '../../testing/compare.ts';
+import { bodyText, toRunRequest } from '../../testing/messages.ts';
+import { Recording } from '../../testing/recording.ts';
+import { type Scenario, scenarioFields } from '../../testing/test-format.ts';
+import { createMemoryCache } from '../memory-cache.ts';
+import type { TestRun } from '../service.ts';
+import type { DraftSetup } from './drafts.ts';
+import { maskFor, maskHeaders, maskTrace, messagesIn } from './masked-run.ts';
+import { replayFile } from './replay-file.ts';
+
+const draftTest = z.strictObject({ source: z.string(), name: z.string().optional(), ...scenarioFields });
+
+/** Runs a definition that has not been saved, and shows all that happened in it but the credentials. */
+export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup): Promise<TestRun> {
+  const { config, catalog, launcher, ports } = setup;
+  const { source, name, ...scenario } = readTest(test);
+  const { plan, findings } = catalog.check(source, name);
+  if (!plan) throw invalidDefinition(findings);
+  const workflow = { name: name ?? 'draft', version: 0, plan };
+
+  const request = toRunRequest(scenario.request, workflow);
+  const world = cannedWorld(scenario, setup);
+  const recording = new Recording(world?.ports ?? ports);
+  const result = await launcher.start(
+    workflow,
+    request,
+    { caller, inspect: true, observer: world?.clock },
+    // A draft must not leave values for registered workflows, and a call saved by their cache could not be replayed.
+    { ...world?.ports, ...recording.ports, cache: createMemoryCache(config.limits.cacheSize) },
+  ).result;
+
+  const { status, headers } = result.reply;
+  const body = bodyText(result.reply.body);
+  const mask = maskFor(setup.credentials(), [
+    { ...request, url: `?${request.query}` },
+    result.reply,
+    ...messagesIn(result.trace),
+    ...recording.messages,
+  ]);
+  return {
+    reply: { status, headers: maskHeaders(headers, mask), body: mask.text(body) },
+    trace: maskTrace(result.trace, mask),
+    testFile: replayFile(
+      { source, request: (test as { request?: Json }).request, caller, recording, result },
+      config,
+      mask,
+    ),
+  };
+}
+
+function readTest(test: Json): z.output<typeof draftTest> {
+  const { value, mistakes } = checkShape(draftTest, test);
+  if (value) return value;
+  const complaints = mistakes
+    .slice(0, 10)
+    .map(({ path, message }) => `At ${formatPath(path) || 'the top'}: ${message}`);
+  throw new Failure('bad_request', `The test run is not valid. ${complaints.join(' ')}`);
+}
+
+/** Undefined if the run is to be real. Work that the test does not list succeeds. */
+function cannedWorld(
+  { upstreams, tasks, starts, publishes }: Scenario,
+  { config, ports }: DraftSetup,
+): CannedWorld | undefined {
+  if (!upstreams && !tasks && !starts && !publishes) return undefined;
+  return new CannedWorld(
+    {
+      upstreams,
+      tasks: tasks ?? [{ name: ANY, output: null, times: 'any' }],
+      starts: starts ?? [{ workflow: ANY, runId: 'test-run', times: 'any' }],
+      publishes: publishes ?? [{ broker: ANY, to: ANY, messageId: 'test-message', times: 'any' }],
+    },
+    testBaseUrls(Object.entries(config.connections)),
+    ports.sandbox,
+  );
+}

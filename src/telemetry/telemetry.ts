@@ -1,0 +1,87 @@
+import { type Caller, permit } from '../access/caller.ts';
+import type { Log } from '../base/log.ts';
+import type { Brokers } from '../brokers/brokers.ts';
+import type { Config } from '../config/schema.ts';
+import type { Environment } from '../config/substitute.ts';
+import type { RunRequest } from '../engine/message/messages.ts';
+import type { Workflow } from '../engine/plan.ts';
+import type { RunObserver } from '../engine/run-options.ts';
+import type { RunTrace } from '../engine/trace.ts';
+import type { Catalog } from '../registry/catalog.ts';
+import { type MessageOutcome, Metrics, type TriggerName } from './metrics.ts';
+import { metricsText } from './metrics-text.ts';
+import { otlpProtocol } from './otel-settings.ts';
+import { TraceEvents } from './trace-events.ts';
+
+export interface TelemetryParts {
+  config: Config;
+  log: Log;
+  env: Environment;
+  brokers: Pick<Brokers, 'publish'>;
+  catalog: Pick<Catalog, 'has'>;
+}
+
+/** Follows one run. */
+export interface RunWatch {
+  /** What upstreams are to be sent instead of the caller's own, while spans are on. */
+  readonly traceparent: string | undefined;
+  readonly observer: Required<Pick<RunObserver, 'stepEnded'>>;
+  ended(trace: RunTrace): void;
+}
+
+/** Metrics, spans and trace events. None of them holds a value, waits for anything on the request path, or throws. */
+export interface Telemetry {
+  /** Called as a run starts. */
+  watch(workflow: Workflow, request: RunRequest): RunWatch;
+  /** Counts a run that `limits.runsInFlight` kept from starting. */
+  refused(): void;
+  /** Gives what a trigger calls for each message that it settles. */
+  messageCounter(trigger: TriggerName): (outcome: MessageOutcome) => void;
+  /** In Prometheus's text format. */
+  metrics(caller: Caller): string;
+  /** Sends what is still buffered, for a few seconds at most. */
+  close(): Promise<void>;
+}
+
+export async function openTelemetry({ config, log, env, brokers, catalog }: TelemetryParts): Promise<Telemetry> {
+  const metrics = new Metrics(catalog, config.limits.steps);
+  const events = config.traces.publish && new TraceEvents(config.traces.publish, brokers, log);
+  const protocol = otlpProtocol(env);
+  const spans = protocol && (await (await import('./spans.ts')).openSpans(protocol, log));
+
+  const withoutSpans: RunWatch = {
+    traceparent: undefined,
+    observer: metrics,
+    ended(trace) {
+      metrics.runEnded(trace);
+      events?.add(trace);
+    },
+  };
+  return {
+    watch(workflow, request) {
+      metrics.runsInFlight++;
+      if (!spans) return withoutSpans;
+      const span = spans.start(workflow, request);
+      return {
+        traceparent: span.traceparent,
+        observer: metrics,
+        ended(trace) {
+          withoutSpans.ended(trace);
+          span.end(trace);
+        },
+      };
+    },
+    refused() {
+      metrics.runsRefused++;
+    },
+    messageCounter: (trigger) => metrics.messageCounter(trigger),
+    metrics(caller) {
+      permit(caller, 'view');
+      metrics.forgetDeleted();
+      return metricsText(metrics, events);
+    },
+    async close() {
+      await Promise.all([events?.close(), spans?.close()]);
+    },
+  };
+}

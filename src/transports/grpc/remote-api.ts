@@ -1,0 +1,110 @@
+import { type ChannelCredentials, credentials } from '@grpc/grpc-js';
+import type { Log } from '../../base/log.ts';
+import { jsonReply, problemReply, type Reply } from '../../engine/message/messages.ts';
+import { Failure } from '../../failure/failure.ts';
+import { failureReply } from '../rest/failure-reply.ts';
+import { type HttpApi, type HttpCall, splitUrl } from '../rest/http-call.ts';
+import { BridgeConnection, NotSent, type SendOptions } from './bridge-connection.ts';
+import type { ForwardResponse, Requests } from './contract.ts';
+import { toHeaders, toPairs } from './pairs.ts';
+
+export interface RemoteOptions {
+  /** `host:port` of the bridge's gRPC port. */
+  address: string;
+  /** PEM text. With no `ca`, the system's authorities are trusted. */
+  tls?: { ca?: string | undefined; cert?: string | undefined; key?: string | undefined } | undefined;
+  log: Log;
+}
+
+/** The bridge may come back with other limits. */
+const LIMITS_FRESH_MS = 1000;
+/** For what a working bridge answers at once. */
+const PROMPTLY = { timeout: 5000 };
+
+/** The REST API of a bridge that is reached over gRPC. Calls are carried whole, so it has all that the bridge has. */
+export class RemoteApi implements HttpApi {
+  readonly #connect: () => BridgeConnection;
+  readonly #log: Log;
+  #connection: BridgeConnection;
+  #limit: { bytes: Promise<number>; askedAt: number } | undefined;
+  #isAway = false;
+
+  constructor({ address, tls, log }: RemoteOptions) {
+    const security = channelCredentials(tls);
+    this.#connect = () => new BridgeConnection(address, security);
+    this.#connection = this.#connect();
+    this.#log = log;
+  }
+
+  bodyLimit(): Promise<number> {
+    if (!this.#limit || !this.#connection.isReady || performance.now() - this.#limit.askedAt > LIMITS_FRESH_MS) {
+      const bytes = this.#send<{ requestBody: number }>('GetLimits', {}, PROMPTLY).then(
+        ({ requestBody }) => requestBody,
+        (error) => {
+          throw this.#away(error);
+        },
+      );
+      this.#limit = { bytes, askedAt: performance.now() };
+    }
+    return this.#limit.bytes;
+  }
+
+  async handle(call: HttpCall): Promise<Reply> {
+    const { path } = splitUrl(call.url);
+    // This process is alive even while the bridge is not; /readyz tells of both.
+    if (path === '/healthz') return jsonReply({ status: 'ok' });
+    const isProbe = path === '/readyz';
+    const request = { ...call, headers: toPairs(call.headers) };
+    return this.#send<ForwardResponse>('Forward', request, isProbe ? PROMPTLY : { onHangUp: call.onHangUp }).then(
+      toReply,
+      (error) => (isProbe || error instanceof NotSent ? failureReply(this.#away(error), this.#log) : cutOff()),
+    );
+  }
+
+  close(): void {
+    this.#connection.close();
+  }
+
+  async #send<T>(name: keyof Requests, request: object, options: SendOptions): Promise<T> {
+    if (this.#connection.isFull) {
+      this.#connection.closeWhenIdle();
+      this.#connection = this.#connect();
+    }
+    const response = await this.#connection.send<T>(name, request, options);
+    if (this.#isAway) this.#log.info({}, 'The bridge is back');
+    this.#isAway = false;
+    return response;
+  }
+
+  #away(error: Error): Failure {
+    if (!this.#isAway) this.#warn(error);
+    this.#isAway = true;
+    return new Failure('unavailable', 'The adapter cannot reach the bridge. The call was not sent.');
+  }
+
+  async #warn(known: Error): Promise<void> {
+    const error =
+      known instanceof NotSent
+        ? await this.#connection.sendAtOnce('GetLimits', {}, PROMPTLY).catch((failed) => failed)
+        : known;
+    if (error instanceof Error) this.#log.warn({ reason: error.message }, 'The bridge cannot be reached');
+  }
+}
+
+function toReply({ status, headers, body }: ForwardResponse): Reply {
+  return { status, headers: toHeaders(headers), body: body.length === 0 ? '' : body };
+}
+
+/** With no Retry-After, which would invite the client to send it again. */
+function cutOff(): Reply {
+  const detail = 'The adapter lost the bridge during the call, which may have been carried out.';
+  const reply = problemReply(new Failure('unavailable', detail));
+  delete reply.headers['retry-after'];
+  return reply;
+}
+
+function channelCredentials(tls: RemoteOptions['tls']): ChannelCredentials {
+  if (!tls) return credentials.createInsecure();
+  const [ca, key, cert] = [tls.ca, tls.key, tls.cert].map((text) => (text === undefined ? null : Buffer.from(text)));
+  return credentials.createSsl(ca, key, cert);
+}

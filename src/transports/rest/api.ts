@@ -1,0 +1,83 @@
+import { anonymous, type Caller } from '../../access/caller.ts';
+import { SESSION_COOKIE, setsOwnCookie } from '../../access/cookies.ts';
+import type { Reply } from '../../engine/message/messages.ts';
+import type { HeaderFields } from '../../engine/ports/upstream.ts';
+import { Failure } from '../../failure/failure.ts';
+import type { BridgeService } from '../../service/service.ts';
+import { readCookie, requireOwnOrigin } from './browser.ts';
+import { Cors, isPreflight, originRefused } from './cors.ts';
+import { failureReply } from './failure-reply.ts';
+import { type HttpApi, type HttpCall, splitUrl } from './http-call.ts';
+import { chooseByMethod, decodeSegment, type Match, Router } from './router.ts';
+import { builtInRoutes } from './routes/index.ts';
+
+const EXECUTE = '/execute/';
+/** A shared cache does not know that Bridge-Key makes a reply private. */
+const UNCACHED = { 'cache-control': 'no-store' };
+const INERT = { 'content-security-policy': 'sandbox', 'x-content-type-options': 'nosniff' };
+
+/** All of REST, as a function from a call to its reply. */
+export function restApi(service: BridgeService): HttpApi {
+  const router = new Router(builtInRoutes(service));
+  const cors = service.config.cors && new Cors(service.config.cors.origins);
+  return {
+    bodyLimit: () => service.config.limits.requestBody,
+    async handle(call) {
+      const { path, query } = splitUrl(call.url);
+      const builtIn = router.find(path);
+      const sharing = builtIn === undefined || builtIn.some(({ route }) => route.cors) ? cors : undefined;
+      let reply: Reply;
+      try {
+        if (sharing && isPreflight(call)) reply = sharing.preflight(call);
+        else if (builtIn) reply = await manage(service, call, chooseByMethod(builtIn, call.method), query);
+        else reply = await execute(service, call, path, query);
+      } catch (error) {
+        reply = failureReply(error, service.log);
+      }
+      const headers = builtIn ? { ...UNCACHED, ...INERT, ...reply.headers } : confined(reply.headers);
+      reply = { status: reply.status, headers, body: reply.body };
+      sharing?.addHeaders(call, reply);
+      return reply;
+    },
+  };
+}
+
+function execute(service: BridgeService, call: HttpCall, path: string, query: string): Reply | Promise<Reply> {
+  const { method, headers, body, address, timeout, onHangUp } = call;
+  const name = path.startsWith(EXECUTE) ? decodeSegment(path.slice(EXECUTE.length)) : undefined;
+  // /execute takes any method, but a browser that only asks for leave must not set a workflow off.
+  if (name !== undefined && isPreflight(call)) throw originRefused();
+  return service.access.withCaller(headers, address, (caller) =>
+    service.execution.execute({ caller, name, request: { method, path, query, headers, body }, timeout, onHangUp }),
+  );
+}
+
+function manage(
+  { access }: BridgeService,
+  call: HttpCall,
+  { route, params }: Match,
+  query: string,
+): Reply | Promise<Reply> {
+  const handle = (caller: Caller): Reply | Promise<Reply> =>
+    route.handle({ ...call, caller, query: new URLSearchParams(query) }, ...params);
+  if (route.open) return handle(anonymous);
+  const session = route.noSession ? undefined : readCookie(call, SESSION_COOKIE);
+  return access.withCaller(call.headers, call.address, async (caller) => {
+    if (caller !== anonymous) return handle(caller);
+    const signedIn = session ? await access.sessionCaller(session) : anonymous;
+    if (signedIn === anonymous) {
+      const detail = `This needs a key, sent as Bridge-Key or as Authorization: Bearer${route.noSession ? '' : ', or a sign-in at /ui'}.`;
+      throw new Failure('unauthenticated', detail, { members: { sso: access.hasSingleSignOn } });
+    }
+    if (route.method !== 'GET') requireOwnOrigin(call);
+    return handle(signedIn);
+  });
+}
+
+/** Workflows share an origin with the UI, so their replies must neither run as its pages nor touch its cookie. */
+function confined(headers: HeaderFields): HeaderFields {
+  const safe: HeaderFields = Object.assign({}, UNCACHED, headers, INERT);
+  const cookies = headers['set-cookie'];
+  if (cookies !== undefined) safe['set-cookie'] = [cookies].flat().filter((cookie) => !setsOwnCookie(cookie));
+  return safe;
+}

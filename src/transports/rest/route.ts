@@ -1,0 +1,70 @@
+import type { z } from 'zod';
+import type { Caller } from '../../access/caller.ts';
+import { DataError } from '../../data/data-error.ts';
+import type { Json } from '../../data/json.ts';
+import { parseJson } from '../../data/json-text.ts';
+import { decodeText } from '../../data/text.ts';
+import { checkShape } from '../../document/shape.ts';
+import { headerText } from '../../engine/message/header-text.ts';
+import type { Reply } from '../../engine/message/messages.ts';
+import { Failure } from '../../failure/failure.ts';
+import type { HttpCall } from './http-call.ts';
+
+export interface RouteCall extends HttpCall {
+  caller: Caller;
+  query: URLSearchParams;
+}
+
+/** One built-in call. It may throw a Failure, and leaves the check of roles to the service. */
+export interface BuiltInRoute {
+  /** A `GET` route also serves `HEAD`. */
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  /** Such as `/api/runs/{id}`. The first route that fits is taken. */
+  path: string;
+  /** Credentials are not looked at, and the caller is anonymous. Any other route needs a known caller. */
+  open?: boolean;
+  /** The UI's cookie does not count. */
+  noSession?: boolean;
+  /** Pages on the origins in `cors` may call it. */
+  cors?: boolean;
+  /** `params` are the path's `{placeholders}`, in order and decoded. */
+  handle(call: RouteCall, ...params: string[]): Reply | Promise<Reply>;
+}
+
+export function emptyReply(status = 204): Reply {
+  return { status, headers: {}, body: '' };
+}
+
+export function redirectReply(location: string): Reply {
+  return { status: 302, headers: { location }, body: '' };
+}
+
+export function textBody({ body, headers }: HttpCall): string {
+  return asMalformedBody(() => decodeText(body, headerText(headers, 'content-type')));
+}
+
+/** The body as JSON with exact numbers, whatever its Content-Type. */
+export function jsonBody(call: HttpCall, nesting?: number): Json {
+  return asMalformedBody(() => parseJson(textBody(call), { nesting }));
+}
+
+/** `value` as `schema` gives it, or a 400 that names the field. */
+export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
+  const result = checkShape(schema, value);
+  if (result.mistakes.length === 0) return result.value as T;
+  throw new Failure('bad_request', result.mistakes.map(({ message }) => message).join(' '));
+}
+
+/** The query as `schema` gives it. An empty parameter counts as absent. */
+export function checkedQuery<T>(schema: z.ZodType<T>, { query }: RouteCall): T {
+  return checked(schema, Object.fromEntries([...query].filter(([, value]) => value !== '')));
+}
+
+function asMalformedBody<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof DataError)) throw error;
+    throw new Failure('malformed_body', `The request body cannot be read: ${error.message}.`);
+  }
+}

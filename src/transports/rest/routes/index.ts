@@ -1,0 +1,25 @@
+import type { BridgeService } from '../../../service/service.ts';
+import type { BuiltInRoute } from '../route.ts';
+import { apiDocsRoutes } from './api-docs.ts';
+import { draftRoutes } from './drafts.ts';
+import { monitoringRoutes } from './monitoring.ts';
+import { runRoutes } from './runs.ts';
+import { sessionRoutes } from './session.ts';
+import { taskRoutes } from './tasks.ts';
+import { transformRoutes } from './transform.ts';
+import { uiRoutes } from './ui.ts';
+import { workflowRoutes } from './workflows.ts';
+
+export function builtInRoutes(service: BridgeService): BuiltInRoute[] {
+  return [
+    ...workflowRoutes(service),
+    ...draftRoutes(service),
+    ...runRoutes(service),
+    ...taskRoutes(service),
+    ...apiDocsRoutes(service),
+    ...transformRoutes(service),
+    ...sessionRoutes(service),
+    ...monitoringRoutes(service),
+    ...uiRoutes(),
+  ];
+}
