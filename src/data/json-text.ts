@@ -1,7 +1,6 @@
 import { DataError } from './data-error.ts';
 import { ExactNumber, NEEDS_EXACT_WRITER, readNumber } from './exact-number.ts';
 import { isJsonObject, type Json, type JsonObject, setOwn } from './json.ts';
-import { UnparsedJson } from './unparsed-json.ts';
 
 export interface JsonOptions {
   /** The deepest nesting allowed. */
@@ -124,8 +123,7 @@ function unmask(value: Json, mark: string): Json {
 }
 
 function stringifyExactly(value: unknown): string {
-  if (value instanceof ExactNumber || value instanceof UnparsedJson || typeof value === 'bigint')
-    return value.toString();
+  if (value instanceof ExactNumber || typeof value === 'bigint') return value.toString();
   if (Array.isArray(value)) return `[${value.map((item) => stringifyExactly(item ?? null)).join(',')}]`;
   if (!isJsonObject(value) || typeof value.toJSON === 'function') return JSON.stringify(value);
   const fields = Object.entries(value).filter(([, item]) => item !== undefined);

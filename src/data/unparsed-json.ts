@@ -1,18 +1,20 @@
-import { NEEDS_EXACT_WRITER } from './exact-number.ts';
+import type { Json } from './json.ts';
+import { parseJson } from './json-text.ts';
 
-/** A valid JSON document in UTF-8 that nothing reads, on its way from an upstream into a reply. */
+/**
+ * A valid JSON document in UTF-8, on its way from an upstream into a reply. It is not a `Json`, and never stands in
+ * for one: whatever wants to look into it takes `value`.
+ */
 export class UnparsedJson {
   readonly bytes: Uint8Array;
+  #value: Json | undefined;
 
   constructor(bytes: Uint8Array) {
     this.bytes = bytes;
   }
 
-  toString(): string {
-    return new TextDecoder().decode(this.bytes);
-  }
-
-  toJSON(): never {
-    throw NEEDS_EXACT_WRITER;
+  get value(): Json {
+    this.#value ??= parseJson(new TextDecoder().decode(this.bytes), { nesting: Number.POSITIVE_INFINITY });
+    return this.#value;
   }
 }

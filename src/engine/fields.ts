@@ -10,6 +10,8 @@ export interface FieldOptions {
   sees?: readonly string[] | ((step: JsonObject) => readonly string[]);
   /** It is not evaluated on every run of the step, or at some paths within the step. */
   conditional?: boolean | ((path: Path) => boolean);
+  /** It decides whether the step, or some of its children, run. */
+  gates?: boolean;
 }
 
 export type FieldMark = FieldOptions & ({ kind: 'value' | 'condition' | 'step' } | { kind: 'steps'; layout: Layout });
@@ -65,7 +67,7 @@ export const outputFields = z.strictObject({
 export const commonFields = {
   id: name().describe('Unique within the workflow.'),
   description: z.string().optional().describe('A note for readers.'),
-  when: condition().optional().describe('The step is skipped unless this holds.'),
+  when: condition({ gates: true }).optional().describe('The step is skipped unless this holds.'),
   dependsOn: z.array(z.string()).optional().describe('In a `parallel` step: the ids of siblings to wait for.'),
   output: outputFields.optional().describe('What becomes of the result.'),
   timeout: timeLimit().optional().describe('For the whole step: all its attempts, pages and polls.'),

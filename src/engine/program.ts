@@ -53,6 +53,8 @@ export interface StepNode {
   readonly awaitedBy: StepNode[];
   /** Its output goes into the reply whole, if anywhere. */
   isOnlyPassedOn: boolean;
+  /** It only gathers its children's outputs, and nothing reads the result. */
+  isUnread: boolean;
   settings: StepSettings;
   /** Undefined only in a definition with findings. */
   action: StepAction | undefined;
@@ -64,6 +66,8 @@ export interface Program {
   readonly byId: ReadonlyMap<string, StepNode>;
   readonly byOutputName: ReadonlyMap<string, StepNode>;
   readonly response: ReplyTemplate | undefined;
+  /** The parts of the response's body that are one step's whole output. */
+  readonly passedOn: ReadonlyMap<Value, StepNode> | undefined;
   readonly timeout: number | undefined;
   readonly inputSchema: InputSchema | undefined;
   /** Paths from `context` or `request` that must lead to a value before the first step. */

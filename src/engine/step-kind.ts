@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Cancellation } from '../base/cancellation.ts';
 import type { Json, JsonObject } from '../data/json.ts';
+import type { UnparsedJson } from '../data/unparsed-json.ts';
 import type { Mistake, Path } from '../document/finding.ts';
 import type { Readable, Scope, Value } from '../values/value.ts';
 import type { Limits } from './limits.ts';
@@ -14,6 +15,9 @@ import type { StepTrace } from './trace.ts';
 /** A step that finishes at once makes no promise. */
 export type Awaitable<T> = T | Promise<T>;
 export type Locals = Readonly<Record<string, Readable>>;
+
+/** Sends a write. Only a timeout strikes `cancellation`; any wait before sending should heed `whileQueued`. */
+export type WriteSender<T> = (cancellation: Cancellation, whileQueued: Cancellation) => Promise<T>;
 
 /** A step type. This one declaration gives its checks, its editor schema, its form in the UI and its reference page. */
 export interface StepKind<Fields extends z.ZodRawShape = z.ZodRawShape> {
@@ -71,6 +75,8 @@ export interface StepAction {
   readonly ends?: 'completed' | 'failed';
   /** It sets `StepContext.response`: to its one response, or to the last of its pages. */
   readonly responds?: 'once' | 'inPages';
+  /** Its output is what `runGraph` gives, which it does not look into. */
+  readonly onlyGathers?: boolean;
   /** It writes XML, where `10.50` must not become `10.5`. */
   readonly needsSpelling?: boolean;
   /** What its traces show. Never a value. */
@@ -119,8 +125,10 @@ export interface StepContext extends Scope {
   response: StepResponse | undefined;
   /** Its result goes straight to the caller, so it may set `reply`. */
   readonly answersCaller: boolean;
-  /** Nothing will look into its output, which may therefore be an UnparsedJson. */
+  /** Nothing will look into its output, so it may set `unparsed`. */
   readonly isOnlyPassedOn: boolean;
+  /** Is the step's output, in place of what `run` gives. */
+  unparsed: UnparsedJson | undefined;
   /** Sent to the caller in place of the output as JSON. */
   reply: Reply | undefined;
 
@@ -130,11 +138,13 @@ export interface StepContext extends Scope {
   readonly log: ((line: string) => void) | undefined;
   /** Counts upstream data against `limits.runData`. A negative number gives it back. */
   hold(bytes: number): void;
-  /**
-   * Does something that cannot be taken back. Only a timeout cancels it. If it fails, its outcome counts as uncertain
-   * unless the Failure is marked `harmless`. Any wait before it is sent should heed `whileQueued` instead.
-   */
-  write<T>(send: (cancellation: Cancellation, whileQueued: Cancellation) => Promise<T>): Promise<T>;
+
+  /** Asks the world something, and changes nothing: a read, a round of a script, a look-up. */
+  observe<T>(perform: () => Awaitable<T>): Awaitable<T>;
+  recall<T extends Json>(compute: () => T): T;
+  sleep(milliseconds: number): Promise<void>;
+  /** Does something that cannot be taken back. If it fails, it is uncertain unless the Failure is marked `harmless`. */
+  write<T>(send: WriteSender<T>): Promise<T>;
 
   /** Runs steps in order, and gives the last one's output. */
   runSequence(block: Block): Awaitable<Json>;

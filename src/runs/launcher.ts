@@ -4,7 +4,7 @@ import type { RunRequest } from '../engine/message/messages.ts';
 import type { Workflow } from '../engine/plan.ts';
 import type { Ports } from '../engine/ports/ports.ts';
 import { RootRun } from '../engine/run/root-run.ts';
-import type { RunEnvironment } from '../engine/run/shared-run-state.ts';
+import type { RunEnvironment } from '../engine/run/setting.ts';
 import type { RunHandle, RunObserver, RunOptions, RunResult } from '../engine/run-options.ts';
 import { Failure } from '../failure/failure.ts';
 import { stackFrames } from '../failure/stack-frames.ts';

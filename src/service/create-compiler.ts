@@ -3,6 +3,7 @@ import type { Limits } from '../engine/limits.ts';
 import type { DefinitionCompiler } from '../engine/plan.ts';
 import type { KnownNames, StepKind } from '../engine/step-kind.ts';
 import { StartError } from '../failure/start-error.ts';
+import { builtInClash } from '../registry/built-in-paths.ts';
 import { builtInSteps } from '../steps/index.ts';
 import { createValueCompiler } from '../values/compiler.ts';
 import type { ExpressionFunction } from '../values/value.ts';
@@ -20,5 +21,5 @@ export function createCompiler(
   const kinds = [...builtInSteps, ...added.map(guardStep)];
   const repeated = kinds.find((kind, index) => kinds.findIndex((other) => other.type === kind.type) !== index);
   if (repeated) throw new StartError(`A plugin adds the step type "${repeated.type}", which already exists.`);
-  return new Compiler({ kinds, values: createValueCompiler(functions), known, limits });
+  return new Compiler({ kinds, values: createValueCompiler(functions), known, limits, reservedRoutes: builtInClash });
 }

@@ -55,15 +55,20 @@ export const cacheStep = defineStep({
       run(step) {
         const { cache, clock } = step.ports;
         const shelf = `value ${JSON.stringify(namespaceOf?.(step) ?? step.run.workflow.name)} `;
-        if (action === 'search') return search(shelf + (prefix?.text(step, 'a prefix') ?? ''), where, step);
+        if (action === 'search') {
+          const start = shelf + (prefix?.text(step, 'a prefix') ?? '');
+          return step.recall(() => search(start, where, step));
+        }
         const name = keyOf?.(step) ?? '';
         if (action === 'put') {
           const expiresAt = clock.now() + (ttlOf(step) ?? Number.POSITIVE_INFINITY);
           return put(shelf + name, { key: name, value: content?.evaluate(step) ?? null, expiresAt }, step);
         }
-        const entry = cache.get(shelf + name) as Entry | undefined;
-        if (action === 'delete') cache.delete(shelf + name);
-        return entry && entry.expiresAt > clock.now() ? entry.value : null;
+        return step.recall(() => {
+          const entry = cache.get(shelf + name) as Entry | undefined;
+          if (action === 'delete') cache.delete(shelf + name);
+          return entry && entry.expiresAt > clock.now() ? entry.value : null;
+        });
       },
     };
   },

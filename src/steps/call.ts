@@ -25,7 +25,7 @@ export const callStep = defineStep({
             `The workflow "${name}" ${version ? `has no version ${version}` : 'is not registered'}.`,
           );
         };
-        const found = step.ports.workflows.find(name, version);
+        const found = step.observe(() => step.ports.workflows.find(name, version));
         return found instanceof Promise ? untilCancelled(found, step.cancellation).then(runFound) : runFound(found);
       },
     };

@@ -1,5 +1,5 @@
 import { count } from '../document/fields.ts';
-import { isReservedName } from '../engine/compile/rules/unique-names.ts';
+import { isReservedName } from '../engine/compile/visibility.ts';
 import { name, steps, value } from '../engine/fields.ts';
 import { defineStep } from '../engine/step-kind.ts';
 import { aList, optionalValue } from './field-values.ts';

@@ -10,5 +10,8 @@ export const parallelStep = defineStep({
     children: steps('parallel').describe('The steps to run.'),
     failurePolicy: z.enum(['fail', 'continue']).default('fail').describe('With `continue`, every child is optional.'),
   },
-  compile: ({ children, failurePolicy }) => ({ run: (step) => step.runGraph(children, failurePolicy === 'continue') }),
+  compile: ({ children, failurePolicy }) => ({
+    onlyGathers: true,
+    run: (step) => step.runGraph(children, failurePolicy === 'continue'),
+  }),
 });

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { JsonObject } from '../data/json.ts';
 import { value } from '../engine/fields.ts';
+import { EarlyEnd } from '../engine/halt.ts';
 import { compileReply, responseFields, writeAnswer } from '../engine/message/reply-template.ts';
-import { EarlyEnd } from '../engine/run/halt.ts';
 import { defineStep, type StepContext } from '../engine/step-kind.ts';
 import { Failure } from '../failure/failure.ts';
 

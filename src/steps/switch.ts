@@ -3,7 +3,7 @@ import { condition, steps } from '../engine/fields.ts';
 import { defineStep } from '../engine/step-kind.ts';
 
 const branch = z.strictObject({
-  when: condition({ conditional: ([, position]) => position !== 0 }).describe('Picks this case.'),
+  when: condition({ gates: true, conditional: ([, position]) => position !== 0 }).describe('Picks this case.'),
   children: steps('branch').describe('The steps of this case.'),
 });
 

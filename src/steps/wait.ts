@@ -1,4 +1,3 @@
-import { sleep } from '../base/cancellation.ts';
 import { value } from '../engine/fields.ts';
 import { defineStep } from '../engine/step-kind.ts';
 import { aDuration, requiredValue } from './field-values.ts';
@@ -9,6 +8,6 @@ export const waitStep = defineStep({
   fields: { duration: value().describe('Such as `500ms`, written or computed.') },
   compile(fields, compiler) {
     const duration = requiredValue(fields.duration, aDuration, ['duration'], compiler);
-    return { run: (step) => sleep(duration(step), step.ports.clock, step.cancellation).then(() => null) };
+    return { run: (step) => step.sleep(duration(step)).then(() => null) };
   },
 });

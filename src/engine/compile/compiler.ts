@@ -14,10 +14,11 @@ import type { KnownNames, StepKind } from '../step-kind.ts';
 import { definitionSchema, stepSchema } from './definition-schema.ts';
 import { buildEditorSchema } from './editor-schema.ts';
 import { analyseInputs } from './inputs.ts';
+import { link } from './link.ts';
 import { Outline } from './outline.ts';
 import { markPassedOn } from './passed-on.ts';
 import { type DeclaredKind, Reader } from './reader.ts';
-import { builtInPathAbove, parseRoute } from './route.ts';
+import { parseRoute } from './route.ts';
 import { rules } from './rules/index.ts';
 
 export interface CompilerSetup {
@@ -25,6 +26,8 @@ export interface CompilerSetup {
   values: ValueCompiler;
   known: KnownNames;
   limits: Pick<Limits, 'definitionSize' | 'steps'>;
+  /** Says why no workflow may ever have a route. */
+  reservedRoutes: RouteClash;
 }
 
 type RouteClash = (route: Route) => string | undefined;
@@ -71,17 +74,19 @@ export class Compiler implements DefinitionCompiler {
   }
 
   #plan(definition: JsonObject, outline: Outline, routeClash: RouteClash | undefined): Plan | undefined {
-    const { values, limits } = this.#setup;
+    const { values, limits, reservedRoutes } = this.#setup;
     const { report, byId, byOutputName } = outline;
     const fields = new Reader(outline, this.#kinds, values, anyStepSchema, limits.steps).readDefinition(
       definitionSchema,
       definition,
     );
     if (outline.steps.size > limits.steps) return undefined;
+    link(outline);
     for (const rule of rules) rule(outline, definition);
     if (!fields) return undefined;
 
-    const route = fields.route === undefined ? undefined : checkRoute(fields.route, fields.access, outline, routeClash);
+    const clashOf: RouteClash = (written) => reservedRoutes(written) ?? routeClash?.(written);
+    const route = fields.route === undefined ? undefined : checkRoute(fields.route, fields.access, outline, clashOf);
     const inputSchema = fields.inputSchema && compileInputSchema(fields.inputSchema, ['inputSchema'], report);
     const response =
       fields.response &&
@@ -99,9 +104,9 @@ export class Compiler implements DefinitionCompiler {
     if (outline.mistakes.length > 0) return undefined;
 
     const nodes = [...outline.steps.keys()];
-    for (const node of nodes) for (const awaited of node.waitsFor) awaited.awaitedBy.push(node);
     const replyBody = fields.response?.body;
-    if (replyBody && writtenContentType(fields.response?.headers) === undefined) markPassedOn(outline, replyBody);
+    const isJsonReply = replyBody && writtenContentType(fields.response?.headers) === undefined;
+    const passedOn = isJsonReply ? markPassedOn(outline, replyBody) : undefined;
     const writes = nodes.filter((node) => node.action?.writes).map((node) => node.id);
     const { inputs, ...inputFacts } = analyseInputs(outline);
     const keepSpelling = response?.needsSpelling || nodes.some((node) => node.action?.needsSpelling);
@@ -111,6 +116,7 @@ export class Compiler implements DefinitionCompiler {
       byId,
       byOutputName,
       response,
+      passedOn: passedOn?.size ? passedOn : undefined,
       timeout,
       inputSchema,
       keepSpelling,
@@ -120,20 +126,14 @@ export class Compiler implements DefinitionCompiler {
   }
 }
 
-function checkRoute(
-  text: string,
-  access: Plan['access'],
-  { report }: Outline,
-  routeClash: RouteClash | undefined,
-): Route | undefined {
+function checkRoute(text: string, access: Plan['access'], { report }: Outline, clashOf: RouteClash): Route | undefined {
   const route =
     access === 'internal' ? 'An internal workflow cannot have a route: no caller may reach it.' : parseRoute(text);
   if (typeof route === 'string') {
     report({ code: 'invalid_value', path: ['route'], message: route });
     return undefined;
   }
-  const builtIn = builtInPathAbove(route);
-  const clash = builtIn ? `The route falls under ${builtIn}, which the bridge serves itself.` : routeClash?.(route);
+  const clash = clashOf(route);
   if (clash) report({ code: 'route_clash', path: ['route'], message: clash });
   return route;
 }

@@ -3,8 +3,8 @@ import { blocksAround, type Program, type StepNode } from '../program.ts';
 import type { EarlyCheck, Outline } from './outline.ts';
 
 /**
- * What to evaluate before the first step, so that bad input has no side effects: whatever comes from `unguarded` reads
- * of the request alone, in steps that something could have been sent before.
+ * Picks the values to try out before the first step, so that bad input is refused before anything is sent. Those are
+ * the ones made only of `unguarded` reads of the request, in steps that come after, or beside, one that sends something.
  */
 export function pickEarlyChecks(outline: Outline, unguarded: ReadonlySet<Read>): Program['earlyChecks'] {
   const isFromRequest = ({ reads, isVolatile }: EarlyCheck['value']): boolean =>
@@ -29,7 +29,7 @@ export function pickEarlyChecks(outline: Outline, unguarded: ReadonlySet<Read>):
     .map(({ check }) => check);
 }
 
-/** Undefined stands for the reply, which comes too late only after a write. */
+/** `undefined` means the response. Check it early only if a step writes. */
 function stepsAfterEffects({ steps }: Outline): Set<StepNode | undefined> {
   const late = new Set<StepNode | undefined>();
   let hasEffect = false;

@@ -49,8 +49,9 @@ function toInput({ root, keys }: Read, required: boolean): PlanInput | undefined
 }
 
 /**
- * The reads of the request that every successful run makes, but for those that an earlier gate tests for presence so as
- * to give its own answer. `unguarded` also leaves out whatever else such a gate reads, since it may rule bad values out.
+ * `certain` are the reads of the request that every successful run makes. A workflow may test for a value itself, and
+ * fail with its own reply if it is missing; later reads of that value are left out, so that this reply is the one sent.
+ * `unguarded` also leaves out any value that such a test reads at all, since the test may turn bad values away.
  */
 function findCertainReads(outline: Outline): { certain: Set<Read>; unguarded: Set<Read> } {
   const found = { certain: new Set<Read>(), unguarded: new Set<Read>() };
@@ -68,8 +69,8 @@ function findCertainReads(outline: Outline): { certain: Set<Read>; unguarded: Se
     if (node.action?.ends === 'completed') return found;
     if (node.action?.ends !== 'failed') continue;
     for (let guard: StepNode | undefined = node; guard; guard = guard.block.owner) {
-      for (const { read, field } of outline.steps.get(guard)?.uses ?? []) {
-        if (field !== 'when' && field !== 'cases') continue;
+      for (const { read, gates } of outline.steps.get(guard)?.uses ?? []) {
+        if (!gates) continue;
         tested.add(pathOf(read));
         if (!read.required) testedForPresence.add(pathOf(read));
       }

@@ -16,6 +16,8 @@ export interface FieldSite {
 
 export interface Use extends FieldSite {
   readonly read: Read;
+  /** It decides whether the step, or some of its children, run. */
+  readonly gates: boolean;
 }
 
 export interface EarlyCheck {

@@ -102,7 +102,8 @@ export class Reader {
     const compiled = this.#values[mark.kind](input, at, this.#outline.report);
     const conditional = typeof mark.conditional === 'function' ? mark.conditional(path) : (mark.conditional ?? false);
     const uses = step?.uses ?? this.#outline.responseUses;
-    for (const read of compiled.reads) uses.push({ read, node: step?.node, field, locals, conditional });
+    const { gates = false } = mark;
+    for (const read of compiled.reads) uses.push({ read, node: step?.node, field, locals, conditional, gates });
     this.#outline.compiled.push({ node: step?.node, compiled });
     if (step && (compiled as Partial<Value>).isVolatile) step.isPure = false;
     return compiled;
@@ -181,6 +182,7 @@ function outlineStep(written: JsonObject, path: Path, block: Block, isPure: bool
     waitsFor: new Set(),
     awaitedBy: [],
     isOnlyPassedOn: false,
+    isUnread: false,
     settings: {},
     action: undefined,
   };

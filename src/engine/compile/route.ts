@@ -2,23 +2,6 @@ import type { Route } from '../plan.ts';
 
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'];
 
-/** What the bridge serves itself. The rest of /api is free for workflows. */
-const BUILT_IN_PATHS = [
-  ...['workflows', 'runs', 'check', 'test-runs', 'tasks', 'token', 'session'].map((name) => `/api/${name}`),
-  ...[
-    '/execute',
-    '/transform',
-    '/ui',
-    '/docs',
-    '/openapi.json',
-    '/schema',
-    '/metrics',
-    '/healthz',
-    '/readyz',
-    '/_bridge',
-  ],
-];
-
 /** The route, or what is wrong with it. */
 export function parseRoute(text: string): Route | string {
   const [, method = '', path = ''] = /^(\S+) +(\/\S*)$/.exec(text.trim()) ?? [];
@@ -45,17 +28,4 @@ function literalFault(segment: string): string | undefined {
   if (segment.startsWith(':')) return `writes a parameter as {${segment.slice(1)}}, not as ${segment}`;
   if (/[{}]/.test(segment)) return 'has a {parameter} that is not a whole segment, or has no valid name';
   return /[?#%*\\]/.test(segment) ? 'may not hold ?, #, %, * or \\' : undefined;
-}
-
-/** The built-in path that a route would fall under, if any. A parameter in that place could match one too. */
-export function builtInPathAbove({ segments }: Route): string | undefined {
-  return BUILT_IN_PATHS.find((path) =>
-    path
-      .slice(1)
-      .split('/')
-      .every((name, index) => {
-        const segment = segments[index];
-        return segment !== undefined && ('parameter' in segment || segment.literal === name);
-      }),
-  );
 }

@@ -11,6 +11,10 @@ export const ROOT_NAMES: Readonly<Record<string, readonly string[] | undefined>>
   secrets: undefined,
 };
 
+export function isReservedName(name: string): boolean {
+  return Object.hasOwn(ROOT_NAMES, name) || name === 'response';
+}
+
 /** The block that brings a local name into scope at a site; the site itself if its field does. */
 export function findLocal(name: string, site: FieldSite): Block | FieldSite | undefined {
   if (site.locals.includes(name)) return site;

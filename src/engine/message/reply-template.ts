@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { canonicalText, isJsonObject, type Json } from '../../data/json.ts';
+import { canonicalText, type Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { formatOf } from '../../data/media-type.ts';
-import { UnparsedJson } from '../../data/unparsed-json.ts';
 import type { Scope, Value } from '../../values/value.ts';
 import { value } from '../fields.ts';
 import { MessageBody } from './message-body.ts';
 import type { Reply } from './messages.ts';
+import { type UnparsedLookup, writePassedOn } from './passed-on-body.ts';
 import {
   compileTextFields,
   type FieldChecks,
@@ -29,11 +29,14 @@ export interface Answer {
   body: Json | undefined;
   /** Writes the body under a Content-Type of the workflow's own. */
   writer?: MessageBody;
+  /** In place of `body`: JSON that is already written out. */
+  written?: Uint8Array;
 }
 
 export interface ReplyTemplate {
   readonly needsSpelling: boolean;
-  evaluate(scope: Scope, defaultStatus: number): Answer;
+  /** `unparsedOf` is only for a JSON reply that goes to the caller. */
+  evaluate(scope: Scope, defaultStatus: number, unparsedOf?: UnparsedLookup): Answer;
 }
 
 export function compileReply(fields: z.output<typeof responseFields>, checks: FieldChecks): ReplyTemplate {
@@ -52,10 +55,17 @@ export function compileReply(fields: z.output<typeof responseFields>, checks: Fi
   const contentType = writtenContentType(fields.headers);
   return {
     needsSpelling: contentType === null || formatOf(contentType) === 'xml',
-    evaluate(scope, defaultStatus) {
+    evaluate(scope, defaultStatus, unparsedOf) {
       const given = headers ? lowerCaseKeys(headers(scope)) : {};
-      const body = writer?.evaluate(scope, given['content-type']?.toString());
-      return { status: (status && evaluateStatus(status, scope)) ?? defaultStatus, headers: given, body, writer };
+      const written = unparsedOf && fields.body && writePassedOn(fields.body, scope, unparsedOf);
+      const body = written ? null : writer?.evaluate(scope, given['content-type']?.toString());
+      return {
+        status: (status && evaluateStatus(status, scope)) ?? defaultStatus,
+        headers: given,
+        body,
+        writer,
+        written,
+      };
     },
   };
 }
@@ -73,38 +83,15 @@ function toStatus(result: Json): number | undefined {
   return /^[2-5]\d\d$/.test(text) ? Number(text) : undefined;
 }
 
-export function writeAnswer({ status, headers, body, writer }: Answer): Reply {
+export function writeAnswer({ status, headers, body, writer, written }: Answer): Reply {
   if (body === undefined) return { status, headers, body: '' };
   const declared = headers['content-type']?.toString();
   if (declared === undefined || !writer) {
     headers['content-type'] = 'application/json';
-    return { status, headers, body: writeJson(body) };
+    return { status, headers, body: written ?? stringifyJson(body) };
   }
   const encoded = writer.encode(body, declared);
   // Without a charset, clients read a text type as Latin-1.
   headers['content-type'] = /^text\/[^;]*$/i.test(declared) ? `${declared}; charset=utf-8` : encoded.contentType;
   return { status, headers, body: encoded.body };
-}
-
-/** Upstream documents that were never parsed go in as their own bytes. */
-function writeJson(body: Json): string | Uint8Array {
-  if (body instanceof UnparsedJson) return body.bytes;
-  if (!isJsonObject(body) || !Object.values(body).some((field) => field instanceof UnparsedJson))
-    return stringifyJson(body);
-  const chunks: Uint8Array[] = [];
-  let text = '{';
-  let separator = '';
-  for (const key in body) {
-    const field = body[key];
-    text += `${separator}${JSON.stringify(key)}:`;
-    separator = ',';
-    if (field instanceof UnparsedJson) {
-      chunks.push(Buffer.from(text), field.bytes);
-      text = '';
-    } else {
-      text += stringifyJson(field);
-    }
-  }
-  chunks.push(Buffer.from(`${text}}`));
-  return Buffer.concat(chunks);
 }

@@ -1,9 +1,8 @@
-import { type Json, type JsonObject, setOwn } from '../../data/json.ts';
+import type { Json } from '../../data/json.ts';
+import { toHalt } from '../halt.ts';
 import type { Block, StepNode } from '../program.ts';
-import type { Frame } from '../scope/frame.ts';
 import type { Awaitable } from '../step-kind.ts';
 import type { Group } from './group.ts';
-import { toHalt } from './halt.ts';
 
 /** Runs one step to its end. */
 export type StepStarter = (node: StepNode) => Awaitable<Json>;
@@ -20,7 +19,7 @@ export function runInOrder(block: Block, start: StepStarter, from = 0): Awaitabl
 }
 
 /** Starts each step as soon as the last one that it waits for has ended. */
-export function runGraph(block: Block, group: Group, frame: Frame, start: StepStarter): Promise<JsonObject> {
+export function runGraph<T>(block: Block, group: Group, start: StepStarter, gather: () => T): Promise<T> {
   const waiting = block.steps.map((node) => node.waitsFor.size);
   const ready = block.steps.filter((node) => node.waitsFor.size === 0);
   let started = 0;
@@ -43,7 +42,7 @@ export function runGraph(block: Block, group: Group, frame: Frame, start: StepSt
         },
         (thrown) => {
           running--;
-          group.halting(toHalt(thrown));
+          group.branch.announce(toHalt(thrown));
           advance();
         },
       );
@@ -56,25 +55,19 @@ export function runGraph(block: Block, group: Group, frame: Frame, start: StepSt
           if (result instanceof Promise) follow(node, result);
           else release(node);
         } catch (thrown) {
-          group.halting(toHalt(thrown));
+          group.branch.announce(toHalt(thrown));
         }
       }
       if (running > 0) return;
       try {
         group.finish();
-        resolve(outputsByName(block, frame));
+        resolve(gather());
       } catch (halt) {
         reject(halt);
       }
     };
     advance();
   });
-}
-
-function outputsByName(block: Block, frame: Frame): JsonObject {
-  const outputs: JsonObject = {};
-  for (const node of block.steps) setOwn(outputs, node.outputName, frame.outputOf(node));
-  return outputs;
 }
 
 /** Runs passes 0 to `count` - 1, at most `concurrency` at once. */
@@ -94,7 +87,7 @@ export async function runBounded(
         await shareThread();
       }
     } catch (thrown) {
-      group.halting(toHalt(thrown));
+      group.branch.announce(toHalt(thrown));
     }
   };
   await Promise.all(Array.from({ length: Math.min(concurrency, count) }, work));

@@ -1,25 +1,26 @@
 import { Lifetime } from '../../base/lifetime.ts';
 import { Failure } from '../../failure/failure.ts';
-import { failureOf, type Halt } from './halt.ts';
-import { Supervisor } from './supervisor.ts';
+import { Branch, type HaltHandler } from '../branch.ts';
+import { failureOf, type Halt } from '../halt.ts';
 
 /** Steps that run at the same time. The first halt stops the others; the group ends only once all have. */
-export class Group extends Supervisor {
+export class Group implements HaltHandler {
+  readonly branch: Branch;
   readonly lifetime: Lifetime;
   halt: Halt | undefined;
 
-  constructor(parent: Supervisor, outer: Lifetime) {
-    super(parent);
+  constructor(parent: Branch, outer: Lifetime) {
+    this.branch = new Branch(parent, this);
     this.lifetime = new Lifetime(outer);
   }
 
-  override halting(halt: Halt): void {
-    if (this.halt && !outranks(halt, this.halt)) return;
+  hearHalt(halt: Halt): Halt | undefined {
+    if (this.halt && !outranks(halt, this.halt)) return undefined;
     this.halt = halt;
     this.lifetime.stop(
       new Failure('cancelled', 'The step was cancelled, because another one ended the run or failed.'),
     );
-    super.halting(halt);
+    return halt;
   }
 
   /** Throws the halt, if there was one. */

@@ -1,14 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { Failure } from '../../failure/failure.ts';
+import { Effects } from '../effects/effects.ts';
+import { failureOf, type Halt, toHalt } from '../halt.ts';
 import { problemReply, type Reply, type RunRequest } from '../message/messages.ts';
 import { writeAnswer } from '../message/reply-template.ts';
 import type { Workflow } from '../plan.ts';
 import type { RunHandle, RunObserver, RunOptions, RunResult } from '../run-options.ts';
 import { RequestView } from '../scope/request-view.ts';
 import type { RunTrace } from '../trace.ts';
-import { failureOf, type Halt, toHalt } from './halt.ts';
+import { HeldData } from './held-data.ts';
 import { Recorder, roundMilliseconds, tracedError } from './recorder.ts';
-import { type RunEnvironment, SharedRunState } from './shared-run-state.ts';
+import type { RunEnvironment } from './setting.ts';
 import { WorkflowRun } from './workflow-run.ts';
 
 const ATTENDED_TIMEOUT = 30_000;
@@ -48,9 +50,21 @@ export class RootRun implements RunHandle {
       steps: [],
     };
     const recorder = new Recorder(this.trace, clock, options.inspect ?? false, watcher.observer);
-    const shared = new SharedRunState(environment, options, recorder, traceHeaders(request, watcher));
+    const { ports, limits, secrets } = environment;
+    const effects = new Effects(clock, options.undone);
+    const held = new HeldData(limits.runData);
+    const parts = {
+      ports,
+      limits,
+      secrets,
+      options,
+      recorder,
+      effects,
+      held,
+      traceHeaders: traceHeaders(request, watcher),
+    };
     const view = new RequestView(request);
-    this.#run = new WorkflowRun(shared, workflow, view);
+    this.#run = new WorkflowRun(parts, workflow, view);
     const timeout = workflow.plan.program.timeout ?? (options.unattended ? UNATTENDED_TIMEOUT : ATTENDED_TIMEOUT);
     if (options.timeout !== undefined && options.timeout < timeout)
       this.#run.limitTo(options.timeout, "its caller's deadline", { callersDeadline: true });
@@ -63,7 +77,7 @@ export class RootRun implements RunHandle {
   }
 
   abandon(): void {
-    if (this.#run.shared.writesUnderWay === 0)
+    if (!this.#run.parts.effects.hasBegunWriting)
       this.#run.lifetime.abort(new Failure('cancelled', 'The caller hung up.'));
   }
 
@@ -71,7 +85,7 @@ export class RootRun implements RunHandle {
     const run = this.#run;
     let halt: Halt | undefined;
     try {
-      const reading = request.readBody(run.workflow.plan.program, run.shared.limits);
+      const reading = request.readBody(run.workflow.plan.program, run.parts.limits);
       if (reading) await reading;
       await run.runAllSteps();
     } catch (thrown) {
@@ -81,7 +95,7 @@ export class RootRun implements RunHandle {
 
     const failure = halt && failureOf(halt);
     if (failure) {
-      await run.compensations.settle(run);
+      await run.parts.effects.rollBack(run.branch, 0);
       return this.#fail(failure);
     }
     try {
@@ -95,26 +109,33 @@ export class RootRun implements RunHandle {
 
   #fail(failure: Failure): RunResult {
     const { trace } = this;
-    const uncertain = this.#run.uncertainSteps;
-    const compensations = this.#run.shared.compensationReports;
+    const uncertain = this.#uncertainSteps();
+    const { compensations } = this.#run.parts.effects;
     trace.error = tracedError(failure);
-    // A reply of the workflow's own may stand for a clean rollback. An upstream's says nothing of one.
+    // The workflow's own error reply may be sent after a clean rollback. An upstream's would hide that there was one.
     const isOwn = failure.code === 'workflow_failed';
     const mustReport = uncertain.length > 0 || compensations?.some(({ state }) => !isOwn || state !== 'completed');
     const members = { runId: trace.id, uncertain: uncertain.length > 0 ? uncertain : undefined, compensations };
     return this.#finish((mustReport ? undefined : failure.facts.reply) ?? problemReply(failure, members), failure);
   }
 
+  #uncertainSteps(): string[] {
+    const { parts, branch } = this.#run;
+    return [...new Set(parts.effects.doubtsUnder(branch).map((doubt) => doubt.branch.node.id))];
+  }
+
   #finish(reply: Reply, failure: Failure | undefined): RunResult {
     const { trace } = this;
-    const { partial, compensationReports, recorder, wrote, undone } = this.#run.shared;
+    const { recorder, effects } = this.#run.parts;
+    const { partial } = recorder;
+    const { compensations, wrote, undone } = effects;
     reply.headers['bridge-run-id'] = trace.id;
     if (partial) reply.headers['bridge-partial'] = [...partial].join(', ');
-    if (this.#run.uncertain?.size) {
-      trace.uncertain = this.#run.uncertainSteps;
+    if (effects.hasDoubtsUnder(this.#run.branch)) {
+      trace.uncertain = this.#uncertainSteps();
       reply.headers['bridge-uncertain'] = trace.uncertain.join(', ');
     }
-    if (compensationReports) trace.compensations = compensationReports;
+    if (compensations) trace.compensations = compensations;
     trace.state = failure ? (failure.code === 'cancelled' ? 'cancelled' : 'failed') : 'completed';
     trace.status = reply.status;
     trace.durationMs = roundMilliseconds(recorder.elapsed());

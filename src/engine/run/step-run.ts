@@ -1,51 +1,81 @@
 import { Lifetime } from '../../base/lifetime.ts';
 import type { Json } from '../../data/json.ts';
 import { formatDuration } from '../../data/quantities.ts';
+import type { UnparsedJson } from '../../data/unparsed-json.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Read } from '../../values/value.ts';
+import { type HaltHandler, StepBranch } from '../branch.ts';
+import type { Effects } from '../effects/effects.ts';
+import { EarlyEnd, failureOf, type Halt, isRecoverable, toHalt } from '../halt.ts';
+import type { Reply } from '../message/messages.ts';
 import type { CatchEntry, StepNode } from '../program.ts';
 import type { StepResult } from '../scope/frame.ts';
-import type { Awaitable, StepAction } from '../step-kind.ts';
-import type { StepState } from '../trace.ts';
-import { ActionContext, type Setting } from './action-context.ts';
-import { EarlyEnd, failureOf, type Halt, isRecoverable, toHalt } from './halt.ts';
-import { tracedError } from './recorder.ts';
-import { Supervisor } from './supervisor.ts';
+import type { Awaitable, StepAction, StepResponse } from '../step-kind.ts';
+import type { StepState, StepTrace } from '../trace.ts';
+import { ActionContext } from './action-context.ts';
+import { type Recorder, tracedError } from './recorder.ts';
+import type { Setting } from './setting.ts';
 
-function asksIfUncertain({ root, keys }: Read): boolean {
-  return root === 'error' ? keys[0] === 'uncertain' : root === 'steps' && keys[2] === 'uncertain';
-}
-
-/** One execution of a step: everything that is the same for all types, around the type's own action. */
-export class StepRun extends ActionContext implements StepResult {
+/**
+ * One execution of a step: all that is the same for every type, around the type's own action. It reads in the order
+ * that it runs: `when`, the action, and then either completion, or `catch`, `optional` and the halt.
+ */
+export class StepRun implements StepResult, HaltHandler {
   state: StepResult['state'] = 'failed';
   output: Json | undefined;
   error: Json = null;
-  readonly #position: number | undefined;
-  readonly #isOptional: boolean;
+  readonly #node: StepNode;
+  readonly #setting: Setting;
+  readonly #branch: StepBranch;
+  readonly #context: ActionContext;
+  readonly #trace: StepTrace;
+  readonly #recorder: Recorder;
+  readonly #effects: Effects;
+  /** A long loop's steps are left out of the trace. */
+  readonly #isLeftOut: boolean;
   #mayCatch: boolean;
 
   constructor(node: StepNode, setting: Setting) {
-    super(node, setting);
-    this.#isOptional = node.settings.optional ?? setting.allOptional ?? false;
+    const { frame, workflow } = setting;
+    this.#node = node;
+    this.#setting = setting;
+    this.#recorder = workflow.parts.recorder;
+    this.#effects = workflow.parts.effects;
     this.#mayCatch = node.settings.catch !== undefined;
-    this.#position = this.run.shared.recorder.started(this.trace);
-    this.frame.keep(node, this);
+    this.#branch = new StepBranch(setting.branch, this, node, frame.pass);
+    this.#trace = this.#recorder.create(node, setting.branch.tracePosition, frame.index);
+    this.#context = new ActionContext(node, this.#branch, this.#trace, setting);
+    const position = this.#recorder.started(this.#trace);
+    this.#isLeftOut = position === undefined;
+    if (position !== undefined) this.#branch.tracePosition = position;
+    frame.keep(node, this);
   }
 
+  get response(): StepResponse | undefined {
+    return this.#context.response;
+  }
+
+  get reply(): Reply | undefined {
+    return this.#context.reply;
+  }
+
+  get unparsed(): UnparsedJson | undefined {
+    return this.error === null ? this.#context.unparsed : undefined;
+  }
+
+  /** Gives the step's output. Throws or rejects with a halt. */
   execute(): Awaitable<Json> {
-    const { action, settings } = this.node;
+    const { action, settings } = this.#node;
     try {
-      if (settings.when && !settings.when.holds(this.frame))
-        return this.#end('skipped', this.frame.outputOf(this.node));
+      if (settings.when && !settings.when.holds(this.#context)) return this.#end('skipped', this.#fallback());
     } catch (thrown) {
-      // Not even `optional` lets a gate open because it could not be read.
+      // Not even `optional` lets a step run because its `when` could not be read.
       return this.#halt(toHalt(thrown));
     }
-    if (settings.timeout !== undefined) this.cancellation = this.#limited(settings.timeout);
+    if (settings.timeout !== undefined) this.#limitTo(settings.timeout);
     let output: Awaitable<Json>;
     try {
-      output = (action as StepAction).run(this);
+      output = (action as StepAction).run(this.#context);
     } catch (thrown) {
       return this.#recover(thrown);
     }
@@ -56,24 +86,18 @@ export class StepRun extends ActionContext implements StepResult {
     );
   }
 
-  override get tracePosition(): number | undefined {
-    return this.#position ?? super.tracePosition;
+  mayRecover(halt: Halt): boolean {
+    const isOptional = this.#node.settings.optional ?? this.#setting.allOptional ?? false;
+    return (isOptional || this.#mayCatch) && isRecoverable(halt) && !this.#isCancelledFromOutside(halt);
   }
 
-  override mayRecover(halt: Halt): boolean {
-    return (this.#isOptional || this.#mayCatch) && isRecoverable(halt) && !this.#isCancelledFromOutside(halt);
-  }
-
-  #limited(timeout: number): Lifetime {
-    const { id } = this.node;
+  #limitTo(timeout: number): void {
+    const { id } = this.#node;
     const reason = (): Failure =>
       new Failure('timeout', `The step "${id}" passed its timeout (${formatDuration(timeout)}).`, { step: id });
-    return new Lifetime(this.outerLifetime).limit(
-      timeout,
-      this.ports.clock,
-      reason,
-      this.run.shared.recorder.trace.startedAt + this.trace.startMs,
-    );
+    const startedAt = this.#recorder.trace.startedAt + this.#trace.startMs;
+    const lifetime = new Lifetime(this.#setting.lifetime);
+    this.#context.cancellation = lifetime.limit(timeout, this.#context.ports.clock, reason, startedAt);
   }
 
   #complete(output: Json): Json {
@@ -84,33 +108,32 @@ export class StepRun extends ActionContext implements StepResult {
 
   #recover(thrown: unknown): Awaitable<Json> {
     this.#closeAction();
-    this.hold(-this.heldBytes);
+    this.#context.release();
     const halt = this.#note(toHalt(thrown));
-    if (!this.mayRecover(halt) || !this.#mayCatch || this.outerLifetime.reason) return this.#fallBack(halt);
+    if (!this.mayRecover(halt) || !this.#mayCatch || this.#setting.lifetime.reason) return this.#fallBack(halt);
     this.#mayCatch = false;
     return this.#catch(halt);
   }
 
   async #catch(failure: Halt): Promise<Json> {
-    const taken = [...(this.uncertain ?? [])];
-    const frame = this.frame.with({ error: this.error });
-    const applies = ({ when }: CatchEntry): boolean => {
-      const mayTake = taken.length === 0 || when?.reads.some(asksIfUncertain) === true;
-      return mayTake && (when?.holds(frame) ?? true);
-    };
+    const { workflow, frame, lifetime } = this.#setting;
+    const doubts = this.#effects.doubtsUnder(this.#branch);
+    const locals = { error: this.error };
+    const applies = (entry: CatchEntry): boolean =>
+      (doubts.length === 0 || takesUncertain(entry)) && (entry.when?.holds(this.#context.with(locals)) ?? true);
     let halt = failure;
     try {
-      const entry = this.node.settings.catch?.find(applies);
+      const entry = this.#node.settings.catch?.find(applies);
       if (entry) {
-        const output = await this.run.runBlock(entry.children, frame, this, this.outerLifetime);
-        taken.forEach(Supervisor.settle);
+        const output = await workflow.runBlock(entry.children, this.#branch, frame.with(locals), lifetime);
+        this.#effects.settle(doubts);
         // An entry that only gives a default after a refusal leaves nothing to undo.
-        if (taken.length > 0 || this.coversWrite) this.#oweCompensation();
+        if (doubts.length > 0 || this.#branch.coversWrite) this.#oweCompensation();
         return this.#end('completed', output);
       }
     } catch (thrown) {
       // An entry that itself fails has found nothing out, so the writes stay uncertain.
-      if (thrown instanceof EarlyEnd) taken.forEach(Supervisor.settle);
+      if (thrown instanceof EarlyEnd) this.#effects.settle(doubts);
       halt = this.#note(toHalt(thrown));
     }
     return this.#fallBack(halt);
@@ -121,11 +144,11 @@ export class StepRun extends ActionContext implements StepResult {
     if (!this.mayRecover(halt)) return this.#halt(halt);
     let output: Json;
     try {
-      output = this.frame.outputOf(this.node);
+      output = this.#fallback();
     } catch (thrown) {
       return this.#halt(toHalt(thrown));
     }
-    this.run.shared.markPartial(this.node.id);
+    this.#recorder.markPartial(this.#node.id);
     return this.#end('failed', output);
   }
 
@@ -134,50 +157,74 @@ export class StepRun extends ActionContext implements StepResult {
     const failure = failureOf(halt);
     this.state = failure ? 'failed' : 'completed';
     this.#record(failure?.code === 'cancelled' ? 'cancelled' : this.state);
-    this.parent?.halting(halt);
+    this.#setting.branch.announce(halt);
     throw halt;
+  }
+
+  #end(state: StepResult['state'], output: Json): Json {
+    this.state = state;
+    this.output = output;
+    if (this.#trace.inspection) this.#trace.inspection.output = output;
+    this.#record(state);
+    return output;
   }
 
   /** Makes a failure this step's `error`, and names this step in it unless it already names one further in. */
   #note(halt: Halt): Halt {
     const cause = failureOf(halt);
     if (!cause) return halt;
-    const failure = cause.facts.step === undefined ? cause.with({ step: this.node.id }) : cause;
+    const failure = cause.facts.step === undefined ? cause.with({ step: this.#node.id }) : cause;
     const { upstreamStatus, reply, body = null, privateDetail } = failure.facts;
     const status = upstreamStatus ?? reply?.status ?? failure.status;
-    this.error = { code: failure.code, status, body, uncertain: (this.uncertain?.size ?? 0) > 0 };
-    this.trace.error = tracedError(failure);
-    if (this.trace.inspection) this.trace.inspection.message = privateDetail;
+    this.error = { code: failure.code, status, body, uncertain: this.#effects.hasDoubtsUnder(this.#branch) };
+    this.#trace.error = tracedError(failure);
+    if (this.#trace.inspection) this.#trace.inspection.message = privateDetail;
     return halt instanceof EarlyEnd ? new EarlyEnd(failure, halt.answer) : failure;
   }
 
+  #fallback(): Json {
+    return this.#node.settings.fallback?.evaluate(this.#context) ?? null;
+  }
+
   #isCancelledFromOutside(failure: Failure): boolean {
-    return (
-      this.outerLifetime.abortReason !== undefined ||
-      (this.outerLifetime.reason !== undefined && failure.code === 'cancelled')
-    );
+    const { abortReason, reason } = this.#setting.lifetime;
+    return abortReason !== undefined || (reason !== undefined && failure.code === 'cancelled');
   }
 
   #oweCompensation(): void {
-    const { compensate } = this.node.settings;
+    const { compensate } = this.#node.settings;
     if (!compensate) return;
-    const { run, frame, timesUndone } = this;
-    run.compensations.owe({ step: this.node.id, place: this.place, timesUndone, block: compensate, run, frame });
+    const { workflow, frame } = this.#setting;
+    const compensation = compensate.steps[0] as StepNode;
+    this.#effects.owe({
+      branch: this.#branch,
+      timeout: compensation.settings.timeout,
+      async undo(branch, lifetime) {
+        try {
+          await workflow.runBlock(compensate, branch, frame, lifetime);
+        } catch {
+          // Its state says how it went, and its trace why.
+        }
+        return frame.resultOf(compensation)?.state ?? 'failed';
+      },
+    });
   }
 
   #closeAction(): void {
-    if (this.cancellation !== this.outerLifetime) this.cancellation.close();
-  }
-
-  #end(state: StepResult['state'], output: Json): Json {
-    this.state = state;
-    this.output = output;
-    if (this.trace.inspection) this.trace.inspection.output = output;
-    this.#record(state);
-    return output;
+    const { cancellation } = this.#context;
+    if (cancellation !== this.#setting.lifetime) cancellation.close();
   }
 
   #record(state: StepState): void {
-    this.run.shared.recorder.ended(this.trace, state, this.#position === undefined);
+    this.#recorder.ended(this.#trace, state, this.#isLeftOut);
   }
+}
+
+/** An entry takes an uncertain write only if its `when` shows that its author thought of one. */
+function takesUncertain({ when }: CatchEntry): boolean {
+  return when?.reads.some(asksIfUncertain) === true;
+}
+
+function asksIfUncertain({ root, keys }: Read): boolean {
+  return root === 'error' ? keys[0] === 'uncertain' : root === 'steps' && keys[2] === 'uncertain';
 }

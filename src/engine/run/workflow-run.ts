@@ -3,6 +3,9 @@ import type { Json, JsonObject } from '../../data/json.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import { Failure, type FailureFacts } from '../../failure/failure.ts';
 import type { Readable, Scope } from '../../values/value.ts';
+import { Branch, type HaltHandler } from '../branch.ts';
+import { EarlyEnd, failureOf, type Halt, toHalt } from '../halt.ts';
+import type { UnparsedLookup } from '../message/passed-on-body.ts';
 import type { Answer } from '../message/reply-template.ts';
 import type { Workflow } from '../plan.ts';
 import type { Block, Program, StepNode } from '../program.ts';
@@ -11,60 +14,56 @@ import { ContextView, requireInputs } from '../scope/context-view.ts';
 import { Frame, type RootScope } from '../scope/frame.ts';
 import { RequestView } from '../scope/request-view.ts';
 import type { Awaitable, RunFacts } from '../step-kind.ts';
-import type { ActionContext, Setting } from './action-context.ts';
 import { runInOrder } from './blocks.ts';
-import { Compensations } from './compensations.ts';
-import { EarlyEnd, failureOf, type Halt, toHalt } from './halt.ts';
-import type { SharedRunState } from './shared-run-state.ts';
+import type { CallSite, RunParts, Setting, StepHost } from './setting.ts';
 import { StepRun } from './step-run.ts';
-import { Supervisor } from './supervisor.ts';
 
 const NO_DOMAINS: TaskDomains = {};
 
 /** One workflow being run: for a caller, or for a `call` step. */
-export class WorkflowRun extends Supervisor implements RunFacts, RootScope {
-  readonly shared: SharedRunState;
+export class WorkflowRun implements StepHost, RootScope, HaltHandler {
+  readonly parts: RunParts;
   readonly workflow: Workflow;
   readonly depth: number;
   readonly keepSpelling: boolean;
+  readonly answersCaller: boolean;
+  readonly branch: Branch;
   readonly lifetime: Lifetime;
-  readonly frame: Frame;
-  readonly compensations: Compensations;
+  readonly #frame: Frame;
   readonly #program: Program;
   readonly #request: RequestView;
+  /** Shared by all the workflows of one run. */
+  readonly #calls: { inFlight: number };
   #context: Readable | undefined;
 
-  constructor(shared: SharedRunState, workflow: Workflow, request: RequestView, callStep?: ActionContext) {
-    super(callStep);
-    this.shared = shared;
+  constructor(parts: RunParts, workflow: Workflow, request: RequestView, caller?: WorkflowRun, site?: CallSite) {
+    this.parts = parts;
     this.workflow = workflow;
     this.#program = workflow.plan.program;
     this.#request = request;
-    this.depth = callStep ? callStep.run.depth + 1 : (shared.options.depth ?? 0);
-    this.keepSpelling = this.#program.keepSpelling || (callStep?.run.keepSpelling ?? false);
-    this.lifetime = new Lifetime(callStep?.cancellation);
-    this.compensations = new Compensations(shared);
-    const around = callStep?.frame;
-    this.frame = Frame.top(
-      this,
-      around && { pass: `${around.pass}/${callStep.trace.id}`, index: around.index, held: around.held },
-    );
+    this.#calls = caller ? caller.#calls : { inFlight: 0 };
+    this.depth = caller ? caller.depth + 1 : (parts.options.depth ?? 0);
+    this.keepSpelling = this.#program.keepSpelling || (caller?.keepSpelling ?? false);
+    this.answersCaller = caller === undefined;
+    this.branch = new Branch(site?.branch, this);
+    this.lifetime = new Lifetime(site?.lifetime);
+    this.#frame = site ? site.frame.forCall(this, site.step) : Frame.top(this);
   }
 
   get id(): string {
-    return this.shared.recorder.trace.id;
+    return this.parts.recorder.trace.id;
   }
 
   get caller(): RunCaller {
-    return this.shared.options.caller;
+    return this.parts.options.caller;
   }
 
   get taskToDomain(): TaskDomains {
-    return this.shared.options.taskToDomain ?? NO_DOMAINS;
+    return this.parts.options.taskToDomain ?? NO_DOMAINS;
   }
 
   get traceHeaders(): RunFacts['traceHeaders'] {
-    return this.shared.traceHeaders;
+    return this.parts.traceHeaders;
   }
 
   get byId(): ReadonlyMap<string, StepNode> {
@@ -76,11 +75,11 @@ export class WorkflowRun extends Supervisor implements RunFacts, RootScope {
   }
 
   claim(key: string, fingerprint: string): boolean {
-    return this.shared.claim(`${this.workflow.name} ${key}`, fingerprint);
+    return this.parts.effects.useKey(`${this.workflow.name} ${key}`, fingerprint);
   }
 
   elapsed(): number {
-    return this.shared.recorder.elapsed();
+    return this.parts.recorder.elapsed();
   }
 
   read(name: string): Readable | undefined {
@@ -90,7 +89,7 @@ export class WorkflowRun extends Supervisor implements RunFacts, RootScope {
       case 'request':
         return this.#request;
       case 'secrets':
-        return this.shared.secrets;
+        return this.parts.secrets;
       case 'run':
         return { id: this.id, workflow: this.workflow.name, version: this.workflow.version };
       case 'caller':
@@ -100,16 +99,19 @@ export class WorkflowRun extends Supervisor implements RunFacts, RootScope {
     }
   }
 
-  /** A called workflow's ending is its own; only a failure concerns its caller. */
-  override halting(halt: Halt): void {
-    const failure = failureOf(halt);
-    if (failure) super.halting(failure);
+  recall<T extends Json>(compute: () => T): T {
+    return this.parts.effects.recall(compute);
+  }
+
+  /** A called workflow that ends early ends only itself; its caller hears only of a failure. */
+  hearHalt(halt: Halt): Halt | undefined {
+    return failureOf(halt);
   }
 
   limitTo(timeout: number, setting: string, facts?: FailureFacts): void {
     const reason = (): Failure =>
       new Failure('timeout', `The run passed ${setting} (${formatDuration(timeout)}).`, facts);
-    this.lifetime.limit(timeout, this.shared.ports.clock, reason);
+    this.lifetime.limit(timeout, this.parts.ports.clock, reason);
   }
 
   /** Checks the input, then runs the steps. Throws or rejects with a halt. */
@@ -119,11 +121,11 @@ export class WorkflowRun extends Supervisor implements RunFacts, RootScope {
     this.#context = inputSchema ? context.validated(inputSchema) : context;
     requireInputs(requiredInputs, this);
     for (const check of earlyChecks) refuseBadInput(check, this);
-    return this.runBlock(steps, this.frame, this, this.lifetime);
+    return this.runBlock(steps, this.branch, this.#frame, this.lifetime);
   }
 
-  runBlock(block: Block, frame: Frame, supervisor: Supervisor, lifetime: Lifetime): Awaitable<Json> {
-    const setting = { run: this, supervisor, frame, lifetime };
+  runBlock(block: Block, branch: Branch, frame: Frame, lifetime: Lifetime): Awaitable<Json> {
+    const setting = { workflow: this, branch, frame, lifetime };
     return runInOrder(block, (node) => this.startStep(node, setting));
   }
 
@@ -135,36 +137,38 @@ export class WorkflowRun extends Supervisor implements RunFacts, RootScope {
   /** The result of the last top-level step; undefined if it did not run. */
   lastStep(): StepRun | undefined {
     const last = this.#program.steps.steps.at(-1);
-    return last && (this.frame.resultOf(last) as StepRun | undefined);
+    return last && (this.#frame.resultOf(last) as StepRun | undefined);
   }
 
   /** What a run that did not fail answers. */
   answer(ending: Halt | undefined): Answer {
     if (ending instanceof EarlyEnd && ending.answer) return ending.answer();
-    const { response } = this.#program;
-    if (response) return response.evaluate(this.frame, 200);
+    const { response, passedOn } = this.#program;
+    const unparsedOf = passedOn && this.answersCaller ? this.#unparsedOf : undefined;
+    if (response) return response.evaluate(this.#frame, 200, unparsedOf);
     const last = this.lastStep();
     if (ending || !last || last.state === 'skipped') return { status: 204, headers: {}, body: undefined };
     return { status: 200, headers: {}, body: last.output };
   }
 
   /** Runs `workflow` for one of this run's steps. */
-  call(workflow: Workflow, input: JsonObject, callStep: ActionContext): Promise<Json> {
-    const { shared } = this;
+  call(workflow: Workflow, input: JsonObject, site: CallSite): Promise<Json> {
+    const { runsInFlight, callDepth } = this.parts.limits;
     // Calls that each make several more would fill the memory long before they got too deep.
-    if (shared.callsInFlight >= shared.limits.runsInFlight) {
-      const limit = `limits.runsInFlight (${shared.limits.runsInFlight})`;
+    if (this.#calls.inFlight >= runsInFlight) {
       throw new Failure(
         'call_too_deep',
-        `The run has more called workflows in progress than ${limit}, though within limits.callDepth (${shared.limits.callDepth}).`,
+        `The run has more called workflows in progress than limits.runsInFlight (${runsInFlight}), though within limits.callDepth (${callDepth}).`,
       );
     }
-    shared.callsInFlight++;
-    return this.#runChild(workflow, input, callStep).finally(() => shared.callsInFlight--);
+    this.#calls.inFlight++;
+    return this.#runChild(workflow, input, site).finally(() => this.#calls.inFlight--);
   }
 
-  async #runChild(workflow: Workflow, input: JsonObject, callStep: ActionContext): Promise<Json> {
-    const child = new WorkflowRun(this.shared, workflow, RequestView.forCall(input), callStep);
+  async #runChild(workflow: Workflow, input: JsonObject, site: CallSite): Promise<Json> {
+    const { effects } = this.parts;
+    const { debtMark } = effects;
+    const child = new WorkflowRun(this.parts, workflow, RequestView.forCall(input), this, site);
     const { timeout } = workflow.plan.program;
     if (timeout !== undefined) child.limitTo(timeout, `the timeout of "${workflow.name}"`);
     let halt: Halt | undefined;
@@ -175,16 +179,20 @@ export class WorkflowRun extends Supervisor implements RunFacts, RootScope {
     }
     child.lifetime.close();
     const failure = halt && failureOf(halt);
+    if (!failure) return child.answer(halt).body ?? null;
     // If this run may carry on, the child cleans up now. Otherwise all is undone together, once every write has ended.
-    const carriesOn = failure && !callStep.outerLifetime.reason && callStep.anyMayRecover(failure);
-    if (carriesOn && child.uncertainSteps.length === 0) await child.compensations.settle(child);
-    child.compensations.handTo(this.compensations);
-    if (failure) throw failure;
-    return child.answer(halt).body ?? null;
+    const carriesOn = !site.outerLifetime.reason && site.branch.mayRecover(failure);
+    if (carriesOn && !effects.hasDoubtsUnder(child.branch)) await effects.rollBack(child.branch, debtMark);
+    throw failure;
   }
+
+  readonly #unparsedOf: UnparsedLookup = (part) => {
+    const node = this.#program.passedOn?.get(part);
+    return node && this.#frame.resultOf(node)?.unparsed;
+  };
 }
 
-/** Any failure but the caller's is left to come up at its own step, after the gates before it. */
+/** Throws only for bad input. Any other failure is left to come up at its own step, which may never run. */
 function refuseBadInput(check: (scope: Scope) => unknown, scope: Scope): void {
   try {
     check(scope);

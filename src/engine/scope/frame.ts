@@ -1,4 +1,5 @@
 import type { Json } from '../../data/json.ts';
+import type { UnparsedJson } from '../../data/unparsed-json.ts';
 import type { Readable, Scope } from '../../values/value.ts';
 import type { StepNode } from '../program.ts';
 import type { Locals, StepResponse } from '../step-kind.ts';
@@ -11,10 +12,12 @@ export interface StepResult {
   readonly output: Json | undefined;
   readonly error: Json;
   readonly response: StepResponse | undefined;
+  /** Where there is one, it is the output. */
+  readonly unparsed: UnparsedJson | undefined;
 }
 
 /** The names that hold for a whole run. */
-export interface RootScope extends Scope {
+export interface RootScope extends Required<Scope> {
   readonly byId: ReadonlyMap<string, StepNode>;
   readonly byOutputName: ReadonlyMap<string, StepNode>;
 }
@@ -48,9 +51,14 @@ export class Frame implements Scope {
     this.held = place.held;
   }
 
-  /** A called workflow's frame takes its place from the step that calls it. */
-  static top(root: RootScope, place: PassPosition = OUTSIDE_LOOPS): Frame {
-    return new Frame(root, undefined, undefined, new Map(), place);
+  static top(root: RootScope): Frame {
+    return new Frame(root, undefined, undefined, new Map(), OUTSIDE_LOOPS);
+  }
+
+  /** For the workflow that one of this frame's steps calls. It is in the same pass, but sees none of these names. */
+  forCall(root: RootScope, step: string): Frame {
+    const { pass, index, held } = this;
+    return new Frame(root, undefined, undefined, new Map(), { pass: `${pass}/${step}`, index, held });
   }
 
   /** More names, over the same results. */
@@ -72,9 +80,14 @@ export class Frame implements Scope {
     return name === 'steps' ? new StepsView(this, this.#root.byId) : this.#root.read(name);
   }
 
+  recall<T extends Json>(compute: () => T): T {
+    return this.#root.recall(compute);
+  }
+
   /** A step in a branch that was not taken counts as skipped. */
   outputOf(node: StepNode): Json {
-    const output = this.resultOf(node)?.output;
+    const result = this.resultOf(node);
+    const output = result?.unparsed ? result.unparsed.value : result?.output;
     return output === undefined ? (node.settings.fallback?.evaluate(this) ?? null) : output;
   }
 

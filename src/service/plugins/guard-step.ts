@@ -1,8 +1,8 @@
 import { untilCancelled } from '../../base/cancellation.ts';
 import type { Lifetime } from '../../base/lifetime.ts';
 import type { Json } from '../../data/json.ts';
+import { EarlyEnd, type Halt } from '../../engine/halt.ts';
 import { Block } from '../../engine/program.ts';
-import { EarlyEnd, type Halt } from '../../engine/run/halt.ts';
 import type { StepAction, StepContext, StepKind } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 

@@ -54,6 +54,14 @@ export class Fetcher implements Follower {
         this.#write({ ...request, whileQueued }, step, cancellation, use),
       );
     }
+    return Promise.resolve(step.observe(() => this.#read(request, step, use)));
+  }
+
+  async follow(current: HttpRequest, link: JsonObject, step: StepContext): Promise<HttpResponse> {
+    return this.fetch(await this.requests.forScript(current, link, step), step, asIs);
+  }
+
+  #read<T>(request: HttpRequest, step: StepContext, use: (response: HttpResponse) => T): Promise<T> {
     if (this.#cache) {
       return this.#cache.read(request, step, {
         load: async (cancellation) => (await this.#load(request, step, cancellation)).arrival,
@@ -63,10 +71,6 @@ export class Fetcher implements Follower {
     const finish = (response: HttpResponse): T => use(this.#accept(response, step));
     if (this.#retry) return this.#load(request, step, step.cancellation).then(finish);
     return this.#attempt(request, step, step.cancellation, finish);
-  }
-
-  async follow(current: HttpRequest, link: JsonObject, step: StepContext): Promise<HttpResponse> {
-    return this.fetch(await this.requests.forScript(current, link, step), step, asIs);
   }
 
   async #write<T>(

@@ -20,7 +20,8 @@ export const httpStep = defineStep({
 
     const outputOf = (response: HttpResponse, step: StepContext): Json => {
       if (fetcher.passesOn(step)) step.reply = response.asReply();
-      if (response.unparsed) return response.unparsed as unknown as Json;
+      step.unparsed = response.unparsed;
+      if (step.unparsed) return null;
       return select ? (select.evaluate(step.with({ response })) ?? null) : response.body;
     };
     const once = (request: HttpRequest, step: StepContext): Promise<Json> =>

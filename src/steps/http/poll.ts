@@ -1,4 +1,3 @@
-import { sleep } from '../../base/cancellation.ts';
 import type { StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Fetcher } from './fetcher.ts';
@@ -25,6 +24,6 @@ export async function poll(
     if (isDone) return response;
     step.hold(-response.size);
     // "Retry-After: 0" must not turn polling into a busy loop.
-    await sleep(response.retryAfter(clock.now()) || every, clock, step.cancellation);
+    await step.sleep(response.retryAfter(clock.now()) || every);
   }
 }

@@ -3,7 +3,6 @@ import { DataError } from '../../data/data-error.ts';
 import { decodeBody } from '../../data/decode-body.ts';
 import type { Json } from '../../data/json.ts';
 import { hasJsonSyntax } from '../../data/json-syntax.ts';
-import { parseJson } from '../../data/json-text.ts';
 import { isPlainJson } from '../../data/media-type.ts';
 import { UnpacksTooLarge } from '../../data/unpacks-too-large.ts';
 import { UnparsedJson } from '../../data/unparsed-json.ts';
@@ -33,7 +32,7 @@ export class HttpResponse extends ListedView implements StepResponse {
   readonly arrival: Arrival;
   readonly #raw: UpstreamResponse;
   readonly #follower: Follower;
-  #body: Json | undefined = null;
+  #body: Json = null;
 
   constructor(arrival: Arrival, follower: Follower) {
     super();
@@ -48,8 +47,7 @@ export class HttpResponse extends ListedView implements StepResponse {
 
   /** Null until `decode` or `leaveUnparsed` has run. */
   get body(): Json {
-    if (this.#body === undefined) this.#body = parseJson(String(this.unparsed), { nesting: Number.POSITIVE_INFINITY });
-    return this.#body;
+    return this.unparsed ? this.unparsed.value : this.#body;
   }
 
   get headers(): HeadersView {
@@ -74,7 +72,6 @@ export class HttpResponse extends ListedView implements StepResponse {
     const { contentType, body } = this.#raw;
     if (!isPlainJson(contentType) || !hasJsonSyntax(body, nesting) || !isUtf8(body)) return false;
     this.unparsed = new UnparsedJson(body);
-    this.#body = undefined;
     return true;
   }
 

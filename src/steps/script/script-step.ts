@@ -1,18 +1,17 @@
 import { z } from 'zod';
-import { sleep } from '../../base/cancellation.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { count, duration } from '../../document/fields.ts';
 import { value } from '../../engine/fields.ts';
 import type { ScriptResult } from '../../engine/ports/sandbox.ts';
 import type { Block } from '../../engine/program.ts';
-import { defineStep, type StepContext, type StepResponse } from '../../engine/step-kind.ts';
+import { type Awaitable, defineStep, type StepContext, type StepResponse } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import { toPlain } from '../../values/paths.ts';
 import { Batches, perBatchField } from '../batches.ts';
 import { inspectCode } from './inspect-code.ts';
 
-type Round = (response: StepResponse | undefined, link: Json, state: Json) => Promise<ScriptResult>;
+type Round = (response: StepResponse | undefined, link: Json, state: Json) => Awaitable<ScriptResult>;
 
 interface Loop {
   every: number;
@@ -63,7 +62,7 @@ export const scriptStep = defineStep({
         const given = input?.evaluate(step) ?? (input ? null : {});
         const round: Round = (response, link, state) => {
           const globals = { input: given, response: readsResponse && response ? asData(response) : null, link, state };
-          return step.ports.sandbox.run({ code, globals, log: step.log }, step.cancellation);
+          return step.observe(() => step.ports.sandbox.run({ code, globals, log: step.log }, step.cancellation));
         };
         if (loops) return followLinks(round, { every, maxRounds, perBatch }, step);
         const { data = null, nextLinks } = await round(step.previousResponse, null, {});
@@ -99,7 +98,7 @@ async function followLinks(round: Round, { every, maxRounds, perBatch }: Loop, s
     }
     const next = queue[fetched];
     if (!next) return batches.output();
-    if (isSameLink(next.link, link ?? {})) await sleep(every, step.ports.clock, step.cancellation);
+    if (isSameLink(next.link, link ?? {})) await step.sleep(every);
     link = next.link;
     response = await next.follow(link, step);
   }

@@ -1,9 +1,11 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
+import type { Json } from '../../data/json.ts';
 import { nearestName } from '../../document/nearest.ts';
 import { spendWork } from '../budget.ts';
 import { ExpressionError, ValueMistake } from '../errors.ts';
 import type { BuiltInFunction } from '../functions/built-in.ts';
 import { compilePattern } from '../functions/text.ts';
+import type { Scope } from '../value.ts';
 import { compileHas } from './access.ts';
 import type { Compute, Term, TermSite } from './compilation.ts';
 import { compileBinding, compileKeyedLoop, compileLoop, LOOP_NAMES } from './loops.ts';
@@ -58,13 +60,23 @@ function invoke(callee: BuiltInFunction, runs: readonly Compute[]): Compute {
     const values = runs.map((run) => (callee.takesOperands ? run(frame) : toJson(run(frame))));
     for (const value of values) spendWork(workToRead(value));
     try {
-      return call(...values);
+      return callee.volatile ? recalled(frame.scope, () => call(...values)) : call(...values);
     } catch (error) {
       throw error instanceof ExpressionError
         ? new ExpressionError(`in ${callee.name}(), ${error.message}`, error.privateDetail)
         : error;
     }
   };
+}
+
+/** Lets the run own the result of a volatile function, which is JSON or a timestamp. */
+function recalled(scope: Scope, compute: () => Operand): Operand {
+  if (!scope.recall) return compute();
+  const kept = scope.recall<Json[] | number>(() => {
+    const result = compute();
+    return result instanceof Date ? result.getTime() : [toJson(result)];
+  });
+  return typeof kept === 'number' ? new Date(kept) : (kept[0] as Json);
 }
 
 /** An object's size costs as much to learn as to read, so a generous guess stands in for it. */

@@ -7,7 +7,7 @@ import { knownReferences } from './known-references.ts';
 import { noCycles } from './no-cycles.ts';
 import { uniqueNames } from './unique-names.ts';
 
-/** The checks that span steps. The order matters: names are indexed first, and dependencies are known before cycles. */
+/** The checks that span steps. Each reads the linked outline and only reports, so their order is of no matter. */
 export const rules: readonly ((outline: Outline, definition: JsonObject) => void)[] = [
   uniqueNames,
   knownReferences,

@@ -1,4 +1,5 @@
 import { nearestName } from '../../../document/nearest.ts';
+import { dependsOnSite } from '../link.ts';
 import type { Outline } from '../outline.ts';
 import { visibility } from '../visibility.ts';
 
@@ -18,9 +19,8 @@ export function knownDependencies({ steps, byId, byOutputName, report }: Outline
         });
         continue;
       }
-      const result = visibility(target, { node, field: 'dependsOn', locals: [], conditional: false }, 'state');
-      if (result.visible) result.dependency?.waiter.waitsFor.add(result.dependency.awaited);
-      else
+      const result = visibility(target, dependsOnSite(node), 'state');
+      if (!result.visible)
         report({
           code: target === node ? 'dependency_cycle' : 'not_available',
           path,

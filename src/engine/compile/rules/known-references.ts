@@ -23,7 +23,7 @@ const HINTS: Record<string, string> = {
 /** Suggestions compare a name with every other, so a definition with thousands of wrong names gets only some. */
 const MAX_SUGGESTIONS = 100;
 
-/** Every name that a value reads exists, and has its value by then. Reading a parallel sibling makes a dependency. */
+/** Every name that a value reads exists, and has its value by then. */
 export function knownReferences(outline: Outline): void {
   for (const use of outline.uses()) {
     const { root } = use.read;
@@ -74,8 +74,8 @@ function checkField({ read }: Use, depth: number, fields: readonly string[] | un
 
 function checkVisible(use: Use, target: StepNode, what: 'output' | 'state', outline: Outline): void {
   const result = visibility(target, use, what);
-  if (result.visible) result.dependency?.waiter.waitsFor.add(result.dependency.awaited);
-  else outline.report({ code: 'not_available', path: use.read.at, message: `The step "${target.id}" ${result.why}.` });
+  if (!result.visible)
+    outline.report({ code: 'not_available', path: use.read.at, message: `The step "${target.id}" ${result.why}.` });
 }
 
 function reportUnknown(use: Use, outline: Outline): void {

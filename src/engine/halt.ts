@@ -1,5 +1,5 @@
-import { Failure } from '../../failure/failure.ts';
-import type { Answer } from '../message/reply-template.ts';
+import { Failure } from '../failure/failure.ts';
+import type { Answer } from './message/reply-template.ts';
 
 /** Thrown by a step to end the run on purpose. Neither `catch` nor `optional` stops it. */
 export class EarlyEnd {

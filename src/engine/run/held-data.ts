@@ -1,0 +1,26 @@
+import { formatSize } from '../../data/quantities.ts';
+import { Failure } from '../../failure/failure.ts';
+
+/** Counts the upstream data that a run holds, against `limits.runData`. */
+export class HeldData {
+  readonly #limit: number;
+  #bytes = 0;
+
+  constructor(limit: number) {
+    this.#limit = limit;
+  }
+
+  /** A negative number gives bytes back. */
+  add(bytes: number): void {
+    this.#bytes += bytes;
+  }
+
+  /** Throws if `bytes` more would pass the limit. */
+  checkRoom(bytes: number): void {
+    if (this.#bytes + bytes <= this.#limit) return;
+    throw new Failure(
+      'upstream_too_large',
+      `The run holds more upstream data than limits.runData (${formatSize(this.#limit)}). With perBatch, pages are not kept.`,
+    );
+  }
+}
