@@ -8,20 +8,20 @@ import type { Limits } from '../engine/limits.ts';
 import type { Sandbox, ScriptResult } from '../engine/ports/sandbox.ts';
 import { Failure } from '../failure/failure.ts';
 import type { ScriptEnd, ScriptJob } from './script-job.ts';
-import { ThreadPool } from './thread-pool.ts';
+import { ScriptThreads } from './script-threads.ts';
 
 /** Runs scripts in QuickJS on worker threads, which start when they are needed and never hold the process open. */
 export function createSandbox(limits: Limits): Sandbox & { close(): Promise<void> } {
-  const pool = new ThreadPool({ timeMs: limits.scriptTime, memoryBytes: limits.scriptMemory });
+  const threads = new ScriptThreads({ timeMs: limits.scriptTime, memoryBytes: limits.scriptMemory });
   return {
     async run({ code, globals, log }, cancellation) {
       const job = { code, globals: stringifyJson(globals), exactNumbers: exactNumbersIn(globals), wantsLog: !!log };
-      const outcome = await pool.run(job, cancellation);
+      const outcome = await threads.run(job, cancellation);
       for (const line of outcome.log) log?.(line);
       if (outcome.kind !== 'finished') throw failureFor(outcome, limits);
       return readResults(outcome.results, limits.nesting);
     },
-    close: () => pool.close(),
+    close: () => threads.close(),
   };
 }
 

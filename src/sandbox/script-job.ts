@@ -1,10 +1,8 @@
 import type { ValuePath } from '../data/path-text.ts';
 
-export interface ThreadSettings {
+export interface ScriptLimits {
   timeMs: number;
   memoryBytes: number;
-  /** Shared with the main thread, which sets it to 1 to stop the round in progress. */
-  stop: Int32Array;
 }
 
 /** One round of a script, as sent to a thread. */

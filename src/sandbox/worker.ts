@@ -1,13 +1,14 @@
 import { createContext, Script } from 'node:vm';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import type { StopFlag } from '../data/threads/job-thread.ts';
 import { Interpreter } from './interpreter.ts';
-import type { ScriptEnd, ScriptJob, ScriptOutcome, ThreadSettings } from './script-job.ts';
+import type { ScriptEnd, ScriptJob, ScriptLimits, ScriptOutcome } from './script-job.ts';
 import { noteThrowLines } from './throw-lines.ts';
 
 const port = parentPort as MessagePort;
-const { timeMs, memoryBytes, stop } = workerData as ThreadSettings;
+const { timeMs, memoryBytes, stop } = workerData as ScriptLimits & StopFlag;
 
-// QuickJS's own interrupt is not asked inside built-ins such as `sort`. V8's timeout stops those too.
+// QuickJS does not call its interrupt handler inside built-ins such as `sort`. V8's timeout stops those too.
 const timed = { script: new Script('work()'), context: createContext({}) };
 
 const isStopped = (): boolean => Atomics.load(stop, 0) === 1;

@@ -1,17 +1,23 @@
 import { availableParallelism } from 'node:os';
-import type { Piscina } from 'piscina';
 import { packageFile } from '../../package-files.ts';
 import { DataError } from '../data-error.ts';
 import type { Json } from '../json.ts';
+import { ThreadPool } from '../threads/thread-pool.ts';
 import type { XmlReading } from './mapping.ts';
 import type { Conversion, Converted } from './worker.ts';
 
 /** A document of this size takes a few milliseconds. Larger ones go to a worker thread. */
 const LARGEST_INLINE = 64 * 1024;
-/** WebAssembly memory never shrinks, so an idle thread ends to give it back. */
-const IDLE_MS = 10_000;
+const MAX_THREADS = Math.min(4, Math.max(1, availableParallelism() - 1));
 
-let pool: Promise<Piscina<Conversion, Converted>> | undefined;
+const pool = new ThreadPool<Conversion, Converted>({
+  file: packageFile('dist/data/xml/thread.js'),
+  maxThreads: MAX_THREADS,
+  threadsPerGroup: MAX_THREADS,
+  // WebAssembly memory never shrinks, so every idle thread ends to give it back.
+  idleMs: 5000,
+  threadsKept: 0,
+});
 
 /** The value of an XML document. Rejects with a DataError. */
 export async function decodeXml(bytes: Uint8Array, reading: XmlReading): Promise<Json> {
@@ -28,19 +34,9 @@ export async function convertDocument(conversion: Conversion): Promise<Buffer> {
 }
 
 async function inline(conversion: Conversion): Promise<Converted> {
-  return (await import('./worker.ts')).default(conversion);
+  return (await import('./worker.ts')).convert(conversion);
 }
 
-async function onThread(conversion: Conversion): Promise<Converted> {
-  pool ??= import('piscina').then(
-    ({ Piscina }) =>
-      new Piscina({
-        filename: packageFile('dist/data/xml/worker.js'),
-        minThreads: 0,
-        maxThreads: Math.min(4, Math.max(1, availableParallelism() - 1)),
-        idleTimeout: IDLE_MS,
-        recordTiming: false,
-      }),
-  );
-  return (await pool).run(conversion);
+function onThread(conversion: Conversion): Promise<Converted> {
+  return pool.submit(conversion).outcome;
 }

@@ -16,7 +16,7 @@ export interface Conversion extends XmlReading {
 /** An error loses its class between threads, so a DataError travels as its message. */
 export type Converted = { bytes: Uint8Array } | { refusal: string };
 
-export default function convert({ bytes, source, target, ...reading }: Conversion): Converted {
+export function convert({ bytes, source, target, ...reading }: Conversion): Converted {
   try {
     const value =
       source === 'xml'
