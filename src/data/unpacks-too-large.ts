@@ -1,4 +1,4 @@
 import { DataError } from './data-error.ts';
 
-/** An archive that is sound, but whose file passes the size limit. */
+/** An archive or a compressed body whose content passes the size limit. */
 export class UnpacksTooLarge extends DataError {}
