@@ -1,5 +1,6 @@
 import { anonymous, type Caller } from '../../access/caller.ts';
 import { SESSION_COOKIE, setsOwnCookie } from '../../access/cookies.ts';
+import { decodeSegment } from '../../base/router.ts';
 import type { Reply } from '../../engine/message/messages.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -8,7 +9,7 @@ import { readCookie, requireOwnOrigin } from './browser.ts';
 import { Cors, isPreflight, originRefused } from './cors.ts';
 import { failureReply } from './failure-reply.ts';
 import { type HttpApi, type HttpCall, splitUrl } from './http-call.ts';
-import { chooseByMethod, decodeSegment, type Match, Router } from './router.ts';
+import { builtInRouter, chooseByMethod, type Match, refuseBadEscape } from './router.ts';
 import { builtInRoutes } from './routes/index.ts';
 
 const EXECUTE = '/execute/';
@@ -18,18 +19,19 @@ const INERT = { 'content-security-policy': 'sandbox', 'x-content-type-options': 
 
 /** All of REST, as a function from a call to its reply. */
 export function restApi(service: BridgeService): HttpApi {
-  const router = new Router(builtInRoutes(service));
+  const router = builtInRouter(builtInRoutes(service));
   const cors = service.config.cors && new Cors(service.config.cors.origins);
   return {
     bodyLimit: () => service.config.limits.requestBody,
     async handle(call) {
       const { path, query } = splitUrl(call.url);
       const builtIn = router.find(path);
-      const sharing = builtIn === undefined || builtIn.some(({ route }) => route.cors) ? cors : undefined;
+      const sharing =
+        builtIn === undefined || builtIn.some((routes) => routes.some((route) => route.cors)) ? cors : undefined;
       let reply: Reply;
       try {
         if (sharing && isPreflight(call)) reply = sharing.preflight(call);
-        else if (builtIn) reply = await manage(service, call, chooseByMethod(builtIn, call.method), query);
+        else if (builtIn) reply = await manage(service, call, chooseByMethod(builtIn, call.method, path), query);
         else reply = await execute(service, call, path, query);
       } catch (error) {
         reply = failureReply(error, service.log);
@@ -44,8 +46,8 @@ export function restApi(service: BridgeService): HttpApi {
 
 function execute(service: BridgeService, call: HttpCall, path: string, query: string): Reply | Promise<Reply> {
   const { method, headers, body, address, timeout, onHangUp } = call;
-  const name = path.startsWith(EXECUTE) ? decodeSegment(path.slice(EXECUTE.length)) : undefined;
-  // /execute takes any method, but a browser that only asks for leave must not set a workflow off.
+  const name = path.startsWith(EXECUTE) ? (decodeSegment(path.slice(EXECUTE.length)) ?? refuseBadEscape()) : undefined;
+  // /execute takes any method, but a browser's CORS preflight must not run the workflow.
   if (name !== undefined && isPreflight(call)) throw originRefused();
   return service.access.withCaller(headers, address, (caller) =>
     service.execution.execute({ caller, name, request: { method, path, query, headers, body }, timeout, onHangUp }),

@@ -19,7 +19,7 @@ export interface RouteCall extends HttpCall {
 export interface BuiltInRoute {
   /** A `GET` route also serves `HEAD`. */
   method: 'GET' | 'POST' | 'PUT' | 'DELETE';
-  /** Such as `/api/runs/{id}`. The first route that fits is taken. */
+  /** Such as `/api/runs/{id}`. Where two routes fit, a literal segment beats a parameter. */
   path: string;
   /** Credentials are not looked at, and the caller is anonymous. Any other route needs a known caller. */
   open?: boolean;

@@ -1,49 +1,33 @@
+import { type Candidates, type PathSegment, parametersOf, type Routed, Router, routeFor } from '../../base/router.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { BuiltInRoute } from './route.ts';
+
+type RoutedBuiltIn = BuiltInRoute & Routed;
 
 export interface Match {
   route: BuiltInRoute;
   params: string[];
 }
 
-/** Finds built-in routes. A path that is none of theirs, as every workflow's is, mostly costs one look-up. */
-export class Router {
-  readonly #byFirstSegment = new Map<string, { route: BuiltInRoute; pattern: RegExp }[]>();
-
-  constructor(routes: readonly BuiltInRoute[]) {
-    for (const route of routes) {
-      const first = firstSegment(route.path);
-      const pattern = new RegExp(`^${route.path.replaceAll('.', '\\.').replace(/\{\w+}/g, '([^/]+)')}$`);
-      this.#byFirstSegment.set(first, [...(this.#byFirstSegment.get(first) ?? []), { route, pattern }]);
-    }
-  }
-
-  /** The routes that have this path, whatever their method; undefined if there are none. */
-  find(path: string): Match[] | undefined {
-    const matches = this.#byFirstSegment.get(firstSegment(path))?.flatMap(({ route, pattern }) => {
-      const params = pattern.exec(path)?.slice(1);
-      return params ? [{ route, params }] : [];
-    });
-    return matches?.length ? matches : undefined;
-  }
+export function builtInRouter(routes: readonly BuiltInRoute[]): Router<RoutedBuiltIn> {
+  // A proxy that blocks /metrics may let /%6Detrics through, so a built-in path has only one spelling.
+  const router = new Router<RoutedBuiltIn>({ decodesLiterals: false });
+  for (const route of routes) router.add({ ...route, segments: route.path.slice(1).split('/').map(parseSegment) });
+  return router;
 }
 
-export function chooseByMethod(matches: readonly Match[], method: string): Match {
-  const match = matches.find(({ route }) => route.method === (method === 'HEAD' ? 'GET' : method));
-  if (match) return { route: match.route, params: match.params.map(decodeSegment) };
-  const allow = [...new Set(matches.map(({ route }) => route.method))];
+/** Throws `method_not_allowed` where only other methods have the path. */
+export function chooseByMethod(candidates: Candidates<RoutedBuiltIn>, method: string, path: string): Match {
+  const route = routeFor(candidates, method);
+  if (route) return { route, params: parametersOf(route, path).map(([, value]) => value ?? refuseBadEscape()) };
+  const allow = [...new Set(candidates.flat().map((other) => other.method))];
   throw new Failure('method_not_allowed', `This path takes ${allow.join(', ')}.`, { members: { allow } });
 }
 
-export function decodeSegment(segment: string): string {
-  try {
-    return segment.includes('%') ? decodeURIComponent(segment) : segment;
-  } catch {
-    throw new Failure('bad_request', 'The path has a % that does not start valid UTF-8 escapes.');
-  }
+export function refuseBadEscape(): never {
+  throw new Failure('bad_request', 'The path has a % that does not start valid UTF-8 escapes.');
 }
 
-function firstSegment(path: string): string {
-  const end = path.indexOf('/', 1);
-  return end === -1 ? path : path.slice(0, end);
+function parseSegment(segment: string): PathSegment {
+  return segment.startsWith('{') ? { parameter: segment.slice(1, -1) } : { literal: segment };
 }

@@ -2,12 +2,12 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { scratchFolder } from '../../../../test/support/scratch.ts';
-import { chooseByMethod, Router } from '../router.ts';
+import { builtInRouter, chooseByMethod } from '../router.ts';
 import { uiRoutes } from './ui.ts';
 
 function get(path, headers = {}) {
   const folder = scratchFolder({ 'ui/index.html': '<p>', 'ui/assets/app-1a.js': 'app()', 'private.js': 'no' });
-  const { route, params } = chooseByMethod(new Router(uiRoutes(join(folder, 'ui'))).find(path), 'GET');
+  const { route, params } = chooseByMethod(builtInRouter(uiRoutes(join(folder, 'ui'))).find(path), 'GET', path);
   return route.handle({ headers }, ...params);
 }
 
