@@ -1,4 +1,4 @@
-import type { Cancellation } from '../base/cancellation.ts';
+import { cancelledBy } from '../base/abort-signal.ts';
 import type { Upstream } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
 
@@ -26,27 +26,13 @@ export function providerFetch(upstream: Pick<Upstream, 'send'>): ProviderFetch {
       isRead: method === 'GET',
       acceptStatus: undefined,
     };
-    const reply = await upstream.send(request, cancelledBy(signal)).catch((cause) => {
+    const timeout = new Failure('timeout', 'The provider did not answer in time.');
+    const reply = await upstream.send(request, cancelledBy(signal, timeout)).catch((cause) => {
       // The libraries know a network error by this type.
       throw new TypeError('fetch failed', { cause });
     });
     const replyHeaders = Object.entries(reply.headers).map(([name, value]): [string, string] => [name, String(value)]);
     const replyBody = reply.body.length === 0 ? null : new Uint8Array(reply.body);
     return new Response(replyBody, { status: reply.status, headers: replyHeaders });
-  };
-}
-
-function cancelledBy(signal: AbortSignal | undefined): Cancellation {
-  const timeout = new Failure('timeout', 'The provider did not answer in time.');
-  return {
-    get reason() {
-      return signal?.aborted ? timeout : undefined;
-    },
-    deadline: Number.POSITIVE_INFINITY,
-    subscribe(listener) {
-      const onAbort = (): void => listener(timeout);
-      signal?.addEventListener('abort', onAbort);
-      return () => signal?.removeEventListener('abort', onAbort);
-    },
   };
 }

@@ -1,3 +1,4 @@
+import type { Cancellation } from '../base/cancellation.ts';
 import type { OutgoingMessage } from '../engine/ports/publisher.ts';
 import type { Lanes } from './lanes.ts';
 
@@ -47,10 +48,10 @@ export interface Source {
 }
 
 export interface Consumer {
-  readonly stop: AbortSignal;
-  /** Messages are flowing. */
+  readonly stop: Cancellation;
+  /** Call this once the subscription works. */
   connected(): void;
-  /** Where each `handle` must run. They outlive a connection, as runs do. */
+  /** Call `handle` through these, which limit concurrency. They are kept across reconnects, as runs may still be going. */
   readonly lanes: Lanes;
   /** True acknowledges the message. False gives it back, and happens only after `stop`. Never rejects. */
   handle(message: IncomingMessage): Promise<boolean>;

@@ -1,6 +1,7 @@
-import { setMaxListeners } from 'node:events';
+import { backoff } from '../base/backoff.ts';
 import { type Cancellation, untilCancelled } from '../base/cancellation.ts';
 import type { Log } from '../base/log.ts';
+import { pause } from '../base/waiting.ts';
 import type { BrokerConfig } from '../config/sections/brokers.ts';
 import { getOwn } from '../data/json.ts';
 import type { Publisher } from '../engine/ports/publisher.ts';
@@ -8,7 +9,7 @@ import { Failure } from '../failure/failure.ts';
 import { type Broker, type Consumer, type Handover, type Publication, Refusal, type Source } from './broker.ts';
 import { describeCause } from './causes.ts';
 import { Lanes } from './lanes.ts';
-import { backoff, pause } from './waiting.ts';
+import { brokerBackoff } from './patience.ts';
 
 /** Connects to nothing yet, so a broker that is down cannot stop the start. */
 export function openBrokers(configs: Readonly<Record<string, BrokerConfig>>, log: Log): Brokers {
@@ -48,7 +49,7 @@ export class Brokers implements Publisher {
   }
 
   /** Reads a queue or topic through any outage. Resolves after `stop`, once the messages in hand are settled. */
-  async consume(name: string, source: Source, handle: Consumer['handle'], stop: AbortSignal): Promise<void> {
+  async consume(name: string, source: Source, handle: Consumer['handle'], stop: Cancellation): Promise<void> {
     const fields = { broker: name, from: source.from };
     let failures = 0;
     let loggedCause: string | undefined;
@@ -58,18 +59,16 @@ export class Brokers implements Publisher {
       this.#log.info(fields, 'Reading messages');
     };
     const consumer: Consumer = { stop, connected, lanes: new Lanes(source.concurrency), handle };
-    // Each message in hand may be waiting on it.
-    setMaxListeners(0, stop);
-    while (!stop.aborted) {
+    while (!stop.reason) {
       try {
         await (await this.#broker(name)).consume(source, consumer);
       } catch (error) {
         const cause = describeCause(error);
-        if (cause !== loggedCause && !stop.aborted) {
+        if (cause !== loggedCause && !stop.reason) {
           this.#log.warn({ ...fields, cause }, 'Cannot read messages; will keep trying');
         }
         loggedCause = cause;
-        await pause(backoff(++failures), stop);
+        await pause(backoff(++failures, brokerBackoff), stop);
       }
     }
     await consumer.lanes.idle();

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type BackoffPolicy, backoff } from '../base/backoff.ts';
 import type { Log } from '../base/log.ts';
 import { causeOf } from '../failure/cause-of.ts';
 
-const FIRST_PAUSE_MS = 50;
-const LONGEST_PAUSE_MS = 1000;
+const BACKOFF: BackoffPolicy = { first: 50, longest: 1000 };
 const PATIENCE_WHEN_STOPPING_MS = 20_000;
 
 /** Repeats a call to the store until it succeeds, so that an outage delays a change instead of losing it. */
@@ -18,14 +18,14 @@ export class OutageRetry {
   /** `what` and `fields` are for the log. Rejects only once the bridge is stopping and the store stays away. */
   async keepTrying<T>(what: string, fields: Record<string, unknown>, call: () => Promise<T>): Promise<T> {
     let giveUpAt = Infinity;
-    for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+    for (let attempt = 1; ; attempt++) {
       try {
         return await call();
       } catch (error) {
-        if (pause === FIRST_PAUSE_MS) this.#log.warn({ ...fields, ...causeOf(error) }, `Cannot ${what} yet`);
+        if (attempt === 1) this.#log.warn({ ...fields, ...causeOf(error) }, `Cannot ${what} yet`);
         if (this.#isStopping) giveUpAt = Math.min(giveUpAt, performance.now() + PATIENCE_WHEN_STOPPING_MS);
         if (performance.now() >= giveUpAt) throw error;
-        await sleep(pause);
+        await sleep(backoff(attempt, BACKOFF));
       }
     }
   }

@@ -13,7 +13,8 @@ import { defaultResource, detectResources, envDetector, resourceFromAttributes }
 import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { systemClock } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
-import { patience, within } from '../brokers/waiting.ts';
+import { within } from '../base/waiting.ts';
+import { patience } from '../brokers/patience.ts';
 import type { RunRequest } from '../engine/message/messages.ts';
 import type { Workflow } from '../engine/plan.ts';
 import type { RunTrace, StepTrace, TracedError } from '../engine/trace.ts';

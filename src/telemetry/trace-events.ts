@@ -1,15 +1,18 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { backoff } from '../base/backoff.ts';
 import type { Cancellation } from '../base/cancellation.ts';
+import { Lifetime } from '../base/lifetime.ts';
 import type { Log } from '../base/log.ts';
+import { pause, within } from '../base/waiting.ts';
 import type { Publication } from '../brokers/broker.ts';
 import type { Brokers } from '../brokers/brokers.ts';
-import { backoff, patience, pause, within } from '../brokers/waiting.ts';
+import { brokerBackoff, patience } from '../brokers/patience.ts';
 import type { TracePublishConfig } from '../config/sections/brokers.ts';
 import type { RunTrace } from '../engine/trace.ts';
 import { Failure } from '../failure/failure.ts';
 
 const FORMAT_VERSION = 1;
-/** Runs and their steps, each counted as one: a bound on memory, however long the traces are. */
+/** How much may wait. A run counts one and so does each of its steps, so that long traces cannot use more memory. */
 export const BUFFER_CAPACITY = 50_000;
 const BATCH = 256;
 /** A broker that refuses one event for good, as too large for instance, must not hold up the others. */
@@ -29,7 +32,7 @@ export class TraceEvents {
   readonly #config: TracePublishConfig;
   readonly #brokers: Pick<Brokers, 'publish'>;
   readonly #log: Log;
-  readonly #closing = new AbortController();
+  readonly #lifetime = new Lifetime();
   readonly #waiting: Waiting[] = [];
   #added = 0;
   #weight = 0;
@@ -60,23 +63,22 @@ export class TraceEvents {
   }
 
   async close(): Promise<void> {
-    this.#closing.abort();
+    this.#lifetime.stop(new Failure('unavailable', 'The bridge is stopping.'));
     if (this.#sending) await within(patience.close, this.#sending).catch(() => {});
     if (this.buffered > 0) this.#log.warn({ count: this.buffered }, 'Stopped with trace events unpublished');
   }
 
   async #sendAll(): Promise<void> {
-    const { signal } = this.#closing;
     while (this.#waiting.length > 0) {
-      await (this.#failures === 0 ? nextTurn() : pause(backoff(this.#failures), signal));
+      await (this.#failures === 0 ? nextTurn() : pause(backoff(this.#failures, brokerBackoff), this.#lifetime));
       await this.#sendBatch();
-      if (this.#failures > 0 && signal.aborted) break;
+      if (this.#failures > 0 && this.#lifetime.reason) break;
     }
     this.#sending = undefined;
   }
 
   async #sendBatch(): Promise<void> {
-    // Through an outage, one event at a time finds out whether it is over.
+    // During an outage, send one event at a time until the broker takes one.
     const batch = this.#waiting.splice(0, this.#failures === 0 ? BATCH : 1);
     const failures = await Promise.all(batch.map(({ trace }) => this.#send(trace)));
     const isOutage = failures.every((failure) => failure !== undefined);

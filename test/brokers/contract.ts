@@ -62,7 +62,7 @@ export function brokerContract(openRig) {
     const { rig, bridge, from, deadLetter } = await setUp();
     await rig.send(from, numbered(10));
     const first = bridge.consume({ from, deadLetter, concurrency: 2 }, async (message, stop) => {
-      await once(stop, 'abort');
+      await new Promise((resolve) => stop.subscribe(resolve));
       await sleep(100);
       return message === first.seen[0];
     });

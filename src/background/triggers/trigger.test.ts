@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { expect, test, vi } from 'vitest';
+import { Lifetime } from '../../base/lifetime.ts';
 import { silentLog } from '../../base/log.ts';
 import { Failure } from '../../failure/failure.ts';
 import { runIdFor } from './message-request.ts';
@@ -11,7 +12,7 @@ const completed = { failure: undefined, wrote: true, trace: {} };
 
 /** Each start takes the next of `results`, and the last one stays. A Failure is thrown instead. */
 function setUp(results, catalog = { current: () => ({}) }) {
-  const stopping = new AbortController();
+  const stopping = new Lifetime();
   const start = vi.fn(() => {
     const result = results.length > 1 ? results.shift() : results[0];
     if (result instanceof Failure) throw result;
@@ -19,12 +20,12 @@ function setUp(results, catalog = { current: () => ({}) }) {
   });
   const telemetry = { messageCounter: () => () => {} };
   const parts = { config: { limits: { requestBody: 1024 } }, log: silentLog, catalog, launcher: { start }, telemetry };
-  const trigger = new Trigger(config, parts, stopping.signal);
+  const trigger = new Trigger(config, parts, stopping);
   const letters = [];
   const deadLetter = async (reason) => letters.push(JSON.parse(reason));
   const deliver = (message) =>
     trigger.handle({ id: 'm1', redelivered: false, headers: [], body: Buffer.from('{}'), deadLetter, ...message });
-  return { deliver, start, letters, stop: () => stopping.abort() };
+  return { deliver, start, letters, stop: () => stopping.stop(new Failure('unavailable', 'Stopping.')) };
 }
 
 test('a message becomes a request, and is JSON unless it says otherwise', async () => {

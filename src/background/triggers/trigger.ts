@@ -1,7 +1,10 @@
+import { backoff } from '../../base/backoff.ts';
+import type { Cancellation } from '../../base/cancellation.ts';
 import type { Log } from '../../base/log.ts';
+import { pause, within } from '../../base/waiting.ts';
 import type { IncomingMessage } from '../../brokers/broker.ts';
 import { describeCause } from '../../brokers/causes.ts';
-import { backoff, patience, pause, within } from '../../brokers/waiting.ts';
+import { brokerBackoff, patience } from '../../brokers/patience.ts';
 import type { TriggerConfig } from '../../config/sections/brokers.ts';
 import { formatSize } from '../../data/quantities.ts';
 import type { Limits } from '../../engine/limits.ts';
@@ -25,7 +28,7 @@ export interface TriggerParts {
   telemetry: Pick<Telemetry, 'messageCounter'>;
 }
 
-/** What a dead letter says of itself. */
+/** Why a message was dead-lettered. It is sent as JSON in a header of the dead letter. */
 interface Reason {
   code: FailureCode;
   detail: string;
@@ -61,13 +64,13 @@ const WARN_EVERY = 60_000;
 export class Trigger {
   readonly #config: TriggerConfig;
   readonly #parts: TriggerParts;
-  readonly #stop: AbortSignal;
+  readonly #stop: Cancellation;
   readonly #caller: RunCaller;
   readonly #count: (outcome: MessageOutcome) => void;
   readonly #outcomes = new RecentOutcomes<Outcome>();
   readonly #warnedAt = new Map<string, number>();
 
-  constructor(config: TriggerConfig, parts: TriggerParts, stop: AbortSignal) {
+  constructor(config: TriggerConfig, parts: TriggerParts, stop: Cancellation) {
     this.#config = config;
     this.#parts = parts;
     this.#stop = stop;
@@ -111,13 +114,17 @@ export class Trigger {
       if (wrote || attempt >= this.#config.attempts || NOT_WORTH_REPEATING.has(failure.code)) {
         return this.#reason(failure, runId, attempt, result);
       }
-      await pause(Math.max(backoff(attempt), Math.min(failure.facts.retryAfter ?? 0, 60) * 1000), this.#stop);
+      const askedWait = Math.min(failure.facts.retryAfter ?? 0, 60) * 1000;
+      await pause(Math.max(backoff(attempt, brokerBackoff), askedWait), this.#stop);
     }
   }
 
-  /** Waits while `begin` throws or the workflow is missing, which is no fault of a message. Undefined on a stop. */
+  /**
+   * Calls `begin` until it does not throw, and gives undefined if the bridge stops first. An overloaded bridge or a
+   * missing workflow is not the message's fault, so this uses up none of its attempts.
+   */
   async #whenPossible<T>(begin: (workflow: Workflow) => T): Promise<T | undefined> {
-    while (!this.#stop.aborted) {
+    while (!this.#stop.reason) {
       try {
         const workflow = this.#parts.catalog.current(this.#config.workflow);
         if (workflow) return begin(workflow);
@@ -153,8 +160,8 @@ export class Trigger {
       } catch (error) {
         this.#warn('Cannot dead-letter a message; will keep trying', describeCause(error));
       }
-      if (this.#stop.aborted) return false;
-      await pause(backoff(failures), this.#stop);
+      if (this.#stop.reason) return false;
+      await pause(backoff(failures, brokerBackoff), this.#stop);
     }
   }
 

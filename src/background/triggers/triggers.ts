@@ -1,5 +1,7 @@
+import { Lifetime } from '../../base/lifetime.ts';
 import type { Brokers } from '../../brokers/brokers.ts';
 import type { Config } from '../../config/schema.ts';
+import { Failure } from '../../failure/failure.ts';
 import { Trigger, type TriggerParts } from './trigger.ts';
 
 export interface Triggers {
@@ -9,17 +11,16 @@ export interface Triggers {
 
 /** Starts reading each configured queue or topic. A broker that is down is waited for in the background. */
 export function startTriggers(parts: TriggerParts & { config: Config; brokers: Brokers }): Triggers {
-  const stopping = new AbortController();
-  const { signal } = stopping;
+  const lifetime = new Lifetime();
   const reading = parts.config.triggers.map((config) => {
     const { broker, from, workflow, deadLetter, concurrency, group = `api-bridge.${from}.${workflow}` } = config;
-    const trigger = new Trigger(config, parts, signal);
+    const trigger = new Trigger(config, parts, lifetime);
     const source = { from, deadLetter, concurrency, group, ready: () => trigger.ready() };
-    return parts.brokers.consume(broker, source, (message) => trigger.handle(message), signal);
+    return parts.brokers.consume(broker, source, (message) => trigger.handle(message), lifetime);
   });
   return {
     async close() {
-      stopping.abort();
+      lifetime.stop(new Failure('unavailable', 'The bridge is stopping.'));
       await Promise.all(reading);
     },
   };

@@ -1,7 +1,8 @@
 import type { EachBatchPayload, Consumer as KafkaConsumer, KafkaMessage } from 'kafkajs';
+import { pause, untilStopped, within } from '../../base/waiting.ts';
 import type { KafkaConfig } from '../../config/sections/brokers.ts';
 import type { Consumer, IncomingMessage, Source } from '../broker.ts';
-import { patience, pause, untilStopped, within } from '../waiting.ts';
+import { patience } from '../patience.ts';
 import { Ledger } from './ledger.ts';
 import { Session } from './session.ts';
 
@@ -31,7 +32,7 @@ export class GroupMember {
   /** Set during a rebalance, when no run may start. */
   #rebalance: { over: Promise<void>; end(): void } | undefined;
   #commit: Promise<void> | undefined;
-  /** kafkajs lends this only with a batch. Before the first there are no runs to wait for. */
+  /** kafkajs provides this function only with a batch. It is needed only while runs last, so never before the first. */
   #heartbeat: (() => Promise<void>) | undefined;
 
   constructor(config: KafkaConfig, source: Source, consumer: Consumer, read: Reader) {
@@ -106,12 +107,12 @@ export class GroupMember {
     const { partition, messages } = batch;
     const { stop, lanes } = this.#consumer;
     this.#heartbeat = heartbeat;
-    const isWanted = (): boolean => !stop.aborted && this.#assigned.includes(partition);
+    const isWanted = (): boolean => !stop.reason && this.#assigned.includes(partition);
     while (isWanted() && this.#backlog >= BACKLOG_PER_LANE * this.#source.concurrency) {
       await pause(10, stop);
       await heartbeat();
     }
-    if (stop.aborted) pausePartition();
+    if (stop.reason) pausePartition();
     if (!isWanted()) return;
     const offsets = messages.map((message) => BigInt(message.offset));
     const ledger = this.#ledgerFrom(partition, offsets[0] ?? 0n);

@@ -2,8 +2,9 @@ import { createRequire } from 'node:module';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import kafkajs, { type ISocketFactoryArgs, type Kafka, type SASLOptions } from 'kafkajs';
+import { within } from '../../base/waiting.ts';
 import type { KafkaConfig } from '../../config/sections/brokers.ts';
-import { patience, within } from '../waiting.ts';
+import { patience } from '../patience.ts';
 import { decompressors } from './compression.ts';
 
 const API_KEYS = { produce: 0, joinGroup: 11 } as const;

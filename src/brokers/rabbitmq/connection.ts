@@ -1,7 +1,8 @@
 import { unescape as percentDecoded } from 'node:querystring';
 import { type Channel, type ChannelModel, connect, credentials } from 'amqplib';
+import { within } from '../../base/waiting.ts';
 import type { RabbitConfig } from '../../config/sections/brokers.ts';
-import { patience, within } from '../waiting.ts';
+import { patience } from '../patience.ts';
 
 export const NOT_FOUND = 404;
 const HEARTBEAT_SECONDS = 15;
@@ -18,6 +19,7 @@ export class Connection {
   readonly ended: Promise<unknown>;
   /** The broker is short of memory or disk, and reads nothing from publishers. */
   isBlocked = false;
+  /** amqplib does not expose its socket, but passes this signal to it. Aborting destroys the socket. */
   readonly #socket = new AbortController();
 
   constructor({ url, tls }: RabbitConfig) {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Channel, ConsumeMessage } from 'amqplib';
+import { untilStopped, within } from '../../base/waiting.ts';
 import type { RabbitConfig } from '../../config/sections/brokers.ts';
 import {
   type Broker,
@@ -12,8 +13,8 @@ import {
   Refusal,
   type Source,
 } from '../broker.ts';
+import { patience } from '../patience.ts';
 import { ownHeaders } from '../publication.ts';
-import { patience, untilStopped, within } from '../waiting.ts';
 import { Connection } from './connection.ts';
 import { exactHeaders, headersAsText } from './headers.ts';
 import { TOO_LONG } from './outlet.ts';

@@ -5,8 +5,11 @@ import {
   ReceiveMessageCommand,
   type SQSClient,
 } from '@aws-sdk/client-sqs';
+import { withAbortSignal } from '../../base/abort-signal.ts';
+import { backoff } from '../../base/backoff.ts';
+import { pause } from '../../base/waiting.ts';
 import type { Consumer, IncomingMessage } from '../broker.ts';
-import { backoff, patience, pause } from '../waiting.ts';
+import { brokerBackoff, patience } from '../patience.ts';
 
 const MOST_PER_RECEIVE = 10;
 const LONG_POLL_SECONDS = 20;
@@ -40,7 +43,7 @@ export class QueueReader {
     // The first receive does not wait, so that it soon shows whether the queue can be read.
     await this.#receive(0);
     this.#consumer.connected();
-    while (!this.#consumer.stop.aborted) {
+    while (!this.#consumer.stop.reason) {
       if (this.#inHand < this.#queue.concurrency) await this.#receive(LONG_POLL_SECONDS);
       else {
         await new Promise<void>((resolve) => {
@@ -59,7 +62,9 @@ export class QueueReader {
       MessageAttributeNames: ['All'],
       MessageSystemAttributeNames: ['ApproximateReceiveCount', 'MessageGroupId'],
     });
-    const { Messages = [] } = await this.#client.send(command, { abortSignal: this.#consumer.stop });
+    const { Messages = [] } = await withAbortSignal(this.#consumer.stop, (abortSignal) =>
+      this.#client.send(command, { abortSignal }),
+    );
     for (const message of Messages) this.#take(message);
   }
 
@@ -92,7 +97,7 @@ export class QueueReader {
         await this.#client.send(command, { requestTimeout: patience.close });
         return;
       } catch {
-        await pause(backoff(attempt), this.#consumer.stop);
+        await pause(backoff(attempt, brokerBackoff), this.#consumer.stop);
       }
     }
   }

@@ -10,6 +10,7 @@ import {
   SQSClient,
   SQSServiceException,
 } from '@aws-sdk/client-sqs';
+import { withAbortSignal } from '../../base/abort-signal.ts';
 import type { SqsConfig } from '../../config/sections/brokers.ts';
 import {
   type Broker,
@@ -24,8 +25,8 @@ import {
   type Source,
 } from '../broker.ts';
 import { describeCause } from '../causes.ts';
+import { patience } from '../patience.ts';
 import { ownHeaders, refuseExchange } from '../publication.ts';
-import { patience } from '../waiting.ts';
 import { QueueReader } from './queue-reader.ts';
 
 type Attributes = Record<string, MessageAttributeValue>;
@@ -63,14 +64,14 @@ export class SqsBroker implements Broker {
     refuseExchange(message);
     const { to, key, contentType, body } = message;
     const headers = ownHeaders(message);
-    // A message has room for few attributes, and JSON is what no content type means.
+    // SQS allows only ten attributes. A trigger reads a message without a content type as JSON, so that one is left out.
     if (contentType !== 'application/json') headers['content-type'] = contentType;
     if (key !== undefined) headers[KEY_HEADER] = key;
     return this.#send(to, Buffer.from(body).toString(), textAttributes(headers), key, handover);
   }
 
   async consume(source: Source, consumer: Consumer): Promise<void> {
-    const url = await this.#queueUrl(source.from, consumer.stop);
+    const url = await withAbortSignal(consumer.stop, (signal) => this.#queueUrl(source.from, signal));
     await source.ready();
     const queue = { url, visibilityTimeout: this.#visibilityTimeout, concurrency: source.concurrency };
     await new QueueReader(this.#client, queue, consumer, (message) => this.#incoming(message, source)).run();
@@ -94,7 +95,7 @@ export class SqsBroker implements Broker {
       ]),
       body: Buffer.from(body),
       async deadLetter(reason) {
-        // Where the message is at a limit of SQS already, it is what the bridge adds that gives way.
+        // If the copy would pass a limit of SQS, leave out the id, and then the reason, but nothing of the original.
         const withReason = { ...attributes, ...textAttributes({ [REASON_HEADER]: reason }) };
         const fullest = [{ ...withReason, ...textAttributes({ [ID_HEADER]: id }) }, withReason].find(
           (all) => Object.keys(all).length <= MOST_ATTRIBUTES,

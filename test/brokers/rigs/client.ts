@@ -1,4 +1,5 @@
 import { onTestFinished, vi } from 'vitest';
+import { Lifetime } from '../../../src/base/lifetime.ts';
 import { openBrokers } from '../../../src/brokers/brokers.ts';
 import { brokerSection } from '../../../src/config/sections/brokers.ts';
 import { Failure } from '../../../src/failure/failure.ts';
@@ -36,21 +37,21 @@ export function client(config) {
     },
     /** `seen` gains each message as its handling begins. */
     consume(source, handle = () => true) {
-      const stopping = new AbortController();
+      const stopping = new Lifetime();
       const seen = [];
       const done = brokers.consume(
         'main',
         { concurrency: 4, group: 'test', ready: async () => {}, deadLetter: source.from, ...source },
         async (incoming) => {
-          if (stopping.signal.aborted) return false;
+          if (stopping.reason) return false;
           const message = { ...incoming, text: Buffer.from(incoming.body).toString() };
           seen.push(message);
-          return handle(message, stopping.signal);
+          return handle(message, stopping);
         },
-        stopping.signal,
+        stopping,
       );
       const stop = () => {
-        stopping.abort();
+        stopping.stop(new Failure('unavailable', 'Stopping.'));
         return done;
       };
       onTestFinished(stop);
