@@ -9,6 +9,8 @@ export interface FailureFacts {
   retryAfter?: number;
   /** The write that met this failure certainly had no effect. Without it, a failed write counts as uncertain. */
   harmless?: boolean;
+  /** It may well be over soon, so a step's `retry` covers it whatever its code. */
+  passing?: boolean;
   /** A timeout that the caller chose, which says nothing about the upstream's health. */
   callersDeadline?: boolean;
   /** May hold values, so it is shown only to a workflow's author: in test runs and by the `run` command. */

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { defineStep, field } from '../../src/index.ts';
-import { mockUpstream } from '../support/mock-upstream.ts';
+import { mockUpstream, reset, respond } from '../support/mock-upstream.ts';
 import { startBridge } from '../support/server.ts';
 import { get, post } from '../support/steps.ts';
 
@@ -49,4 +49,12 @@ test("a plugin's step can read the outputs of its children, even those that the 
   const steps = [{ id: 'all', type: 'spy', children: [get('user', `${upstream.url}/user`)] }];
   const reply = await bridge.run({ steps, response: { body: { user: '${user}' } } });
   expect([seen, reply.json]).toEqual([['Ann'], { user: { name: 'Ann' } }]);
+});
+
+test('a write with no key may be retried on a 429, but not once it may have arrived', async () => {
+  const upstream = await mockUpstream({ '/job': (call, count) => (count === 1 ? respond(429) : reset(call)) });
+  const reply = await (await startBridge()).run([
+    post('a', `${upstream.url}/job`, { retry: { on: [429], attempts: 5 } }),
+  ]);
+  expect([reply.json.uncertain, upstream.calls.length]).toEqual([['a'], 2]);
 });

@@ -1,21 +1,23 @@
 import type { StepCompiler } from '../../engine/step-kind.ts';
 import { checkConfigured } from '../field-values.ts';
 import { type HttpFields, isRead } from './fields.ts';
+import { isRepeatable } from './repeatable.ts';
 
 /** Findings for settings that cannot go together, or that could repeat a write. */
 export function checkHttpFields(fields: HttpFields, compiler: StepCompiler): void {
-  const { target, retry, poll, paginate, cache, perBatch, output, idempotencyKey } = fields;
+  const { target, retry, poll, paginate, cache, perBatch, output } = fields;
   const refuse = (key: string, message: string, code: 'invalid_value' | 'unsafe_retry' = 'invalid_value'): void =>
     compiler.report({ code, path: key.split('.'), atKey: true, message });
 
   if (target.connection !== undefined)
     checkConfigured('connection', target.connection, ['target', 'connection'], compiler);
 
-  const hasKey = idempotencyKey !== undefined && idempotencyKey.source !== false;
-  if (!isRead(fields) && !hasKey && (target.method === 'POST' || target.method === 'PATCH')) {
+  if (!isRepeatable(fields)) {
     const advice =
       'Add "idempotencyKey" if the upstream honours one, or "readOnly: true" if the request changes nothing.';
-    if (retry && retry.attempts > 1)
+    // A 429 says that the request was not handled.
+    const onlyWhenRefused = Array.isArray(retry?.on) && retry.on.every((status) => status === 429);
+    if (retry && retry.attempts > 1 && !onlyWhenRefused)
       refuse('retry', `A retry could send this ${target.method} twice. ${advice}`, 'unsafe_retry');
     if (poll) refuse('poll', `Polling would send this ${target.method} again and again. ${advice}`, 'unsafe_retry');
   }

@@ -29,7 +29,7 @@ export class Fetcher implements Follower {
     this.#fields = fields;
     this.requests = new RequestMaker(fields, compiler);
     this.#redirects = target.redirects === 'follow' ? this.requests : undefined;
-    this.#retry = retry && new RetryPolicy(retry, fields.acceptStatus, compiler);
+    this.#retry = retry && new RetryPolicy(retry, fields, compiler);
     this.#cache = cache && new ReadCache(cache, fields);
     this.#isPlain = !paginate && !poll && Object.keys(output).every((key) => key === 'saveas');
     this.#isPlainReply = this.#isPlain && compiler.makesReply;

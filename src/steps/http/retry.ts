@@ -6,6 +6,7 @@ import { Failure } from '../../failure/failure.ts';
 import type { Scope } from '../../values/value.ts';
 import { aDuration, optionalValue } from '../field-values.ts';
 import type { HttpFields } from './fields.ts';
+import { isRepeatable } from './repeatable.ts';
 import type { HttpResponse } from './response.ts';
 
 const DEFAULT_STATUSES = [408, 429, 502, 503, 504];
@@ -27,14 +28,13 @@ export interface Doubt {
 
 export class RetryPolicy {
   readonly #retry: NonNullable<HttpFields['retry']>;
+  readonly #isRepeatable: boolean;
   readonly #statuses: readonly number[];
   readonly #delay: (scope: Scope) => number | undefined;
 
-  constructor(
-    retry: NonNullable<HttpFields['retry']>,
-    acceptStatus: readonly number[] | undefined,
-    compiler: StepCompiler,
-  ) {
+  constructor(retry: NonNullable<HttpFields['retry']>, fields: HttpFields, compiler: StepCompiler) {
+    const { acceptStatus } = fields;
+    this.#isRepeatable = isRepeatable(fields);
     this.#retry = retry;
     this.#statuses = Array.isArray(retry.on)
       ? retry.on
@@ -52,7 +52,6 @@ export class RetryPolicy {
     const { clock } = step.ports;
     for (let number = 1; ; number++) {
       const outcome = await this.#limited(attempt, step, cancellation).catch(Failure.from);
-      const response = outcome instanceof Failure ? undefined : outcome;
       if (doubt && leavesDoubt(outcome)) doubt.exists = true;
       if (!this.#isWorthRetrying(outcome, step)) return settle(outcome);
 
@@ -60,7 +59,7 @@ export class RetryPolicy {
       const waiting = doubt && !doubt.exists ? step.cancellation : cancellation;
       const wait =
         number < this.#retry.attempts && !waiting.reason
-          ? this.#waitAfter(number, response, step)
+          ? this.#waitAfter(number, outcome, step)
           : Number.POSITIVE_INFINITY;
       if (clock.now() + wait >= waiting.deadline) return giveUp(outcome);
       await sleep(wait, clock, waiting).catch((reason: Failure) => {
@@ -82,7 +81,8 @@ export class RetryPolicy {
   }
 
   #isWorthRetrying(outcome: HttpResponse | Failure, step: StepContext): boolean {
-    if (outcome instanceof Failure) return PASSING_FAILURES.has(outcome.code);
+    if (!this.#isRepeatable && leavesDoubt(outcome)) return false;
+    if (outcome instanceof Failure) return PASSING_FAILURES.has(outcome.code) || outcome.facts.passing === true;
     const { on } = this.#retry;
     if (!on || Array.isArray(on)) return this.#statuses.includes(outcome.status);
     return on.holds(step.with({ response: outcome }));
@@ -98,8 +98,10 @@ export class RetryPolicy {
     }
   }
 
-  #waitAfter(attempt: number, response: HttpResponse | undefined, step: StepContext): number {
-    const asked = response?.retryAfter(step.ports.clock.now());
+  #waitAfter(attempt: number, outcome: HttpResponse | Failure, step: StepContext): number {
+    const response = outcome instanceof Failure ? undefined : outcome;
+    const seconds = outcome instanceof Failure && outcome.facts.passing ? outcome.facts.retryAfter : undefined;
+    const asked = seconds === undefined ? response?.retryAfter(step.ports.clock.now()) : seconds * 1000;
     const { delay } = this.#retry;
     const needsResponse = delay?.reads.some((read) => read.root === 'response') ?? false;
     if (asked !== undefined) return asked;
