@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { StartError } from '../failure/start-error.ts';
 import { packageFile } from '../package-files.ts';
+import { refuseRepeatedOptions } from './repeated-options.ts';
 
 const WRONG_USAGE = 2;
 
@@ -34,6 +35,7 @@ const program = new Command('api-bridge')
 
 const asked = Object.entries(commands).filter(([name]) => name === process.argv[2]);
 for (const [, load] of asked.length > 0 ? asked : Object.entries(commands)) (await load()).addCommand(program);
+refuseRepeatedOptions(program);
 
 // A reader such as `head` may leave early; that is no reason to cut a run off between two writes.
 process.stdout.on('error', () => {});

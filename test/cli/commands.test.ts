@@ -16,6 +16,16 @@ test.each([[[]], [['serve', '--port', 'x']], [['run']], [['run', 'a.yaml', '--in
   },
 );
 
+test.each([
+  ['check . --config a.yaml -c b.yaml', '--config'],
+  ['run a.yaml --input=1 --input=2', '--input'],
+  ['copy-store --data a --data b', '--data'],
+  ['import conductor a.json -o a -o b', '--out'],
+])('a second value for an option is wrong usage: %s', async (line, option) => {
+  const { code, stderr } = await cli(line.split(' '));
+  expect([code, stderr]).toEqual([2, expect.stringMatching(`${option} .* more than once`)]);
+});
+
 describe('check', () => {
   test('shows each finding in its line, across files, with no credentials at hand', async () => {
     const cwd = scratchFolder({

@@ -1,0 +1,15 @@
+import type { Command } from 'commander';
+
+/** Every option takes one value, and commander would keep the last of several without a word. */
+export function refuseRepeatedOptions(command: Command): void {
+  for (const option of command.options) {
+    let earlier: string | undefined;
+    command.on(`option:${option.name()}`, (value: string | undefined) => {
+      if (earlier !== undefined && value !== earlier) {
+        command.error(`error: option '${option.flags}' takes one value, but was given more than once`);
+      }
+      earlier = value;
+    });
+  }
+  for (const subcommand of command.commands) refuseRepeatedOptions(subcommand);
+}
