@@ -23,8 +23,9 @@ steps:
   - id: job
     type: http
     target: { connection: qualtrics, url: "/surveys/${context.surveyId}/export-responses", method: POST }
-    # It changes no data, so a lost reply leaves nothing uncertain.
+    # It changes no data, so a lost reply leaves nothing uncertain, and a retry at worst starts a spare job.
     readOnly: true
+    retry: { attempts: 3, delay: 1s }
     input:
       # Qualtrics takes a token or the flag, never both.
       body: >-

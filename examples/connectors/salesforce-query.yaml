@@ -22,8 +22,9 @@ steps:
   - id: job
     type: http
     target: { connection: salesforce, url: /jobs/query, method: POST }
-    # It changes no data, so a lost reply leaves nothing uncertain.
+    # It changes no data, so a lost reply leaves nothing uncertain, and a retry at worst starts a spare job.
     readOnly: true
+    retry: { attempts: 3, delay: 1s }
     input:
       body: { operation: "${context.includeDeleted ? 'queryAll' : 'query'}", query: "${context.query}" }
 

@@ -37,6 +37,7 @@ steps:
 
   - id: users
     type: transform
+    # Slackbot's is_bot is false.
     value: >-
-      ${members.filter(m, (context.includeBots || !m.?is_bot.orValue(false))
+      ${members.filter(m, (context.includeBots || !(m.?is_bot.orValue(false) || m.id == 'USLACKBOT'))
                        && (context.includeDeleted || !m.?deleted.orValue(false)))}

@@ -7,11 +7,12 @@ const EXPORTS = '/API/v3/surveys/SV_1/export-responses';
 const answer = (n) => ({ responseId: `R_${n}`, values: { QID1: n, QID2_TEXT: 'Très bien' }, labels: {} });
 const wrapped = (result) => ({ result, meta: { httpStatus: '200 - OK', requestId: 'r' } });
 
-async function qualtrics(responses, { end = 'complete', spoil = (zip) => zip } = {}) {
+async function qualtrics(responses, { end = 'complete', spoil = (zip) => zip, throttled = 0 } = {}) {
   let job = {};
   const withKey = (route) => (call) => (call.headers['x-api-token'] === 'QUALTRICS_TOKEN' ? route(call) : respond(401));
   const api = await mockUpstream({
-    [EXPORTS]: withKey(({ json }) => {
+    [EXPORTS]: withKey(({ json }, count) => {
+      if (count <= throttled) return respond(429);
       if (json.continuationToken && 'allowContinuation' in json) return respond(400);
       // A continued export begins with the last response of the one before.
       const from = json.continuationToken ? Math.max(Number(json.continuationToken) - 1, 0) : 0;
@@ -51,6 +52,11 @@ test('exports a zipped file, and then only what is new', async () => {
     [],
     [answer(3)],
   ]);
+});
+
+test('waits when the start of the export is throttled', async () => {
+  const run = await qualtrics([answer(1)], { throttled: 2 });
+  expect((await run()).responses).toEqual([answer(1)]);
 });
 
 test('a failed export and a cut-off archive are errors', async () => {

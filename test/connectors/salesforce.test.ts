@@ -12,14 +12,14 @@ const accounts = [
 ];
 const line = (fields) => `${fields.map((field) => `"${field.replaceAll('"', '""')}"`).join(',')}\n`;
 
-async function salesforce({ rows = accounts, count = rows.length, end = 'JobComplete', create, secondPage } = {}) {
+async function salesforce({ rows = accounts, count = rows.length, end = 'JobComplete', create = [], secondPage } = {}) {
   let session = 0;
   const withSession = (route) => (call, n) =>
     call.headers.authorization === `Bearer s${session}`
       ? route(call, n)
       : respond(401, [{ message: 'Session expired or invalid', errorCode: 'INVALID_SESSION_ID' }]);
   const data = await mockUpstream({
-    [JOBS]: withSession(() => create ?? { id: '750a', state: 'UploadComplete', apiVersion: 63.0 }),
+    [JOBS]: withSession((_, n) => create[n - 1] ?? { id: '750a', state: 'UploadComplete', apiVersion: 63.0 }),
     [`${JOBS}/750a`]: withSession((_, n) => {
       // The session ends while the job runs, with no expires_in to warn of it.
       if (n === 1) session++;
@@ -57,6 +57,12 @@ test('creates one job, outlasts its session, and reads every page', async () => 
   expect(login.calls).toHaveLength(2);
 });
 
+test('waits when the start of the job is throttled', async () => {
+  const { body, waits } = await salesforce({ create: [respond(429, '', { 'retry-after': '20' })] });
+  expect(body).toEqual(accounts);
+  expect(waits[0]).toBeGreaterThanOrEqual(20_000);
+});
+
 test('a header alone is no rows', async () => {
   expect((await salesforce({ rows: [] })).body).toEqual([]);
 });
@@ -66,7 +72,7 @@ test.each([
   [{ end: 'Aborted' }, { code: 'poll_failed' }],
   [{ secondPage: respond(204) }, { code: 'expectation_failed', step: 'rows' }],
   [{ count: 6 }, { detail: 'Salesforce counted 6 rows, but sent 5' }],
-  [{ create: respond(403, [{ errorCode: 'REQUEST_LIMIT_EXCEEDED' }]) }, { upstreamStatus: 403, step: 'job' }],
+  [{ create: [respond(403, [{ errorCode: 'REQUEST_LIMIT_EXCEEDED' }])] }, { upstreamStatus: 403, step: 'job' }],
 ])('%j is an error', async (trouble, problem) => {
   expect((await salesforce(trouble)).body).toMatchObject(problem);
 });

@@ -5,6 +5,7 @@ import { runConnector } from './run-connector.ts';
 const members = Array.from({ length: 9 }, (_, n) => ({
   id: `U${n}`,
   ...(n === 1 && { is_bot: true }),
+  ...(n === 7 && { id: 'USLACKBOT', is_bot: false }),
   ...(n === 2 && { deleted: true }),
   profile: n % 2 ? {} : { email: `u${n}@example.com` },
 }));
@@ -31,7 +32,7 @@ test.each([[{ response_metadata: { next_cursor: '' } }], [{ response_metadata: {
   'reads every page, up to a last one with %j',
   async (end) => {
     expect(cursorOf(1)).toMatch(/=$/);
-    expect((await slack({ end })).body).toEqual(members.filter((_, n) => n !== 1 && n !== 2));
+    expect((await slack({ end })).body).toEqual(members.filter((_, n) => ![1, 2, 7].includes(n)));
   },
 );
 
@@ -44,7 +45,7 @@ test('outlasts throttling, an internal error inside a 200, and a 500', async () 
   const { body, waits } = await slack({
     trouble: { 2: throttled, 4: { ok: false, error: 'internal_error' }, 6: respond(500, 'Server Error') },
   });
-  expect(body).toHaveLength(7);
+  expect(body).toHaveLength(6);
   expect(waits[0]).toBeGreaterThanOrEqual(20_000);
 });
 
