@@ -84,6 +84,26 @@ describe.runIf(requires(hasKcat, 'kcat'))('Kafka', () => {
     expect(await rig.read(topic)).toMatchObject([{ body: '1', key: 'a' }]);
   });
 
+  test.each([
+    [{ produce: 29 }, 'TOPIC_AUTHORIZATION_FAILED', true],
+    [{ produce: 3, metadata: 3 }, 'UNKNOWN_TOPIC_OR_PARTITION', true],
+    [{ produce: 17 }, 'INVALID_TOPIC_EXCEPTION', true],
+    [{ produce: 10 }, 'MESSAGE_TOO_LARGE', true],
+    [{ produce: 19, metadata: 29 }, 'NOT_ENOUGH_REPLICAS', true],
+    [{ produce: 6 }, 'NOT_LEADER_FOR_PARTITION', false],
+    [{ produce: 20 }, 'NOT_ENOUGH_REPLICAS_AFTER_APPEND', false],
+    // A timeout after the append, which kafkajs hides behind the error of its next request for metadata.
+    [{ produce: 7, metadata: 29 }, 'TOPIC_AUTHORIZATION_FAILED', false],
+  ])('a failure is harmless only if the leader refused before appending: %j', async (codes, cause, harmless) => {
+    const rig = await kafkaRig();
+    const topic = await rig.queue();
+    rig.failWith(topic, codes);
+    await expect(client(rig.config).publish(topic, '1')).rejects.toMatchObject({
+      message: expect.stringContaining(`: ${cause}.`),
+      facts: { harmless },
+    });
+  });
+
   test('checks the certificate and presents its own', async () => {
     const rig = await kafkaRig();
     const [topic, { port, tls }] = [await rig.queue(), await tlsFront(rig.proxy.port)];

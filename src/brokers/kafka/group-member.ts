@@ -41,7 +41,7 @@ export class GroupMember {
     this.#read = read;
     this.#session = new Session(config, {
       request: 'joinGroup',
-      pass: (_bytes, send) => void this.#prepareRebalance().then(send),
+      pass: (_bytes, send) => void this.#prepareRebalance().then(() => send()),
     });
     this.#client = this.#session.kafka.consumer({
       groupId: source.group,

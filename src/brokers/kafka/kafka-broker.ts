@@ -12,20 +12,9 @@ import {
   Refusal,
   type Source,
 } from '../broker.ts';
-import { describeCause } from '../causes.ts';
 import { ownHeaders, refuseExchange } from '../publication.ts';
 import { GroupMember } from './group-member.ts';
 import { Sender, type Sending } from './sender.ts';
-
-/** Answers to a produce request that the leader gives before it appends anything. */
-const REFUSING_ERRORS = new Set([
-  'CORRUPT_MESSAGE',
-  'INVALID_RECORD',
-  'INVALID_TIMESTAMP',
-  'MESSAGE_TOO_LARGE',
-  'NOT_ENOUGH_REPLICAS',
-  'RECORD_LIST_TOO_LARGE',
-]);
 
 export class KafkaBroker implements Broker {
   readonly #config: KafkaConfig;
@@ -52,17 +41,12 @@ export class KafkaBroker implements Broker {
     };
     const sending = { topic, message: { key, value: Buffer.from(body), headers }, watch: { uuid, mayLeave } };
     const mayBeStale = this.#sender !== undefined;
-    try {
-      await this.#send(sending).catch((error: unknown) => {
-        // What a used producer knows of the cluster may be out of date. Nothing has left, so a new one may try.
-        if (hasLeft || !mayBeStale) throw error;
-        return this.#send(sending);
-      });
-      return uuid;
-    } catch (error) {
-      const cause = describeCause(error);
-      throw REFUSING_ERRORS.has(cause) ? new Refusal(cause) : error;
-    }
+    await this.#send(sending).catch((error: unknown) => {
+      // What a used producer knows of the cluster may be out of date. Nothing has left, so a new one may try.
+      if (hasLeft || !mayBeStale) throw error;
+      return this.#send(sending);
+    });
+    return uuid;
   }
 
   consume(source: Source, consumer: Consumer): Promise<void> {

@@ -1,5 +1,7 @@
 import kafkajs, { type Message, type Producer } from 'kafkajs';
 import type { KafkaConfig } from '../../config/sections/brokers.ts';
+import { Refusal } from '../broker.ts';
+import { refusalIn } from './produce-answer.ts';
 import { Session } from './session.ts';
 
 const UUID_LENGTH = 36;
@@ -12,12 +14,18 @@ export interface Sending {
   watch?: { uuid: string; mayLeave(): boolean };
 }
 
+interface Watched {
+  mayLeave(): boolean;
+  /** The error with which the leader turned this very message down. */
+  refusal?: string;
+}
+
 /** A producer that sends each message in a request of its own, once. */
 export class Sender {
   readonly #session: Session;
   readonly #producer: Producer;
   readonly #connected: Promise<void>;
-  readonly #watched = new Map<string, () => boolean>();
+  readonly #watched = new Map<string, Watched>();
   readonly #inFlight = new Set<Promise<unknown>>();
 
   constructor(config: KafkaConfig) {
@@ -25,8 +33,13 @@ export class Sender {
       request: 'produce',
       pass: (bytes, send) => {
         // An uncompressed produce request ends with the last header of its last message.
-        const mayLeave = this.#watched.get(bytes.toString('latin1', bytes.length - UUID_LENGTH));
-        if (!mayLeave || mayLeave()) send();
+        const watched = this.#watched.get(bytes.toString('latin1', bytes.length - UUID_LENGTH));
+        if (!watched) send();
+        else if (watched.mayLeave()) {
+          send((answer) => {
+            watched.refusal = refusalIn(answer);
+          });
+        }
       },
     });
     this.#producer = this.#session.kafka.producer({
@@ -40,10 +53,15 @@ export class Sender {
   async send({ topic, message, compress, watch }: Sending): Promise<void> {
     const compression = compress ? kafkajs.CompressionTypes.GZIP : kafkajs.CompressionTypes.None;
     const confirmed = this.#connected.then(() => this.#producer.send({ topic, messages: [message], compression }));
-    if (watch) this.#watched.set(watch.uuid, watch.mayLeave);
+    if (watch) this.#watched.set(watch.uuid, { mayLeave: watch.mayLeave });
     this.#inFlight.add(confirmed);
     try {
       await confirmed;
+    } catch (error) {
+      // kafkajs's error cannot be trusted for this. After a failed produce request it asks for metadata, and if that
+      // fails it throws the second error: a timeout after the append can come out as TOPIC_AUTHORIZATION_FAILED.
+      const refusal = watch && this.#watched.get(watch.uuid)?.refusal;
+      throw refusal ? new Refusal(refusal) : error;
     } finally {
       this.#inFlight.delete(confirmed);
       if (watch) this.#watched.delete(watch.uuid);

@@ -5,6 +5,7 @@ import kafkajs, { type ISocketFactoryArgs, type Kafka, type SASLOptions } from '
 import { within } from '../../base/waiting.ts';
 import type { KafkaConfig } from '../../config/sections/brokers.ts';
 import { patience } from '../patience.ts';
+import { Answers } from './answers.ts';
 import { decompressors } from './compression.ts';
 
 const API_KEYS = { produce: 0, joinGroup: 11 } as const;
@@ -13,7 +14,8 @@ const API_KEY_OFFSET = 4;
 /** Sees each request of one kind just before it leaves, and sends it now, later or never. */
 export interface Gate {
   request: keyof typeof API_KEYS;
-  pass(bytes: Buffer, send: () => void): void;
+  /** `onAnswer` works for produce requests only, and is called before kafkajs reads the answer. */
+  pass(bytes: Buffer, send: (onAnswer?: (answer: Buffer) => void) => void): void;
 }
 
 for (const [type, decompress] of Object.entries(decompressors)) {
@@ -72,10 +74,15 @@ export class Session {
     this.#sockets.add(socket.on('close', () => this.#sockets.delete(socket)));
     const write = socket.write.bind(socket);
     const gated = API_KEYS[this.#gate.request];
+    // A consumer's answers are large, and nobody needs to see them.
+    const answers = this.#gate.request === 'produce' ? new Answers(socket) : undefined;
     // kafkajs writes each request whole, in one call.
     socket.write = (bytes: Buffer): boolean => {
       if (bytes.readInt16BE(API_KEY_OFFSET) !== gated) return write(bytes);
-      this.#gate.pass(bytes, () => write(bytes));
+      this.#gate.pass(bytes, (onAnswer) => {
+        if (onAnswer) answers?.expect(bytes, onAnswer);
+        write(bytes);
+      });
       return true;
     };
     return socket;

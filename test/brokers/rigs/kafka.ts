@@ -12,7 +12,7 @@ export const hasKcat = spawnSync('kcat', ['-V']).status === 0;
 export async function kafkaRig() {
   const port = await startMockBroker();
   const rig = {};
-  const relay = await advertisingRelay(port, () => rig.advertisedPort);
+  const relay = await advertisingRelay(port, rig);
   const proxy = await tcpProxy(`kafka://127.0.0.1:${relay}`);
   const offsets = new Map();
   async function kcat(args, input) {
@@ -28,6 +28,18 @@ export async function kafkaRig() {
     port,
     advertisedPort: proxy.port,
     kcat,
+    /** From the next produce request on, answers about `topic` carry these error codes. */
+    failWith(topic, { produce, metadata = 0 }) {
+      let hasProduced = false;
+      rig.editAnswer = (answer) => {
+        const at = answer.indexOf(topic);
+        // Only the answer to a produce request begins with the topic. In metadata, its error code comes before it.
+        if (at === 14) {
+          hasProduced = true;
+          answer.writeInt16BE(produce, at + topic.length + 8);
+        } else if (at !== -1 && hasProduced) answer.writeInt16BE(metadata, at - 4);
+      };
+    },
     async queue() {
       const topic = `topic-${randomUUID()}`;
       await kcat(['-L', '-t', topic]);
@@ -68,14 +80,15 @@ async function startMockBroker() {
 }
 
 /** A broker tells clients where to connect, which would lead them past the proxy. This puts the proxy's port there. */
-async function advertisingRelay(port, advertisedPort) {
+async function advertisingRelay(port, rig) {
   const address = (number) => Buffer.concat([Buffer.from('127.0.0.1'), Buffer.from([0, 0, number >> 8, number & 255])]);
   const server = createServer({ noDelay: true }, (client) => {
     const broker = connect({ host: '127.0.0.1', port, noDelay: true });
     client.pipe(broker);
     broker.on('data', (chunk) => {
       const at = chunk.indexOf(address(port));
-      if (at !== -1) address(advertisedPort()).copy(chunk, at);
+      if (at !== -1) address(rig.advertisedPort).copy(chunk, at);
+      rig.editAnswer?.(chunk);
       client.write(chunk);
     });
     client.on('error', () => {}).on('close', () => broker.destroy());
