@@ -31,6 +31,48 @@ describe('SQS', () => {
     await eventually(() => expect(finished).toEqual(bodies));
   });
 
+  test.each(['Ada Lovelace', 'Zoë', 'k'.repeat(129), 'plain'])('a FIFO queue takes the key %s', async (key) => {
+    const rig = await sqsRig();
+    const [bridge, from, deadLetter] = [
+      client(rig.config),
+      await rig.queue({ fifo: true }),
+      await rig.queue({ fifo: true }),
+    ];
+    await bridge.publish(from, '1', { key });
+    const reason = JSON.stringify({ detail: '\uFFFF' });
+    const { seen } = bridge.consume({ from, deadLetter }, (message) => message.deadLetter(reason).then(() => true));
+    const letters = bridge.consume({ from: deadLetter }).seen;
+    await eventually(() => expect([...seen, ...letters]).toMatchObject([{ key }, { key }]));
+    expect(Object.fromEntries(letters[0].headers)['bridge-failure']).toBe('{"detail":"\\uffff"}');
+  });
+
+  test('an empty header, which SQS forbids, is left out', async () => {
+    const rig = await sqsRig();
+    const [queue, headers] = [await rig.queue(), { note: '', 'x.tenant-1': 'a 😀' }];
+    await expect(rig.send(queue, [{ body: '1', headers }])).rejects.toMatchObject({ name: 'InvalidParameterValue' });
+    await client(rig.config).publish(queue, '1', { headers });
+    expect(await rig.read(queue)).toEqual([{ body: '1', headers: { 'x.tenant-1': 'a 😀' } }]);
+  });
+
+  test.each([
+    ['', {}, 'no empty body'],
+    ['a\0', {}, 'no control characters'],
+    [Buffer.from([0xff]), {}, 'UTF-8'],
+    ['1', { key: 'a\x01' }, 'no control characters in a header or key'],
+    ['1', { key: 'k', headers: Object.fromEntries(numbered(10).map((_, n) => [`h${n}`, 'v'])) }, '10 headers at most'],
+    ...['a b', 'aws.trace', '.a', 'a.', 'a..b', 'n'.repeat(257)].map((name) => [
+      '1',
+      { headers: { [name]: 'v' } },
+      'header names',
+    ]),
+  ])('a message that SQS cannot carry is refused with the rule that it breaks (%#)', async (body, more, rule) => {
+    const rig = await sqsRig();
+    await expect(client(rig.config).publish(await rig.queue(), body, more)).rejects.toMatchObject({
+      message: expect.stringContaining(rule),
+      facts: { harmless: true },
+    });
+  });
+
   test('a message with no room for the reason is dead-lettered as it is', async () => {
     const rig = await sqsRig();
     const [from, deadLetter] = [await rig.queue(), await rig.queue()];

@@ -4,7 +4,6 @@ import { Agent as HttpsAgent } from 'node:https';
 import {
   GetQueueUrlCommand,
   type Message,
-  type MessageAttributeValue,
   SendMessageCommand,
   type SendMessageCommandInput,
   SQSClient,
@@ -27,11 +26,17 @@ import {
 import { describeCause } from '../causes.ts';
 import { patience } from '../patience.ts';
 import { ownHeaders, refuseExchange } from '../publication.ts';
+import {
+  type Attributes,
+  attributesFor,
+  bodyText,
+  groupIdFor,
+  MOST_ATTRIBUTES,
+  sendableJson,
+  textAttribute,
+} from './message-rules.ts';
 import { QueueReader } from './queue-reader.ts';
 
-type Attributes = Record<string, MessageAttributeValue>;
-
-const MOST_ATTRIBUTES = 10;
 /** Idle connections are dropped before a server would, as a message sent on one that it has just closed is in doubt. */
 const AGENT_OPTIONS = { keepAlive: true, timeout: 4000 };
 
@@ -67,7 +72,7 @@ export class SqsBroker implements Broker {
     // SQS allows only ten attributes. A trigger reads a message without a content type as JSON, so that one is left out.
     if (contentType !== 'application/json') headers['content-type'] = contentType;
     if (key !== undefined) headers[KEY_HEADER] = key;
-    return this.#send(to, Buffer.from(body).toString(), textAttributes(headers), key, handover);
+    return this.#send(to, bodyText(body), attributesFor(headers), key, handover);
   }
 
   async consume(source: Source, consumer: Consumer): Promise<void> {
@@ -87,7 +92,7 @@ export class SqsBroker implements Broker {
     const send = (all: Attributes): Promise<unknown> => this.#send(source.deadLetter, body, all, facts.MessageGroupId);
     return {
       id,
-      key: facts.MessageGroupId,
+      key: keyOf(facts.MessageGroupId, attributes),
       redelivered: facts.ApproximateReceiveCount !== '1',
       headers: Object.entries(attributes).map(([name, { StringValue, BinaryValue = new Uint8Array() }]) => [
         name,
@@ -96,8 +101,8 @@ export class SqsBroker implements Broker {
       body: Buffer.from(body),
       async deadLetter(reason) {
         // If the copy would pass a limit of SQS, leave out the id, and then the reason, but nothing of the original.
-        const withReason = { ...attributes, ...textAttributes({ [REASON_HEADER]: reason }) };
-        const fullest = [{ ...withReason, ...textAttributes({ [ID_HEADER]: id }) }, withReason].find(
+        const withReason = { ...attributes, [REASON_HEADER]: textAttribute(sendableJson(reason)) };
+        const fullest = [{ ...withReason, [ID_HEADER]: textAttribute(id) }, withReason].find(
           (all) => Object.keys(all).length <= MOST_ATTRIBUTES,
         );
         await send(fullest ?? attributes).catch((error: unknown) => {
@@ -115,7 +120,7 @@ export class SqsBroker implements Broker {
       MessageAttributes: attributes,
     };
     if (queue.endsWith('.fifo')) {
-      input.MessageGroupId = key ?? 'api-bridge';
+      input.MessageGroupId = groupIdFor(key ?? 'api-bridge');
       // Left to a queue that deduplicates by content, a second message with the same body would vanish.
       input.MessageDeduplicationId = randomUUID();
     }
@@ -144,10 +149,10 @@ export class SqsBroker implements Broker {
   }
 }
 
-function textAttributes(headers: Record<string, string>): Attributes {
-  return Object.fromEntries(
-    Object.entries(headers).map(([name, text]) => [name, { DataType: 'String', StringValue: text }]),
-  );
+/** The group id, or the publisher's key where the group id is that key's hash. */
+function keyOf(groupId: string | undefined, attributes: Attributes): string | undefined {
+  const key = attributes[KEY_HEADER]?.StringValue;
+  return key !== undefined && groupIdFor(key) === groupId ? key : groupId;
 }
 
 /** SQS turned the request down, or no connection was made. */

@@ -3,13 +3,20 @@ import { SQS } from '@aws-sdk/client-sqs';
 import { buildApp } from 'fauxqs';
 import { onTestFinished } from 'vitest';
 import { tcpProxy } from '../../support/tcp-proxy.ts';
+import { breaksSqsRules } from './sqs-rules.ts';
 
 // A function, as the SDK marks the credentials that it is given.
 const account = () => ({ region: 'us-east-1', credentials: { accessKeyId: 'test', secretAccessKey: 'test' } });
 
-/** fauxqs on loopback, behind a proxy. */
+/** fauxqs on loopback, made as strict as SQS, behind a proxy. */
 export async function sqsRig() {
   const app = buildApp({ logger: false });
+  app.addHook('preHandler', async ({ headers, body }, reply) => {
+    if (!/\.SendMessage(?:Batch)?$/.test(headers['x-amz-target'])) return;
+    if ((body.Entries ?? [body]).some(breaksSqsRules)) {
+      return reply.code(400).send({ __type: 'com.amazonaws.sqs#InvalidParameterValue' });
+    }
+  });
   const endpoint = await app.listen({ host: '127.0.0.1', port: 0 });
   const client = new SQS({ ...account(), endpoint, useQueueUrlAsEndpoint: false });
   onTestFinished(() => {
