@@ -5,6 +5,7 @@ declare const WebAssembly: {
 
 const PAGE = 64 * 1024;
 // This build of QuickJS lays out its static data, then a stack of 5 MiB, then the heap.
+// That is no part of its public interface, so package.json pins its version.
 const STATIC_DATA = 256 * 1024;
 const STACK = 5 * 2 ** 20;
 const SMALLEST = 16 * 2 ** 20;

@@ -20,7 +20,7 @@ export interface Way {
   readonly forwarding?: { readonly host: string; readonly authorization: string | undefined };
 }
 
-/** undici's connector returns its socket, though its types do not say so. */
+/** undici's connector returns its socket, though its types do not say so. package.json therefore pins its version. */
 type Connector = (target: buildConnector.Options, done: buildConnector.Callback) => Socket;
 
 const TIMEOUTS = {

@@ -9,6 +9,7 @@ const LONG_AGO_MS = 60_000;
 export function takeDeadline(call: ServerInterceptingCallInterface): number {
   const deadline = Number(call.getDeadline());
   if (deadline >= Date.now() - LONG_AGO_MS) return deadline;
+  // This field is private to grpc-js, so package.json pins its version.
   clearTimeout((call as unknown as { deadlineTimer: NodeJS.Timeout }).deadlineTimer);
   return Number.POSITIVE_INFINITY;
 }

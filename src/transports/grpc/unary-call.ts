@@ -31,7 +31,7 @@ export class UnaryCall extends ServerInterceptingCall {
     this.#call = call;
     this.#serve = serve;
     this.#deadline = deadline;
-    // grpc-js offers no way to the stream. The tests of every method would fail if it moved.
+    // This field is private to grpc-js, and so is the use of `sendStatus` below, so package.json pins its version.
     this.#stream = (call as unknown as { stream: ServerHttp2Stream }).stream;
     this.#sendStatus = call.sendStatus;
     // grpc-js also ends calls by itself. At the deadline, it would do so to one whose answer is still being sent.
