@@ -29,6 +29,16 @@ test("a step's timeout opens the breaker, but a sibling's does not", async () =>
   expect(codes).toEqual(['timeout', 'timeout', 'circuit_open']);
 });
 
+test("a step's retry covers a token endpoint that is busy", async () => {
+  const up = await mockUpstream({
+    '/token': (_, count) => (count < 3 ? respond(count === 1 ? 429 : 503) : { access_token: 't1' }),
+    '/me': { id: 1 },
+  });
+  const auth = { type: 'oauth2', tokenUrl: `${up.url}/token`, clientId: 'id', clientSecret: 'hush' };
+  const { run } = await startBridge({ config: { connections: { api: { baseUrl: up.url, auth } } } });
+  expect((await run([via('/me', { retry: { attempts: 3, delay: '1ms' } })])).json).toEqual({ id: 1 });
+});
+
 test('the command line uses PEM files and a proxy that itself speaks TLS', async () => {
   const { ca, server, client } = await makeCertificates();
   const ledger = https.createServer({ ...server, ca, requestCert: true }, (_, response) => response.end('balanced'));

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { hang, mockUpstream, respond } from '../support/mock-upstream.ts';
+import { hang, mockUpstream, reset, respond } from '../support/mock-upstream.ts';
 import { cancellable, client, eventually, sharedState } from './client.ts';
 
 const form = (call) => Object.fromEntries(new URLSearchParams(call.text));
@@ -37,6 +37,41 @@ describe('client credentials', () => {
     expect(login.calls.map(form)).toEqual([{ grant_type: 'client_credentials', scope: 'read write', audience: 'x' }]);
     expect(login.calls[0].headers.authorization).toBe(`Basic ${btoa('my%20id:s%3A%2B')}`);
     expect(upstream.credentials()).toEqual(['s:+', 'a1']);
+  });
+
+  test('a grant_type under params is the one that is sent, and its password is listed for masking', async () => {
+    const params = { grant_type: 'password', username: 'ann', password: 'hush' };
+    const { login, api, settings } = await provider(undefined, { params, clientSecret: undefined });
+    const { send, upstream } = client(settings);
+    await send(api.url);
+    expect([login.calls.map(form), upstream.credentials()]).toEqual([
+      [{ ...params, client_id: 'my id' }],
+      ['hush', 'a1'],
+    ]);
+  });
+
+  test.each(['application/x-www-form-urlencoded', 'text/plain'])('a form-encoded reply is read as %s', async (type) => {
+    const { api, settings, sent } = await provider(() =>
+      respond(200, 'access_token=a%2Fb&expires_in=60\n', { 'content-type': type }),
+    );
+    await client(settings).send(`${api.url}/any`);
+    expect(sent()).toEqual(['Bearer a/b']);
+  });
+
+  test.each([
+    [respond(429, '', { 'retry-after': '7' }), undefined, true, 7],
+    [respond(503), 'r0', true],
+    [respond(504), undefined, true],
+    [reset, undefined, true],
+    // The server may have rotated the refresh token, and may revoke all of them if it sees that one again.
+    [respond(504), 'r0', false],
+    [reset, 'r0', false],
+    [respond(401), undefined, false],
+  ])('a failed token request says whether a retry makes sense (%#)', async (answer, refreshToken, passing, wait) => {
+    const up = await mockUpstream({ '/token': answer });
+    const auth = { type: 'oauth2', tokenUrl: `${up.url}/token`, clientId: 'id', clientSecret: 's', refreshToken };
+    const { facts } = await client({ baseUrl: up.url, auth }).failure(up.url, { method: 'POST' });
+    expect([facts.harmless, facts.passing ?? false, facts.retryAfter]).toEqual([true, passing, wait]);
   });
 
   test('the client can name itself in the body', async () => {
@@ -91,7 +126,7 @@ describe('client credentials', () => {
   test.each([
     [respond(400, { error: 'invalid_client', error_description: 'hush' }), 'It got status 400 (invalid_client).'],
     [respond(502, '<html>hush</html>'), 'It got status 502.'],
-    [respond(200, { error: 'hush' }), 'It got status 200, but no access_token in JSON.'],
+    [respond(200, { error: 'hush' }), 'It got status 200, but no access_token.'],
   ])('a failed token request is named, is harmless and is not remembered (%#)', async (refusal, complaint) => {
     const answers = [refusal, {}];
     const { api, settings } = await provider(() => answers.shift());

@@ -17,6 +17,13 @@ test.each([
   [{ auth: { type: 'apiKey', header: 'a', query: 'b', value: 'hush' } }, 'either header or query'],
   [{ auth: { type: 'basic', username: 'a:b', password: 'hush' } }, 'colon'],
   [{ auth: oauth2 }, 'needs a clientSecret'],
+  [{ auth: { ...oauth2, clientSecret: 's', scope: 'a', params: { scope: 'hush' } } }, 'differs from scope'],
+  [{ auth: { ...oauth2, refreshToken: 'r', params: { refresh_token: 'hush' } } }, 'differs from refreshToken'],
+  [{ auth: { ...oauth2, refreshToken: 'r', params: { client_id: 'hush' } } }, 'differs from clientId'],
+  [
+    { auth: { ...oauth2, clientSecret: 's', clientAuth: 'body', params: { client_secret: 'hush' } } },
+    'differs from clientSecret',
+  ],
   [{ headers: { 'X Key': 'hush' } }, 'not a valid header name'],
   [{ tls: { cert: client.cert } }, 'both cert and key'],
   [{ tls: { cert: client.cert, key: server.key } }, 'belong together'],

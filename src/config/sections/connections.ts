@@ -50,25 +50,47 @@ const apiKey = z
   })
   .refine(({ header, query }) => (header === undefined) !== (query === undefined), 'needs either header or query');
 
-const oauth2 = z.strictObject({
-  type: z.literal('oauth2').describe('OAuth 2: client credentials, or the refresh grant if `refreshToken` is given.'),
-  tokenUrl: z
-    .string()
-    .refine(isHttpUrl, 'must be an http or https URL, with no user name or password')
-    .describe('The token endpoint.'),
-  clientId: z.string().min(1).describe("The client's id."),
-  clientSecret: z.string().min(1).optional().describe("The client's secret, if it has one."),
-  clientAuth: z
-    .enum(['header', 'body'])
-    .default('header')
-    .describe('Where the id and secret go: in a Basic `Authorization` header, or in the form body.'),
-  refreshToken: z.string().min(1).optional().describe('The first refresh token. Those that replace it are stored.'),
-  scope: z
-    .union([z.string(), z.array(z.string())])
-    .optional()
-    .describe('The scopes to ask for.'),
-  params: z.record(z.string(), z.string()).optional().describe('Further form fields, such as `audience`.'),
-});
+const oauth2 = z
+  .strictObject({
+    type: z.literal('oauth2').describe('OAuth 2: client credentials, or the refresh grant if `refreshToken` is given.'),
+    tokenUrl: z
+      .string()
+      .refine(isHttpUrl, 'must be an http or https URL, with no user name or password')
+      .describe('The token endpoint.'),
+    clientId: z.string().min(1).describe("The client's id."),
+    clientSecret: z.string().min(1).optional().describe("The client's secret, if it has one."),
+    clientAuth: z
+      .enum(['header', 'body'])
+      .default('header')
+      .describe('Where the id and secret go: in a Basic `Authorization` header, or in the form body.'),
+    refreshToken: z.string().min(1).optional().describe('The first refresh token. Those that replace it are stored.'),
+    scope: z
+      .union([z.string(), z.array(z.string())])
+      .optional()
+      .describe('The scopes to ask for.'),
+    params: z
+      .record(z.string(), z.string())
+      .optional()
+      .describe('Further form fields, such as `audience`. A `grant_type` here replaces the usual one.'),
+  })
+  .superRefine((auth, context) => {
+    const isInBody = auth.clientSecret === undefined || auth.clientAuth === 'body';
+    const ownFields = [
+      ['scope', 'scope', auth.scope === undefined ? undefined : [auth.scope].flat().join(' ')],
+      ['refresh_token', 'refreshToken', auth.refreshToken],
+      ['client_id', 'clientId', isInBody ? auth.clientId : undefined],
+      ['client_secret', 'clientSecret', isInBody ? auth.clientSecret : undefined],
+    ] as const;
+    for (const [field, setting, sent] of ownFields) {
+      const given = auth.params?.[field];
+      if (given === undefined || sent === undefined || given === sent) continue;
+      context.addIssue({
+        code: 'custom',
+        path: ['params', field],
+        message: `differs from ${setting}, which sets the same field`,
+      });
+    }
+  });
 
 const tls = z
   .strictObject({
@@ -118,10 +140,15 @@ export const connectionSection = z
     path: ['baseUrl'],
     error: 'can begin with a field of the token reply only if auth is oauth2',
   })
-  .refine(({ auth, tls }) => auth?.type !== 'oauth2' || Boolean(auth.clientSecret ?? auth.refreshToken ?? tls?.cert), {
-    path: ['auth'],
-    error: 'needs a clientSecret, a refreshToken or a client certificate',
-  });
+  .refine(
+    ({ auth, tls }) =>
+      auth?.type !== 'oauth2' ||
+      Boolean(auth.clientSecret ?? auth.refreshToken ?? tls?.cert ?? auth.params?.grant_type),
+    {
+      path: ['auth'],
+      error: 'needs a clientSecret, a refreshToken, a client certificate or a grant_type under params',
+    },
+  );
 
 export type ConnectionSettings = z.output<typeof connectionSection>;
 export type AuthSettings = NonNullable<ConnectionSettings['auth']>;

@@ -4,9 +4,11 @@ import type { OAuth2Settings } from '../../config/sections/connections.ts';
 import { isJsonObject, type JsonObject } from '../../data/json.ts';
 import { parseJson } from '../../data/json-text.ts';
 import { formatDuration } from '../../data/quantities.ts';
+import { parseRetryAfter } from '../../data/retry-after.ts';
 import { decodeText } from '../../data/text.ts';
+import { headerText } from '../../engine/message/header-text.ts';
 import type { HeaderFields, UpstreamRequest, UpstreamResponse } from '../../engine/ports/upstream.ts';
-import { Failure } from '../../failure/failure.ts';
+import { Failure, type FailureFacts } from '../../failure/failure.ts';
 import { basicLogin } from '../credentials.ts';
 import type { Transport } from '../transport.ts';
 
@@ -27,10 +29,15 @@ const TOKEN_TIMEOUT = 20_000;
 /** RFC 6749, 5.2. Any other text in a reply could hold a secret. */
 const STANDARD_ERROR = /^(?:invalid_(?:request|client|grant|scope)|unauthorized_client|unsupported_grant_type)$/;
 
-export function authFailure(connection: string, complaint: string, upstreamStatus?: number): Failure {
+/** The server did not act on the request, and may do so later. */
+const TURNED_AWAY = [408, 429, 503];
+/** A gateway lost the server's answer, so the server may have acted. */
+const ANSWER_LOST = [502, 504];
+
+export function authFailure(connection: string, complaint: string, facts: FailureFacts = {}): Failure {
   return new Failure('upstream_auth_failed', `The token request of connection "${connection}" failed. ${complaint}`, {
+    ...facts,
     harmless: true,
-    upstreamStatus,
   });
 }
 
@@ -50,13 +57,18 @@ export class TokenEndpoint {
   /** Uses the refresh grant if given a refresh token, and otherwise the client's credentials. */
   async request(refreshToken?: string): Promise<Grant> {
     const issuedAt = this.#clock.now();
-    const response = await this.#send(this.#build(refreshToken));
+    const request = this.#build(refreshToken);
+    const response = await this.#send(request);
     const reply = readReply(response);
     const { access_token: accessToken, refresh_token: rotated, expires_in: expiresIn, error } = reply;
     if (response.status >= 300 || typeof accessToken !== 'string' || !/^[ -~]+$/.test(accessToken)) {
       const named = typeof error === 'string' && STANDARD_ERROR.test(error) ? ` (${error})` : '';
-      const lacking = response.status < 300 ? ', but no access_token in JSON' : '';
-      throw authFailure(this.#connection, `It got status ${response.status}${named}${lacking}.`, response.status);
+      const lacking = response.status < 300 ? ', but no access_token' : '';
+      throw authFailure(
+        this.#connection,
+        `It got status ${response.status}${named}${lacking}.`,
+        this.#factsOf(response, request),
+      );
     }
     const urls = Object.entries(reply).filter(([, value]) => typeof value === 'string' && /^https?:\/\//.test(value));
     return {
@@ -68,11 +80,19 @@ export class TokenEndpoint {
     };
   }
 
+  /** Lets a step's `retry` try again, unless that could send a refresh token that the server has already used up. */
+  #factsOf({ status, headers }: UpstreamResponse, { isRead }: UpstreamRequest): FailureFacts {
+    if (!TURNED_AWAY.includes(status) && !(isRead && ANSWER_LOST.includes(status))) return { upstreamStatus: status };
+    const wait = parseRetryAfter(headerText(headers, 'retry-after'), this.#clock.now());
+    return { passing: true, retryAfter: wait === undefined ? undefined : Math.ceil(wait / 1000) };
+  }
+
   #build(refreshToken: string | undefined): UpstreamRequest {
     const { tokenUrl, clientId, clientSecret, clientAuth, scope, params } = this.#auth;
     const headers: HeaderFields = { 'content-type': 'application/x-www-form-urlencoded', accept: 'application/json' };
     const form = new URLSearchParams(params);
-    form.set('grant_type', refreshToken === undefined ? 'client_credentials' : 'refresh_token');
+    if (!form.has('grant_type'))
+      form.set('grant_type', refreshToken === undefined ? 'client_credentials' : 'refresh_token');
     if (refreshToken !== undefined) form.set('refresh_token', refreshToken);
     if (scope !== undefined) form.set('scope', [scope].flat().join(' '));
     if (clientSecret !== undefined && clientAuth === 'header') {
@@ -90,7 +110,7 @@ export class TokenEndpoint {
       headers,
       body: form.toString(),
       // A server that rotates refresh tokens may revoke them all if it sees one twice.
-      isRead: refreshToken === undefined,
+      isRead: !form.has('refresh_token'),
       acceptStatus: undefined,
     };
   }
@@ -101,17 +121,24 @@ export class TokenEndpoint {
     try {
       return await this.#transport.send(request, lifetime);
     } catch (error) {
-      throw authFailure(this.#connection, Failure.from(error).message);
+      const { code, message, facts } = Failure.from(error);
+      const gotNoAnswer = code === 'upstream_connection_lost' || code === 'timeout';
+      const passing = code === 'upstream_unreachable' || (gotNoAnswer && (request.isRead || facts.harmless === true));
+      throw authFailure(this.#connection, message, { passing });
     } finally {
       lifetime.close();
     }
   }
 }
 
-/** Empty for a reply that is not a JSON object, such as a gateway's error page. */
+/**
+ * The fields of a reply in JSON or, as some servers send it under any Content-Type, in form encoding.
+ * Empty for anything else, such as a gateway's error page.
+ */
 function readReply({ body }: UpstreamResponse): JsonObject {
   try {
-    const reply = parseJson(decodeText(body));
+    const text = decodeText(body).trim();
+    const reply = /^[\w.%-]+=/.test(text) ? Object.fromEntries(new URLSearchParams(text)) : parseJson(text);
     return isJsonObject(reply) ? reply : {};
   } catch {
     return {};
