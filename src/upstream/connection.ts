@@ -5,7 +5,8 @@ import type { ConnectionSettings } from '../config/sections/connections.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import type { SharedState } from '../store/shared-state.ts';
 import { Breaker } from './breaker.ts';
-import { type Credential, configuredSecrets, fixedCredential } from './credentials.ts';
+import { type Credential, configuredSecrets, fixedCredential, secretInHeader, sentSecrets } from './credentials.ts';
+import { EchoFilter } from './echo-filter.ts';
 import { type Token, TokenSource } from './oauth2/token-source.ts';
 import type { Proxies } from './proxies.ts';
 import { Transport } from './transport.ts';
@@ -25,6 +26,9 @@ export class Connection {
   /** Undefined where the token reply decides it. */
   readonly #origin: string | undefined;
   readonly #credential: Credential | undefined;
+  /** Undefined if the connection sends no fixed secret. */
+  readonly #echoes: EchoFilter | undefined;
+  readonly #echoesByToken = new WeakMap<Token, EchoFilter>();
   readonly #tokens: TokenSource | undefined;
   readonly #breaker: Breaker | undefined;
   readonly #turns: TurnQueue | undefined;
@@ -37,6 +41,8 @@ export class Connection {
     this.#settings = settings;
     this.#origin = URL.parse(baseUrl)?.origin;
     this.#credential = fixedCredential(auth);
+    const secrets = sentSecrets(settings);
+    this.#echoes = secrets.length > 0 ? new EchoFilter(secrets) : undefined;
     this.#breaker = breaker && new Breaker(name, breaker, clock, log);
     this.#turns = rateLimit && new TurnQueue(name, rateLimit, clock);
     this.#home = new Transport({ proxies, bodyLimit, headers, tls });
@@ -100,8 +106,21 @@ export class Connection {
     const refusal = this.#breaker?.refusal();
     if (refusal) return Promise.reject(refusal);
     const report = this.#breaker?.admit();
-    return request.origin === (token?.origin ?? this.#origin)
-      ? this.#home.send(request, cancellation, token?.credential ?? this.#credential, report)
-      : this.#abroad.send(request, cancellation, undefined, report);
+    const echoes = token ? this.#echoesWith(token) : this.#echoes;
+    if (request.origin !== (token?.origin ?? this.#origin)) {
+      const cleaned = echoes ? { ...request, path: echoes.cleanLink(request.path) } : request;
+      return this.#abroad.send(cleaned, cancellation, undefined, report);
+    }
+    const response = this.#home.send(request, cancellation, token?.credential ?? this.#credential, report);
+    return echoes ? response.then(echoes.clean) : response;
+  }
+
+  #echoesWith(token: Token): EchoFilter {
+    let echoes = this.#echoesByToken.get(token);
+    if (!echoes) {
+      echoes = new EchoFilter([...sentSecrets(this.#settings), secretInHeader(token.credential.value)]);
+      this.#echoesByToken.set(token, echoes);
+    }
+    return echoes;
   }
 }

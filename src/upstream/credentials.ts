@@ -1,4 +1,5 @@
 import type { AuthSettings, ConnectionSettings } from '../config/sections/connections.ts';
+import type { SentSecret } from './echoed-secret.ts';
 
 /** What proves to a connection's own origin who is calling. It replaces a header or parameter of the same name. */
 export interface Credential {
@@ -18,6 +19,9 @@ const CREDENTIAL_NAME = new RegExp(
   ].join('|'),
   'i',
 );
+
+/** Narrower than CREDENTIAL_NAME, which also fits names such as X-Project-Key, whose value is ordinary data. */
+const SURE_CREDENTIAL_NAME = /authorization|secret|passw|api[-_]?key|subscription[-_]?key|token$/i;
 
 /** A connection's header may hold a key under any name, so each long value counts as one unless it is a standard header. */
 const STANDARD_HEADER = /^(?:accept.*|content-.*|user-agent|host)$/i;
@@ -52,7 +56,7 @@ export function fixedCredential(auth: AuthSettings | undefined): Credential | un
   }
 }
 
-/** A link that already carries the credential, as a next-page link may, stays byte for byte. */
+/** The credential replaces any other value of its parameter. The rest of the path stays byte for byte. */
 export function withQueryCredential(path: string, { name, value }: Credential): string {
   const pair = `${name}=${value}`;
   const queryStart = path.indexOf('?') + 1;
@@ -81,7 +85,48 @@ function authSecrets(auth: AuthSettings | undefined): (string | undefined)[] {
     case 'apiKey':
       return [auth.value];
     case 'oauth2':
-      return [auth.clientSecret, auth.refreshToken];
+      return [
+        auth.clientSecret,
+        auth.refreshToken,
+        ...Object.entries(auth.params ?? {})
+          .filter(([name]) => isCredentialName(name) || /(?:assertion|token)$/.test(name))
+          .map(([, value]) => value),
+      ];
+    default:
+      return [];
+  }
+}
+
+/** The secrets that go to the connection's origin with each request, other than an OAuth token. */
+export function sentSecrets({ auth, headers }: ConnectionSettings): SentSecret[] {
+  const inHeaders = Object.entries(headers)
+    .filter(([name]) => isCredentialName(name))
+    .flatMap(([name, value]): SentSecret[] => {
+      const isGuess = !SURE_CREDENTIAL_NAME.test(name);
+      if (!/cookie/i.test(name)) return [{ ...secretInHeader(value), isGuess }];
+      return value.split(';').map((cookie) => ({ value: cookie.slice(cookie.indexOf('=') + 1).trim(), isGuess }));
+    });
+  return [...inHeaders, ...sentAuthSecrets(auth)].filter(({ value }) => value !== '');
+}
+
+/** In `Bearer abc`, the secret is `abc`. */
+export function secretInHeader(text: string): SentSecret {
+  const [, scheme, value] = /^([a-z][\w-]*) (\S+)$/i.exec(text) ?? [];
+  return value === undefined ? { value: text } : { value, scheme };
+}
+
+function sentAuthSecrets(auth: AuthSettings | undefined): SentSecret[] {
+  switch (auth?.type) {
+    case 'basic':
+      return [
+        { value: basicLogin(auth.username, auth.password), scheme: 'Basic' },
+        // With no password, the user name is probably an API key.
+        auth.password ? { value: auth.password } : { value: auth.username, isGuess: true },
+      ];
+    case 'bearer':
+      return [{ value: auth.token, scheme: 'Bearer' }];
+    case 'apiKey':
+      return [auth.query === undefined ? secretInHeader(auth.value) : { value: auth.value, parameter: auth.query }];
     default:
       return [];
   }
