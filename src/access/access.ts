@@ -7,16 +7,19 @@ import type { SharedState } from '../store/shared-state.ts';
 import { anonymous, type Caller } from './caller.ts';
 import { hideOwnCookies } from './cookies.ts';
 import { FailedSignIns } from './failed-sign-ins.ts';
+import type { Issuers } from './issuers.ts';
 import { ADMIN_KEY_NAME, type Key, KeyRing } from './keys.ts';
-import type { OidcProvider } from './oidc.ts';
+import { NO_MAPPING_ADVICE, noRole, rolesOf } from './role-claim.ts';
 import { type Session, Sessions } from './sessions.ts';
+import type { SingleSignOn } from './single-sign-on.ts';
+import { Subjects } from './subjects.ts';
 
 export interface AccessOptions {
   config: Pick<Config, 'auth'>;
   /** The value of the key named `admin`. */
   adminKey?: string | undefined;
   state: SharedState;
-  /** Carries the calls to the OIDC provider. */
+  /** Carries the calls to the OIDC providers. */
   upstream: Pick<Upstream, 'send'>;
   log: Log;
 }
@@ -38,22 +41,27 @@ export class AccessService {
   readonly #keys: KeyRing;
   readonly #sessions: Sessions;
   readonly #failures: FailedSignIns;
-  readonly #oidc: OidcConfig | undefined;
+  readonly #auth: Config['auth'];
+  /** Undefined if no provider is configured. */
+  readonly #subjects: Subjects | undefined;
   readonly #upstream: AccessOptions['upstream'];
   readonly #log: Log;
-  #provider: Promise<OidcProvider> | undefined;
+  #issuers: Promise<Issuers> | undefined;
 
   constructor({ config, adminKey, state, upstream, log }: AccessOptions) {
+    const { keys, oidc, issuers } = config.auth;
     this.#upstream = upstream;
-    this.#oidc = config.auth.oidc;
-    this.#keys = new KeyRing(config.auth.keys, adminKey);
-    this.#sessions = new Sessions(state, this.#keys, this.#oidc?.issuer);
+    this.#auth = config.auth;
+    this.#keys = new KeyRing(keys, adminKey);
+    this.#sessions = new Sessions(state, this.#keys, oidc);
     this.#failures = new FailedSignIns(log);
     this.#log = log;
+    if (oidc || issuers.length > 0) this.#subjects = new Subjects(state, oidc?.issuer);
+    if (oidc && !oidc.roles) log.warn({}, NO_MAPPING_ADVICE);
   }
 
   get hasSingleSignOn(): boolean {
-    return this.#oidc?.clientId !== undefined;
+    return this.#auth.oidc?.clientId !== undefined;
   }
 
   /**
@@ -73,11 +81,7 @@ export class AccessService {
       return work(key.caller);
     }
     if (declared !== undefined) throw this.#failures.refuse(address, WRONG_KEY);
-    if (bearer !== undefined && this.#oidc?.audience !== undefined && JWT.test(bearer)) {
-      return this.#loadProvider()
-        .then((provider) => provider.verify(bearer))
-        .then(work, (error) => this.#asStranger(work, address, Failure.from(error)));
-    }
+    if (bearer !== undefined && this.#takesTokens() && JWT.test(bearer)) return this.#withToken(bearer, address, work);
     if (bearer === undefined && headers['x-authorization'] === undefined) return work(anonymous);
     return this.#asStranger(work, address);
   }
@@ -113,15 +117,19 @@ export class AccessService {
   }
 
   async beginSingleSignOn(redirectUri: string): Promise<{ location: string; verifier: string }> {
-    return (await this.#signOnProvider()).beginSignIn(redirectUri);
+    return (await this.#singleSignOn()).begin(redirectUri);
   }
 
   async finishSingleSignOn(callbackUrl: string, verifier: string, address: string): Promise<Session> {
-    const provider = await this.#signOnProvider();
-    const caller = await provider.finishSignIn(callbackUrl, verifier).catch((error) => {
+    const singleSignOn = await this.#singleSignOn();
+    const claims = await singleSignOn.finish(callbackUrl, verifier).catch((error) => {
       throw this.#counted(Failure.from(error), address);
     });
-    return this.#sessions.start({ caller });
+    const oidc = this.#auth.oidc as OidcConfig;
+    const roles = rolesOf(claims, oidc);
+    if (roles.length === 0) throw noRole(oidc);
+    const person = await (this.#subjects as Subjects).identify(oidc.issuer, claims);
+    return this.#sessions.start({ caller: { ...person, roles } });
   }
 
   /** What a Conductor worker sends back as `X-Authorization`. */
@@ -150,6 +158,22 @@ export class AccessService {
     return undefined;
   }
 
+  #takesTokens(): boolean {
+    return this.#auth.oidc?.audience !== undefined || this.#auth.issuers.length > 0;
+  }
+
+  #withToken<T>(token: string, address: string, work: Work<T>): Promise<T> {
+    return this.#loadIssuers()
+      .then((issuers) => issuers.verify(token))
+      .then(
+        ({ caller, rates }) => {
+          rates?.charge(caller.id);
+          return work(caller);
+        },
+        (error) => this.#asStranger(work, address, Failure.from(error)),
+      );
+  }
+
   async #asStranger<T>(work: Work<T>, address: string, refusal?: Failure): Promise<T> {
     try {
       return await work(anonymous);
@@ -163,15 +187,15 @@ export class AccessService {
     return failure.code === 'unauthenticated' ? this.#failures.refuse(address, failure.message) : failure;
   }
 
-  #signOnProvider(): Promise<OidcProvider> {
+  async #singleSignOn(): Promise<SingleSignOn> {
     if (!this.hasSingleSignOn) throw new Failure('not_found', 'Single sign-on needs auth.oidc.clientId.');
-    return this.#loadProvider();
+    return (await this.#loadIssuers()).singleSignOn as SingleSignOn;
   }
 
-  #loadProvider(): Promise<OidcProvider> {
-    this.#provider ??= import('./oidc.ts').then(
-      ({ OidcProvider }) => new OidcProvider(this.#oidc as OidcConfig, this.#upstream, this.#log),
+  #loadIssuers(): Promise<Issuers> {
+    this.#issuers ??= import('./issuers.ts').then(
+      ({ Issuers }) => new Issuers(this.#auth, this.#subjects as Subjects, this.#upstream, this.#log),
     );
-    return this.#provider;
+    return this.#issuers;
   }
 }

@@ -9,6 +9,8 @@ export interface Caller extends RunCaller {
   readonly id: string;
   /** Undefined where there is no restriction. */
   readonly mayExecute?: (workflow: string) => boolean;
+  /** Came in through `auth.issuers`: may execute its workflows and follow its own runs, and nothing else. */
+  readonly isEndUser?: boolean;
   readonly domains?: readonly string[];
 }
 
@@ -19,6 +21,7 @@ export const host: Caller = { id: 'host', name: 'host', claims: {}, roles: ['adm
 
 const allowedRoles = {
   execute: ['caller', 'editor', 'admin'],
+  convert: ['caller', 'editor', 'admin'],
   work: ['worker', 'admin'],
   view: ['viewer', 'editor', 'admin'],
   edit: ['editor', 'admin'],
@@ -28,6 +31,7 @@ const allowedRoles = {
 export type Action = keyof typeof allowedRoles;
 
 export function may(caller: Caller, action: Action): boolean {
+  if (caller.isEndUser) return action === 'execute';
   return allowedRoles[action].some((role) => caller.roles.includes(role));
 }
 
@@ -37,5 +41,6 @@ export function permit(caller: Caller, action: Action): void {
   if (caller === anonymous) {
     throw new Failure('unauthenticated', 'This needs a key, sent as Bridge-Key or as Authorization: Bearer.');
   }
+  if (caller.isEndUser) throw new Failure('forbidden', 'A token from auth.issuers may only execute its workflows.');
   throw new Failure('forbidden', `This needs one of the roles: ${allowedRoles[action].join(', ')}.`);
 }

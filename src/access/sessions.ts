@@ -1,8 +1,10 @@
 import { createHmac, hash, randomBytes } from 'node:crypto';
+import type { OidcConfig } from '../config/sections/access.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
 import type { SharedState } from '../store/shared-state.ts';
 import type { Caller } from './caller.ts';
 import type { Key, KeyRing } from './keys.ts';
+import { rolesOf } from './role-claim.ts';
 
 export const SESSION_LIFETIME_MS = 12 * 3_600_000;
 const TICKET_LIFETIME_MS = 15 * 60_000;
@@ -26,12 +28,12 @@ type Stored = { version: 1 } & ({ keyName: string; seal: string } | { issuer: st
 export class Sessions {
   readonly #state: SharedState;
   readonly #keys: KeyRing;
-  readonly #issuer: string | undefined;
+  readonly #oidc: OidcConfig | undefined;
 
-  constructor(state: SharedState, keys: KeyRing, issuer: string | undefined) {
+  constructor(state: SharedState, keys: KeyRing, oidc: OidcConfig | undefined) {
     this.#state = state;
     this.#keys = keys;
-    this.#issuer = issuer;
+    this.#oidc = oidc;
   }
 
   async start(holder: Holder): Promise<Session> {
@@ -58,7 +60,7 @@ export class Sessions {
     const id = randomBytes(32).toString('base64url');
     const stored: Stored = key
       ? { version: 1, keyName: key.name, seal: seal(id, key) }
-      : { version: 1, issuer: this.#issuer ?? '', caller };
+      : { version: 1, issuer: this.#oidc?.issuer ?? '', caller };
     await this.#state.set(stateKey(kind, id), stringifyJson(stored), Date.now() + lifetime);
     return id;
   }
@@ -67,9 +69,16 @@ export class Sessions {
   #holder(id: string, text: string | undefined): Holder | undefined {
     if (text === undefined) return undefined;
     const stored = parseJson(text) as unknown as Stored;
-    if ('issuer' in stored) return stored.issuer === this.#issuer ? { caller: stored.caller } : undefined;
+    if ('issuer' in stored) return this.#person(stored.issuer, stored.caller);
     const key = this.#keys.named(stored.keyName);
     return key && seal(id, key) === stored.seal ? { key, caller: key.caller } : undefined;
+  }
+
+  /** The roles are worked out again from the claims, since the mapping may have changed after the sign-in. */
+  #person(issuer: string, caller: Caller): Holder | undefined {
+    if (issuer !== this.#oidc?.issuer || this.#oidc.clientId === undefined) return undefined;
+    const roles = rolesOf(caller.claims, this.#oidc);
+    return roles.length > 0 ? { caller: { ...caller, roles } } : undefined;
   }
 }
 

@@ -29,13 +29,20 @@ export async function docsPage(caller: Caller, catalog: Pick<Catalog, 'all'>): P
   };
 }
 
-/** Those who may read definitions see every workflow that is not internal; a caller sees those that it may run. */
+/**
+ * Those who may read definitions see every workflow that is not internal, and a caller sees those that it may run.
+ * An end user can be anybody, so sees only those listed for its issuer.
+ */
 async function endpointsFor(caller: Caller, catalog: Pick<Catalog, 'all'>): Promise<Endpoint[]> {
   const seesAll = may(caller, 'view');
   if (!seesAll) permit(caller, 'execute');
+  const seesAnonymous = !caller.isEndUser;
   return (await catalog.all())
     .filter(({ plan }) => plan.access !== 'internal')
-    .filter(({ name, plan }) => seesAll || plan.access === 'anonymous' || (caller.mayExecute?.(name) ?? true))
+    .filter(
+      ({ name, plan }) =>
+        seesAll || (seesAnonymous && plan.access === 'anonymous') || (caller.mayExecute?.(name) ?? true),
+    )
     .sort((a, b) => (a.name < b.name ? -1 : 1))
     .map(endpointOf);
 }

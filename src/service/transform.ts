@@ -27,7 +27,7 @@ export async function transformDocument(
   request: TransformRequest,
   { nesting }: Limits,
 ): Promise<Transformed> {
-  permit(caller, 'execute');
+  permit(caller, 'convert');
   const source = documentFormat(request.source, 'source format (Content-Type)');
   const other = source === 'xml' ? 'json' : 'xml';
   const target = request.target ? documentFormat(request.target, 'target format (X-Target-Format)') : other;

@@ -1,17 +1,18 @@
 import { generateKeyPair } from 'jose';
 import { describe, expect, test } from 'vitest';
+import { silentLog } from '../../src/base/log.ts';
 import { send } from '../support/http-client.ts';
 import { mockUpstream } from '../support/mock-upstream.ts';
 import { startBridge } from '../support/server.ts';
-import { AUDIENCE, CLIENT, FORM, startProvider } from './provider.ts';
+import { AUDIENCE, CLIENT, FORM, ROLES, startProvider } from './provider.ts';
 
 const value = { caller: '${caller}', authorization: '${request.headers.authorization}' };
 const steps = [{ id: 'say', type: 'transform', value }];
 
-async function start({ isUp = true, env, ...oidc } = {}) {
-  const provider = await startProvider();
-  const config = { auth: { oidc: { issuer: provider.issuer, audience: AUDIENCE, ...CLIENT, ...oidc } } };
-  const bridge = await startBridge({ config, env });
+async function start({ isUp = true, env, log, likeKeycloak, ...oidc } = {}) {
+  const provider = await startProvider({ likeKeycloak });
+  const config = { auth: { oidc: { issuer: provider.issuer, audience: AUDIENCE, ...CLIENT, roles: ROLES, ...oidc } } };
+  const bridge = await startBridge({ config, env, log });
   if (isUp) provider.open(bridge.url);
   await bridge.put('w', { steps });
   await bridge.put('open', { access: 'anonymous', steps });
@@ -47,6 +48,8 @@ describe('a JWT', () => {
       [await provider.sign({ exp: now - 1 }), 401, 'expired'],
       [await provider.sign({ exp: undefined }), 401, '`exp`'],
       [await provider.sign({ nbf: now + 600 }), 401, '`nbf`'],
+      [await provider.sign({ sub: '' }), 401, '`sub`'],
+      [await provider.sign({ sub: null }), 401, '`sub`'],
       [await provider.sign({ aud: 'another' }), 401, '`aud`'],
       [await provider.sign({ iss: 'https://another.example' }), 401, 'auth.oidc.issuer'],
       [await provider.sign({}, (await generateKeyPair('RS256')).privateKey), 401, 'not signed'],
@@ -85,6 +88,29 @@ describe('a JWT', () => {
   });
 });
 
+describe('auth.oidc.roles', () => {
+  async function rolesFor({ bridge, provider }, roles) {
+    const headers = { authorization: `Bearer ${await provider.sign({ roles })}` };
+    const { json } = await bridge.api('GET', '/api/session', { key: null, headers });
+    return json.roles ?? json.status;
+  }
+
+  test('left out, only `caller` counts, and the start says what to add', async () => {
+    const warnings = [];
+    const started = await start({ roles: undefined, log: { ...silentLog, warn: (_, line) => warnings.push(line) } });
+    expect(warnings).toEqual([expect.stringContaining('roles: { admin: [')]);
+    expect(await rolesFor(started, ['admin', 'editor', 'viewer', 'worker'])).toBe(403);
+    expect(await rolesFor(started, ['admin', 'caller'])).toEqual(['caller']);
+  });
+
+  test('gives roles for the listed values alone', async () => {
+    const started = await start({ roles: { admin: ['Platform Team'], viewer: ['support'], caller: [] } });
+    expect(await rolesFor(started, ['admin', 'caller'])).toBe(403);
+    expect(await rolesFor(started, ['support', 'Platform Team'])).toEqual(['viewer', 'admin']);
+    expect(await rolesFor(started, 'Platform Team')).toEqual(['admin']);
+  });
+});
+
 describe('single sign-on', () => {
   /** Follows redirects and fills in the provider's forms, up to the bridge's callback. */
   async function signOn(bridge, login) {
@@ -112,6 +138,20 @@ describe('single sign-on', () => {
     expect((await session()).json).toMatchObject({ status: 401, sso: true });
     expect((await visit(callback)).headers.location).toBe('/ui/');
     expect((await session()).json).toEqual({ name: 'the viewer', roles: ['viewer'] });
+  });
+
+  test.each([
+    ['in the access token alone', { likeKeycloak: true, rolesClaim: 'realm_access.roles' }],
+    ['under a scope of their own', { scopes: ['groups'], rolesClaim: 'groups' }],
+  ])('finds roles that are %s', async (_, settings) => {
+    const { callback, visit, session } = await signOn((await start(settings)).bridge, 'viewer');
+    await visit(callback);
+    expect((await session()).json.roles).toEqual(['viewer']);
+  });
+
+  test('refuses a person whose access token is opaque, and who has no roles claim', async () => {
+    const { callback, visit } = await signOn((await start({ rolesClaim: 'groups' })).bridge, 'viewer');
+    expect((await visit(callback)).status).toBe(403);
   });
 
   test('refuses a person with no role', async () => {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { exportJWK, generateKeyPair, SignJWT } from 'jose';
+import { decodeJwt, exportJWK, generateKeyPair, SignJWT } from 'jose';
 import Provider from 'oidc-provider';
 import { onTestFinished, vi } from 'vitest';
 import { send } from '../support/http-client.ts';
@@ -12,7 +12,7 @@ export const AUDIENCE = 'https://bridge.example';
  * A real OpenID provider on loopback. It answers 503 until `open` is called. A person's login is also their role,
  * and the client credentials grant gives JWTs with the role `caller`.
  */
-export async function startProvider() {
+export async function startProvider({ likeKeycloak = false } = {}) {
   const { privateKey } = await generateKeyPair('RS256', { extractable: true });
   const jwk = { ...(await exportJWK(privateKey)), kid: 'one' };
   let handle = (_, response) => response.writeHead(503).end();
@@ -27,6 +27,7 @@ export async function startProvider() {
       vi.spyOn(console, 'warn').mockImplementation(() => {});
       const provider = new Provider(issuer, configuration(jwk, `${bridgeUrl}/api/session/sso/callback`));
       provider.use(withoutWebFonts);
+      if (likeKeycloak) provider.use(rolesInAccessToken(this.sign));
       handle = provider.callback();
     },
     async grantToken() {
@@ -48,12 +49,28 @@ export async function startProvider() {
   };
 }
 
+export const ROLES = { viewer: ['viewer'], editor: ['editor'], admin: ['admin'] };
 export const FORM = { 'content-type': 'application/x-www-form-urlencoded' };
 
 /** The provider's pages would have a browser fetch their font from the internet. */
 async function withoutWebFonts(context, next) {
   await next();
   if (typeof context.body === 'string') context.body = context.body.replace(/@import url\(.*?\);/g, '');
+}
+
+/** As Keycloak does, puts `realm_access` in a JWT access token for `account`, and nowhere else. */
+function rolesInAccessToken(sign) {
+  const opaque = new Map();
+  return async (context, next) => {
+    const { headers } = context.req;
+    if (opaque.has(headers.authorization)) headers.authorization = opaque.get(headers.authorization);
+    await next();
+    if (!context.body?.id_token) return;
+    const { sub } = decodeJwt(context.body.id_token);
+    const token = await sign({ sub, aud: 'account', realm_access: { roles: [sub] } });
+    opaque.set(`Bearer ${token}`, `Bearer ${context.body.access_token}`);
+    context.body = { ...context.body, access_token: token };
+  };
 }
 
 function configuration(jwk, redirectUri) {
@@ -66,10 +83,10 @@ function configuration(jwk, redirectUri) {
       { client_id: CLIENT.clientId, client_secret: CLIENT.clientSecret, redirect_uris: [redirectUri], grant_types },
     ],
     pkce: { required: () => true },
-    claims: { openid: ['sub'], profile: ['roles', 'preferred_username'] },
+    claims: { openid: ['sub'], profile: ['roles', 'preferred_username'], groups: ['groups'] },
     findAccount: (_, id) => ({
       accountId: id,
-      claims: () => ({ sub: id, roles: [id], preferred_username: `the ${id}` }),
+      claims: () => ({ sub: id, roles: [id], groups: [id], preferred_username: `the ${id}` }),
     }),
     extraTokenClaims: () => ({ roles: ['caller'], tenant: 'north' }),
     ttl: Object.fromEntries(

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { AUDIENCE, CLIENT, startProvider } from '../access/provider.ts';
+import { AUDIENCE, CLIENT, ROLES, startProvider } from '../access/provider.ts';
 import { startBridge } from '../support/server.ts';
 import { button, hasChromium, openUi, shows } from './support.ts';
 
@@ -7,7 +7,9 @@ describe.runIf(hasChromium)('single sign-on', () => {
   async function start() {
     const provider = await startProvider();
     const { issuer } = provider;
-    const bridge = await startBridge({ config: { auth: { oidc: { issuer, audience: AUDIENCE, ...CLIENT } } } });
+    const bridge = await startBridge({
+      config: { auth: { oidc: { issuer, audience: AUDIENCE, ...CLIENT, roles: ROLES } } },
+    });
     await bridge.put('linked', [{ id: 'pause', type: 'wait', duration: '1ms' }]);
     const page = await openUi(bridge, { key: null, at: '#/workflows/linked', provider: issuer });
     const leave = () => page.getByRole('link', { name: 'Use single sign-on' }).click();

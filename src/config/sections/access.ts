@@ -42,25 +42,70 @@ const keys = z.array(key).superRefine((list, context) => {
   }
 });
 
+const issuer = z
+  .string()
+  .refine(isTrustworthyUrl, 'must be an https URL (http is allowed on loopback only)')
+  .describe("The provider's issuer URL, under which its discovery document lies.");
+
+const claimValues = (role: Role): z.ZodOptional<z.ZodArray<z.ZodString>> =>
+  z.array(z.string().min(1)).optional().describe(`The values of the claim that give the role \`${role}\`.`);
+
 const oidc = z
   .strictObject({
-    issuer: z
-      .string()
-      .refine(isTrustworthyUrl, 'must be an https URL (http is allowed on loopback only)')
-      .describe("The provider's issuer URL, under which its discovery document lies."),
+    issuer,
     audience: z.string().min(1).optional().describe("The `aud` that a caller's JWT must have. Turns JWTs on."),
     clientId: z.string().min(1).optional().describe("The UI's client at the provider. Turns single sign-on on."),
     clientSecret: z.string().min(1).optional().describe('Left out for a public client.'),
+    scopes: z
+      .array(z.string().regex(/^[!#-[\]-~]+$/, 'must be one scope, with no spaces'))
+      .optional()
+      .describe('What single sign-on asks for besides `openid`. By default `profile` and `email`.'),
     rolesClaim: z.string().min(1).default('roles').describe('The claim that lists roles; dots reach nested claims.'),
+    roles: z
+      .strictObject({
+        caller: claimValues('caller'),
+        worker: claimValues('worker'),
+        viewer: claimValues('viewer'),
+        editor: claimValues('editor'),
+        admin: claimValues('admin'),
+      })
+      .optional()
+      .describe(
+        "Maps the claim's values to roles. A role that is left out is given to nobody, but `caller` to `caller`.",
+      ),
   })
   .refine(
     ({ audience, clientId }) => audience !== undefined || clientId !== undefined,
     'needs `audience` (for JWTs), `clientId` (for single sign-on), or both',
-  );
+  )
+  .refine(({ scopes, clientId }) => scopes === undefined || clientId !== undefined, {
+    path: ['scopes'],
+    message: 'is for single sign-on, which needs `clientId`',
+  });
+
+const endUserIssuer = z.strictObject({
+  issuer,
+  audience: z.string().min(1).describe('The `aud` that a token must have.'),
+  workflows: z.array(z.string()).min(1).describe('The workflows that its users may execute; `*` matches any text.'),
+  rateLimit: rate().optional().describe('Requests allowed to each subject, per instance.'),
+});
+
+const issuers = z.array(endUserIssuer).superRefine((list, context) => {
+  const names = list.map((entry) => `${issuerName(entry.issuer)} ${entry.audience}`);
+  names.forEach((name, index) => {
+    const message = 'has the `issuer` and `audience` of an earlier entry, so no token would reach it';
+    if (names.indexOf(name) < index) context.addIssue({ code: 'custom', path: [index], message });
+  });
+});
 
 export const authSection = z.strictObject({
   keys: keys.default([]).describe('API keys.'),
-  oidc: oidc.optional().describe('An OpenID Connect provider, for JWTs and single sign-on.'),
+  oidc: oidc
+    .optional()
+    .describe('The OpenID Connect provider of your staff and services, for JWTs and single sign-on.'),
+  issuers: issuers
+    .default([])
+    .describe('Providers of end users, whose tokens execute the listed workflows and no more.'),
 });
 
 export const tlsSection = z
@@ -84,7 +129,13 @@ export const corsSection = z.strictObject({
 
 export type KeyConfig = z.output<typeof key>;
 export type OidcConfig = z.output<typeof oidc>;
+export type IssuerConfig = z.output<typeof endUserIssuer>;
 export type TlsConfig = z.output<typeof tlsSection>;
+
+/** People write an issuer's URL with and without its last slash. */
+export function issuerName(url: string): string {
+  return url.replace(/\/$/, '');
+}
 
 function isTrustworthyUrl(text: string): boolean {
   const url = URL.parse(text);
