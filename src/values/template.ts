@@ -59,14 +59,20 @@ function findClosingBrace(text: string, start: number): number {
 
 /** The code with each quoted text emptied, for looking at its punctuation. */
 export function withoutQuotedText(code: string): string {
+  return replaceQuotedText(code, () => "''");
+}
+
+/** `replace` is given each quoted text with its quotes, and where it starts. */
+export function replaceQuotedText(code: string, replace: (quoted: string, start: number) => string): string {
   const quotes = /"""|'''|["']/g;
-  let bare = '';
+  let changed = '';
   let done = 0;
   for (let opening = quotes.exec(code); opening; opening = quotes.exec(code)) {
-    bare += `${code.slice(done, opening.index)}''`;
-    done = quotes.lastIndex = endOfQuoted(code, opening.index, opening[0]);
+    const end = endOfQuoted(code, opening.index, opening[0]);
+    changed += code.slice(done, opening.index) + replace(code.slice(opening.index, end), opening.index);
+    done = quotes.lastIndex = end;
   }
-  return bare + code.slice(done);
+  return changed + code.slice(done);
 }
 
 function endOfQuoted(text: string, opening: number, delimiter: string): number {

@@ -164,3 +164,8 @@ describe('limits', () => {
     expect(cel('[1, 2].map(n, keys(indexBy([{"id": n}], "id")))')).toEqual([['1'], ['2']]);
   });
 });
+
+test('a bytes literal holds the UTF-8 of its text, and an escape is one byte', () => {
+  expect(cel("base64(b'€')")).toBe('4oKs');
+  expect(cel(String.raw`[hex(b"é\xe9\351"), hex(B'''😀'''), 'b' + 'é']`)).toEqual(['c3a9e9e9', 'f09f9880', 'bé']);
+});

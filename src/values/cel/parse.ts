@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type * as Cel from '@marcbachmann/cel-js';
 import { quote, ValueMistake } from '../errors.ts';
-import { withoutQuotedText } from '../template.ts';
+import { replaceQuotedText, withoutQuotedText } from '../template.ts';
 
 /** Also bounds how deep compiling and evaluating recurse, as a chain such as `a + b + …` nests without brackets. */
 const MAX_NODES = 2000;
@@ -35,11 +35,22 @@ export function parseExpression(code: string): Cel.ASTNode {
   const cel = createRequire(import.meta.url)('@marcbachmann/cel-js') as typeof Cel;
   environment ??= new cel.Environment({ enableOptionalTypes: true, limits: { maxAstNodes: MAX_NODES, maxDepth: 100 } });
   try {
-    return environment.parse(code).ast;
+    // Parsed as written first, so that a mistake is shown in the author's own text.
+    const { ast } = environment.parse(code);
+    const escaped = withEscapedBytes(code);
+    return escaped === code ? ast : environment.parse(escaped).ast;
   } catch (error) {
     if (error instanceof RangeError) throw new ValueMistake(`${quote(code)} nests too deep.`);
     throw error instanceof cel.ParseError ? explain(error, code, bare) : error;
   }
+}
+
+/** In `b'€'` the library would keep one byte of each character, so each is spelt out as its UTF-8: `b'\xE2\x82\xAC'`. */
+function withEscapedBytes(code: string): string {
+  const spellOut = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '\\x$&');
+  return replaceQuotedText(code, (quoted, start) =>
+    code[start - 1]?.toLowerCase() === 'b' ? quoted.replace(/[\x80-\uffff]+/g, spellOut) : quoted,
+  );
 }
 
 function explain(error: Cel.ParseError, code: string, bare: string): ValueMistake {
