@@ -1,6 +1,10 @@
 /** Thrown through `JSON.stringify`, which on Node 20 cannot write a number from its text. */
 export const NEEDS_EXACT_WRITER: unique symbol = Symbol('needs the exact JSON writer');
 
+/** A double holds any decimal of this many characters, unless its exponent is large. */
+export const ALWAYS_FITS = 15;
+const LARGE_EXPONENT = /[eE][+-]?\d\d\d/;
+
 /**
  * A JSON number kept as written, because a double would lose some of its digits (`9007199254740993`),
  * or because its spelling matters (a caller's `10.50`, or any on its way into XML).
@@ -14,17 +18,12 @@ export class ExactNumber {
 
   /** The same value as a double, or undefined if that would round it. */
   toDouble(): number | undefined {
-    const double = Number(this.text);
-    return Number.isFinite(double) &&
-      canonicalDigits(String(double)) === canonicalDigits(this.text) &&
-      !this.#isUnsafeInteger(double)
-      ? double
-      : undefined;
-  }
-
-  /** Past 2^53 a double that prints the same digits still stands for its neighbours too. */
-  #isUnsafeInteger(double: number): boolean {
-    return !Number.isSafeInteger(double) && /^-?\d+$/.test(this.text);
+    const { text } = this;
+    if (text.length <= ALWAYS_FITS && !LARGE_EXPONENT.test(text)) return Number(text);
+    const double = Number(text);
+    if (!Number.isFinite(double) || isUnsafeInteger(text, double)) return undefined;
+    const printed = String(double);
+    return printed === text || canonicalDigits(printed) === canonicalDigits(text) ? double : undefined;
   }
 
   toString(): string {
@@ -50,6 +49,14 @@ export function canonicalDigits(numberText: string): string {
 /** Reads a JSON number: as a double where that loses nothing (not even the spelling, if asked), else exactly. */
 export function readNumber(text: string, keepSpelling = false): number | ExactNumber {
   const exact = new ExactNumber(text);
-  const double = exact.toDouble();
-  return double === undefined || (keepSpelling && String(double) !== text) ? exact : double;
+  if (!keepSpelling) return exact.toDouble() ?? exact;
+  // JavaScript prints no capital E.
+  if (text.includes('E')) return exact;
+  const double = Number(text);
+  return String(double) === text && !isUnsafeInteger(text, double) ? double : exact;
+}
+
+/** Past 2^53 a double that prints the same digits still stands for its neighbours too. */
+function isUnsafeInteger(text: string, double: number): boolean {
+  return Math.abs(double) > Number.MAX_SAFE_INTEGER && /^-?\d+$/.test(text);
 }

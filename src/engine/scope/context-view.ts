@@ -1,12 +1,19 @@
-import { canonicalText, getOwn, isJsonObject, type Json, type JsonObject, scalarText } from '../../data/json.ts';
+import {
+  canonicalText,
+  getOwn,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  scalarText,
+  setOwn,
+} from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { formatPath, type Path } from '../../document/finding.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { InputSchema } from '../../values/input-schema.ts';
 import { child } from '../../values/paths.ts';
-import type { Scope } from '../../values/value.ts';
+import { type Scope, View } from '../../values/value.ts';
 import type { RequestView } from './request-view.ts';
-import { ListedView } from './views.ts';
 
 /** Headers that clients and proxies add by themselves. In `context` they would pose as a caller's `priority` or `date`. */
 const AUTOMATIC_HEADER = new RegExp(
@@ -20,9 +27,10 @@ const AUTOMATIC_HEADER = new RegExp(
 );
 
 /** What a workflow reads as `context`: the request's values by key, wherever they were sent. */
-export class ContextView extends ListedView {
+export class ContextView extends View {
   readonly #request: RequestView;
   readonly #withHeaders: boolean;
+  #merged: { body: Json; values: JsonObject } | undefined;
 
   constructor(request: RequestView, withHeaders: boolean) {
     super();
@@ -47,20 +55,48 @@ export class ContextView extends ListedView {
   /** The merged values, converted, completed and validated by `schema`. */
   validated(schema: InputSchema): JsonObject {
     const values = this.toJson();
-    const { params, bodyIsText } = this.#request;
-    const typed = bodyIsText ? {} : this.#bodyFields();
-    const textKeys = Object.keys(values).filter((key) => Object.hasOwn(params, key) || !Object.hasOwn(typed, key));
+    const { params, query, bodyIsText } = this.#request;
+    const typed = this.#bodyFields();
+    const textKeys = bodyIsText
+      ? Object.keys(values)
+      : [...Object.keys(params), ...Object.keys(query).filter((key) => !Object.hasOwn(typed, key))];
     return schema.apply(values, new Set(textKeys));
   }
 
-  protected keys(): Set<string> {
-    const { params, query, headers } = this.#request;
-    const keys = new Set([...Object.keys(params), ...Object.keys(this.#bodyFields()), ...Object.keys(query)]);
-    if (!this.#withHeaders) return keys;
+  toJson(): JsonObject {
+    const { body } = this.#request;
+    if (this.#merged?.body !== body) this.#merged = { body, values: this.#merge() };
+    return this.#merged.values;
+  }
+
+  /** A body can have a million fields, so it is listed and copied only if the rest of the request makes that necessary. */
+  #merge(): JsonObject {
+    const { params, query } = this.#request;
+    const body = this.#bodyFields();
+    const [paramKeys, queryKeys, headers] = [Object.keys(params), Object.keys(query), this.#ownHeaderNames()];
+    if (paramKeys.length + queryKeys.length + headers.size === 0) return body;
+    const bodyKeys = Object.keys(body);
     // Passing `${context}` on must not pass on the caller's credential; it can still be read by name.
-    const taken = new Set(['authorization', ...[...keys].map((key) => key.toLowerCase())]);
-    for (const name of Object.keys(headers.toJson())) if (!taken.has(name)) keys.add(name);
-    return keys;
+    const headersToAdd = new Set([...headers].filter((name) => name !== 'authorization'));
+    for (const key of headers.size === 0 ? [] : [...paramKeys, ...queryKeys].concat(bodyKeys)) {
+      const name = key.toLowerCase();
+      if (!headers.has(name)) continue;
+      // Reading it throws if the header disagrees.
+      this.get(key);
+      headersToAdd.delete(name);
+    }
+    if (paramKeys.length + queryKeys.length + headersToAdd.size === 0) return body;
+    const values: JsonObject = {};
+    for (const key of paramKeys) setOwn(values, key, null);
+    for (const key of bodyKeys) setOwn(values, key, body[key] as Json);
+    for (const key of [...paramKeys, ...queryKeys, ...headersToAdd]) setOwn(values, key, this.get(key) as Json);
+    return values;
+  }
+
+  /** The names, in lower case, of the headers that the caller set on purpose. */
+  #ownHeaderNames(): Set<string> {
+    const names = this.#withHeaders ? Object.keys(this.#request.headers.toJson()) : [];
+    return new Set(names.filter((name) => !AUTOMATIC_HEADER.test(name)));
   }
 
   #bodyFields(): JsonObject {

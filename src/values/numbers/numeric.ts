@@ -37,7 +37,8 @@ export function digitsOf(number: Numeric): Digits {
 }
 
 export function isWhole(number: Numeric): boolean {
-  return typeof number === 'number' ? Number.isInteger(number) : digitsOf(number).exponent >= 0;
+  if (typeof number === 'number') return Number.isInteger(number);
+  return !/[.eE]/.test(number.text) || digitsOf(number).exponent >= 0;
 }
 
 /** The number as a count or a position; undefined unless it is whole and a double holds it. */
@@ -48,7 +49,9 @@ export function toSafeInteger(value: unknown): number | undefined {
 
 /** The sign of `a - b`, exactly, at any length or exponent. */
 export function compareNumbers(a: Numeric, b: Numeric): number {
-  if (typeof a === 'number' && typeof b === 'number') return a < b ? -1 : a > b ? 1 : 0;
+  const first = typeof a === 'number' ? a : a.toDouble();
+  const second = typeof b === 'number' ? b : b.toDouble();
+  if (first !== undefined && second !== undefined) return first < second ? -1 : first > second ? 1 : 0;
   const [x, y] = [digitsOf(a), digitsOf(b)];
   if (x.sign !== y.sign) return x.sign < y.sign ? -1 : 1;
   const magnitude = x.digits.length + x.exponent - (y.digits.length + y.exponent);
