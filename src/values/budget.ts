@@ -1,10 +1,13 @@
-import { createContext, Script } from 'node:vm';
 import { ExactNumber } from '../data/exact-number.ts';
 import type { Json } from '../data/json.ts';
 import { formatDuration, formatSize } from '../data/quantities.ts';
+import { cpuTime } from './cpu-time.ts';
 import { ExpressionError } from './errors.ts';
 
-const TIME_LIMIT_MS = 1000;
+/** In CPU time, so that the same work passes or fails however busy the machine is. */
+export const TIME_LIMIT_MS = 1000;
+/** CPU time takes a system call to read, so it is read this often at most, and not at all for quick work. */
+export const SLICE_MS = 10;
 const SIZE_LIMIT = 256 * 2 ** 20;
 /** Work is counted in list items visited. An expression that does less than this never reads the clock. */
 export const WORK_BETWEEN_CHECKS = 1024;
@@ -13,18 +16,31 @@ export const SLOT_BYTES = 16;
 
 // Evaluation is synchronous and never nested, so one budget serves every expression.
 let workUntilCheck = 0;
-let deadline = 0;
 let bytesLeft = 0;
+let endOfSlice = 0;
+let cpuAtStart: number | undefined;
+let timeLimit = 0;
+let extraTime: (() => number) | undefined;
 
-export function openBudget(): void {
+/** `moreTime` gives milliseconds to add to the limit. It is asked only if the usual limit is passed. */
+export function openBudget(moreTime?: () => number): void {
   workUntilCheck = WORK_BETWEEN_CHECKS;
-  deadline = 0;
   bytesLeft = SIZE_LIMIT;
+  endOfSlice = 0;
+  cpuAtStart = undefined;
+  timeLimit = TIME_LIMIT_MS;
+  extraTime = moreTime;
 }
 
-/** The last piece of work may have been the long one. */
+/** Lets go of `moreTime`, and so of the input that it measures. */
 export function closeBudget(): void {
-  if (deadline !== 0) checkClock();
+  extraTime = undefined;
+}
+
+/** For work that may be interrupted and done again: forgets what was spent, and starts the clock now. */
+export function restartBudget(): void {
+  bytesLeft = SIZE_LIMIT;
+  cpuAtStart = cpuTime();
 }
 
 /** Call before doing the work, so that the clock is running while it is done. */
@@ -64,27 +80,21 @@ function sizeLeftAfter(value: Json, allowed: number): number {
 
 function checkClock(): void {
   workUntilCheck = WORK_BETWEEN_CHECKS;
-  if (deadline === 0) deadline = performance.now() + TIME_LIMIT_MS;
-  else if (performance.now() > deadline) throw tooSlow();
+  const now = performance.now();
+  if (now < endOfSlice) return;
+  if (endOfSlice !== 0) checkTimeUsed();
+  endOfSlice = now + SLICE_MS;
 }
 
-let watchdog: { script: Script; context: { work?: () => unknown } } | undefined;
-
-/** For work that uses a regular expression, which only V8 can interrupt. This starts a thread, so it is not for all work. */
-export function underWatchdog<T>(work: () => T): T {
-  watchdog ??= { script: new Script('work()'), context: createContext({}) };
-  watchdog.context.work = work;
-  try {
-    return watchdog.script.runInContext(watchdog.context, { timeout: TIME_LIMIT_MS, displayErrors: false });
-  } catch (error) {
-    throw (error as NodeJS.ErrnoException).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? tooSlow() : error;
-  } finally {
-    watchdog.context.work = undefined;
+export function checkTimeUsed(): void {
+  const cpu = cpuTime();
+  cpuAtStart ??= cpu;
+  const used = cpu - cpuAtStart;
+  if (used > timeLimit && extraTime) {
+    timeLimit += extraTime();
+    extraTime = undefined;
   }
-}
-
-function tooSlow(): ExpressionError {
-  return new ExpressionError(`it ran for longer than the limit of ${formatDuration(TIME_LIMIT_MS)}`);
+  if (used > timeLimit) throw new ExpressionError(`it ran for longer than the limit of ${formatDuration(timeLimit)}`);
 }
 
 function tooLarge(): ExpressionError {

@@ -1,9 +1,10 @@
 import type { Json } from '../data/json.ts';
 import { formatPath, type Path } from '../document/finding.ts';
 import { Failure } from '../failure/failure.ts';
-import { checkWrittenSize, closeBudget, openBudget, underWatchdog } from './budget.ts';
+import { checkWrittenSize, openBudget } from './budget.ts';
 import type { Evaluate } from './compiled-value.ts';
 import { ExpressionError, messageOf } from './errors.ts';
+import { underWatchdog } from './watchdog.ts';
 
 /** What a computation can do that counting its work does not bound. */
 export interface Hazards {
@@ -20,7 +21,6 @@ export function guard(compute: Evaluate, at: Path, { backtracks, repeatsData }: 
       openBudget();
       const result = backtracks ? underWatchdog(() => compute(scope)) : compute(scope);
       if (repeatsData && result !== undefined) checkWrittenSize(result);
-      closeBudget();
       return result;
     } catch (error) {
       throw error instanceof Failure ? error : expressionFailure(error, at);

@@ -1,15 +1,19 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
-import type { JsonObject } from '../data/json.ts';
+import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { pathText } from '../data/path-text.ts';
 import type { Mistake, Path } from '../document/finding.ts';
 import { Failure } from '../failure/failure.ts';
-import { openBudget, underWatchdog } from './budget.ts';
+import { closeBudget, openBudget } from './budget.ts';
 import { ExpressionError, messageOf } from './errors.ts';
 import { checkSchema } from './input-schema/check.ts';
+import { withPatternLimit } from './input-schema/pattern-time.ts';
 import { inputPreparer } from './input-schema/prepare.ts';
 import { withStandIns } from './input-schema/stand-ins.ts';
 import { pathOfPointer, subschemasOf } from './input-schema/subschemas.ts';
 import { compileValidator } from './input-schema/validator.ts';
+
+/** Many times what checking a value takes. Only a schema whose alternatives multiply at each level comes near it. */
+const MS_PER_VALUE = 0.02;
 
 export interface InputSchema {
   /**
@@ -27,23 +31,30 @@ export function compileInputSchema(schema: JsonObject, at: Path, report: (mistak
     schema,
     parts.some((part) => 'default' in part),
   );
-  const backtracks = parts.some((part) => 'pattern' in part || 'patternProperties' in part || part.format === 'url');
-  const apply: InputSchema['apply'] = (values, textKeys) => {
-    const prepared = prepare(values, textKeys);
-    if (validate?.(withStandIns(prepared))) return prepared;
-    throw violation(validate?.errors ?? [], prepared);
-  };
+  const matchesKeys = parts.some((part) => 'patternProperties' in part);
+  const matchesText = matchesKeys || parts.some((part) => 'pattern' in part || part.format === 'url');
+  const run = <T>(usesPatterns: boolean, work: () => T): T => (usesPatterns ? withPatternLimit(work) : work());
   return {
     apply(values, textKeys): JsonObject {
       try {
-        openBudget();
-        return backtracks ? underWatchdog(() => apply(values, textKeys)) : apply(values, textKeys);
+        openBudget(() => countValues(values) * MS_PER_VALUE);
+        const prepared = run(matchesKeys, () => prepare(values, textKeys));
+        const standIns = withStandIns(prepared);
+        if (run(matchesText, () => validate?.(standIns))) return prepared;
+        throw violation(validate?.errors ?? [], prepared);
       } catch (error) {
         if (!(error instanceof ExpressionError)) throw error;
         throw new Failure('invalid_input', `The input cannot be checked against inputSchema: ${error.message}.`);
+      } finally {
+        closeBudget();
       }
     },
   };
+}
+
+function countValues(value: Json): number {
+  const members = Array.isArray(value) ? value : isJsonObject(value) ? Object.values(value) : [];
+  return members.reduce<number>((count, member) => count + countValues(member), 1);
 }
 
 function compileChecked(

@@ -5,6 +5,11 @@ import { asInteger, asList, asText, type BuiltInFunction, wrongType } from './bu
 
 const SURROGATE_PAIR = /[\ud800-\udbff][\udc00-\udfff]/g;
 
+/** A loop uses one pattern for every item, and compiling it costs more than matching it. */
+const compiledPatterns = new Map<string, RegExp>();
+const MOST_KEPT = 200;
+const LONGEST_KEPT = 2000;
+
 /** CEL counts code points, so that no position falls inside a character. */
 export function countCharacters(text: string): number {
   return text.replace(SURROGATE_PAIR, '.').length;
@@ -54,8 +59,17 @@ export function textChange(name: string, summary: string, change: (text: string)
   };
 }
 
-/** Takes what RE2 patterns commonly hold and JavaScript's Unicode mode does not: leading flags, and any escaped punctuation. */
 export function compilePattern(pattern: string): RegExp {
+  const known = compiledPatterns.get(pattern);
+  if (known) return known;
+  const compiled = translatePattern(pattern);
+  if (compiledPatterns.size >= MOST_KEPT) compiledPatterns.clear();
+  if (pattern.length <= LONGEST_KEPT) compiledPatterns.set(pattern, compiled);
+  return compiled;
+}
+
+/** Takes what RE2 patterns commonly hold and JavaScript's Unicode mode does not: leading flags, and any escaped punctuation. */
+function translatePattern(pattern: string): RegExp {
   const [prefix = '', flags = ''] = /^\(\?([ims]+)\)/.exec(pattern) ?? [];
   const source = pattern
     .slice(prefix.length)

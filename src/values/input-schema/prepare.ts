@@ -2,6 +2,7 @@ import { getOwn, isJsonObject, type Json, type JsonObject, setOwn } from '../../
 import { compilePattern } from '../functions/text.ts';
 import { isNumeric, parseNumeric } from '../numbers/numeric.ts';
 import { child, type Key } from '../paths.ts';
+import { timedTest } from './pattern-time.ts';
 import { mapMembers } from './stand-ins.ts';
 import { expand } from './subschemas.ts';
 
@@ -18,9 +19,9 @@ export function inputPreparer(
 ): (values: JsonObject, textKeys: ReadonlySet<string>) => JsonObject {
   const possible = expand([root], root, POSSIBLE);
   return (values, textKeys) => {
-    const converted = mapMembers(values, (value, key) =>
-      textKeys.has(key as string) ? convert(value, memberSchemas(possible, key), root) : value,
-    );
+    const convertIfText = (value: Json, key: Key): Json =>
+      textKeys.has(key as string) ? convert(value, memberSchemas(possible, key), root) : value;
+    const converted = textKeys.size === 0 ? values : mapMembers(values, convertIfText);
     return hasDefaults ? (withDefaults(converted, [root], root) as JsonObject) : converted;
   };
 }
@@ -90,7 +91,7 @@ function itemSchema({ prefixItems, items, additionalItems }: JsonObject, index: 
 function fieldSchemas({ properties, patternProperties, additionalProperties }: JsonObject, key: string): Schemas {
   const named = isJsonObject(properties) ? getOwn(properties, key) : undefined;
   const matched = Object.entries(isJsonObject(patternProperties) ? patternProperties : {})
-    .filter(([pattern]) => compilePattern(pattern).test(key))
+    .filter(([pattern]) => timedTest(compilePattern(pattern), key))
     .map(([, schema]) => schema);
   return named === undefined && matched.length === 0 ? [additionalProperties] : [named, ...matched];
 }

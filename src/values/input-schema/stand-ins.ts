@@ -11,8 +11,9 @@ const originals = new WeakMap<object, Json>();
 export function withStandIns(value: Json): Json {
   if (typeof value !== 'object' || value === null) return value;
   if (value instanceof ExactNumber) {
-    const nearest = Math.max(-Number.MAX_VALUE, Math.min(Number(value.text), Number.MAX_VALUE));
-    return value.toDouble() ?? (isWhole(value) ? nearest : 0.5);
+    const double = value.toDouble();
+    if (double !== undefined) return double;
+    return isWhole(value) ? Math.max(-Number.MAX_VALUE, Math.min(Number(value.text), Number.MAX_VALUE)) : 0.5;
   }
   const copy = mapMembers(value, withStandIns);
   if (copy !== value) originals.set(copy, value);
@@ -36,7 +37,7 @@ export function mapMembers<T extends Json[] | JsonObject>(
     const changed = change(member, key);
     if (changed === member) continue;
     copy ??= (Array.isArray(container) ? [...container] : { ...container }) as T;
-    setOwn(copy as JsonObject, String(key), changed);
+    setOwn(copy as JsonObject, key as string, changed);
   }
   return copy ?? container;
 }

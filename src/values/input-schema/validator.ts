@@ -6,6 +6,7 @@ import { equalityKey, jsonEquals } from '../equality.ts';
 import { compilePattern } from '../functions/text.ts';
 import { Fraction } from '../numbers/fraction.ts';
 import { compareNumbers, type Numeric } from '../numbers/numeric.ts';
+import { timedTest } from './pattern-time.ts';
 import { originalOf, withStandIns } from './stand-ins.ts';
 
 const load = createRequire(import.meta.url);
@@ -32,15 +33,21 @@ export function createAjv(dialect: string, options: Options): Ajv {
 
 /** Each schema gets a validator of its own: a shared one would keep every schema that it ever compiled. */
 export function compileValidator(schema: JsonObject): ValidateFunction {
-  const regExp = Object.assign((pattern: string) => compilePattern(pattern), { code: 'compilePattern' });
+  const regExp = Object.assign((source: string) => timed(compilePattern(source)), { code: 'compilePattern' });
   const ajv = createAjv(dialectOf(schema) as string, {
     meta: false,
     validateSchema: false,
     verbose: true,
     code: { regExp },
   });
+  ajv.addFormat('url', timed(ajv.formats.url as RegExp).test);
   for (const rule of EXACT_RULES) ajv.removeKeyword(rule.keyword as string).addKeyword(rule);
   return ajv.compile(withStandIns(schema) as AnySchemaObject);
+}
+
+/** The library tells patterns apart by their text. */
+function timed(pattern: RegExp): { test(text: string): boolean; toString(): string } {
+  return { test: (text) => timedTest(pattern, text), toString: () => String(pattern) };
 }
 
 /** A keyword that is checked on the original value, against the original schema. */
@@ -88,7 +95,7 @@ const EXACT_RULES = [
   ),
   exactRule('const', undefined, 'must be …', jsonEquals),
   exactRule('enum', undefined, 'must be one of …', (value, allowed: Json[]) =>
-    allowed.some((one) => jsonEquals(one, value)),
+    typeof value === 'string' ? allowed.includes(value) : allowed.some((one) => jsonEquals(one, value)),
   ),
   exactRule(
     'uniqueItems',
