@@ -36,3 +36,24 @@ export function sleep(milliseconds: number, clock: Clock, cancellation: Cancella
     });
   });
 }
+
+/** Strikes when either does. */
+export function eitherOf(first: Cancellation, second: Cancellation): Cancellation {
+  return {
+    deadline: Math.min(first.deadline, second.deadline),
+    get reason() {
+      return first.reason ?? second.reason;
+    },
+    subscribe(listener) {
+      const once: typeof listener = (reason) => {
+        unsubscribe();
+        listener(reason);
+      };
+      const subscriptions = [first.subscribe(once), second.subscribe(once)];
+      const unsubscribe = (): void => {
+        for (const end of subscriptions) end();
+      };
+      return unsubscribe;
+    },
+  };
+}

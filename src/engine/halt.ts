@@ -25,7 +25,7 @@ export function failureOf(halt: Halt): Failure | undefined {
   return halt instanceof EarlyEnd ? halt.failure : halt;
 }
 
-const AUTHORS_MISTAKES = new Set([
+const NEVER_HIDDEN = new Set([
   'expression_error',
   'condition_not_boolean',
   'script_error',
@@ -33,9 +33,10 @@ const AUTHORS_MISTAKES = new Set([
   'call_too_deep',
   'idempotency_key_reused',
   'internal_error',
+  'run_continues',
 ]);
 
 /** A mistake of the workflow's author or of its caller must show, not turn into a fallback. */
 export function isRecoverable(halt: Halt): halt is Failure {
-  return halt instanceof Failure && halt.status !== 400 && !AUTHORS_MISTAKES.has(halt.code);
+  return halt instanceof Failure && halt.status !== 400 && !NEVER_HIDDEN.has(halt.code);
 }

@@ -21,6 +21,30 @@ export interface PlanInput {
   readonly required: boolean;
 }
 
+/** A workflow that a step calls within its run, or starts in the background. */
+export interface ChildWorkflow {
+  readonly name: string;
+  readonly version: number | undefined;
+  readonly isCalled: boolean;
+}
+
+/** Some names, and perhaps all others too, as when a whole object is read. */
+export interface Names {
+  readonly all: boolean;
+  readonly named: readonly string[];
+}
+
+/** What a run of a workflow can touch. It decides whether the run keeps a journal, and what of its request is stored. */
+export interface Footprint {
+  readonly children: readonly ChildWorkflow[];
+  /** The most writes that one run can make: none, one, or any larger number for more than one. */
+  countWrites(writesOf: (called: ChildWorkflow) => number): number;
+  /** What it reads of `request.headers`, `context` and `caller.claims`. */
+  readonly headers: Names;
+  readonly contextKeys: Names;
+  readonly claims: Names;
+}
+
 /** A definition that passed every check. Only plans are run. */
 export interface Plan {
   readonly definition: JsonObject;
@@ -31,6 +55,9 @@ export interface Plan {
   readonly inputs: readonly PlanInput[];
   /** Ids of the steps that write, or that may: a `call` counts. */
   readonly writes: readonly string[];
+  readonly footprint: Footprint;
+  /** False if it would rather go on while the store is down than survive a crash. */
+  readonly durable: boolean;
   readonly program: Program;
 }
 

@@ -1,6 +1,6 @@
 import type { Path } from '../document/finding.ts';
 import type { InputSchema } from '../values/input-schema.ts';
-import type { Condition, Scope, Value } from '../values/value.ts';
+import type { Condition, Read, Scope, Value } from '../values/value.ts';
 import type { ReplyTemplate } from './message/reply-template.ts';
 import type { StepAction } from './step-kind.ts';
 
@@ -55,6 +55,8 @@ export interface StepNode {
   isOnlyPassedOn: boolean;
   /** It only gathers its children's outputs, and nothing reads the result. */
   isUnread: boolean;
+  /** What it and its children read from outside it. */
+  outerReads: readonly Read[];
   settings: StepSettings;
   /** Undefined only in a definition with findings. */
   action: StepAction | undefined;
@@ -69,6 +71,10 @@ export interface Program {
   /** The parts of the response's body that are one step's whole output. */
   readonly passedOn: ReadonlyMap<Value, StepNode> | undefined;
   readonly timeout: number | undefined;
+  /** The workflow's own idempotency key. */
+  readonly idempotencyKey: Value | undefined;
+  /** Who may run it, beyond its `access`. */
+  readonly allow: Condition | undefined;
   readonly inputSchema: InputSchema | undefined;
   /** Paths from `context` or `request` that must lead to a value before the first step. */
   readonly requiredInputs: readonly Path[];
@@ -80,4 +86,13 @@ export interface Program {
 /** The blocks around a step, innermost first. */
 export function* blocksAround(node: StepNode | undefined): Generator<Block> {
   for (let block = node?.block; block; block = block.owner?.block) yield block;
+}
+
+/** An entry takes an uncertain write only if its `when` shows that its author thought of one. */
+export function takesUncertain({ when }: CatchEntry): boolean {
+  return when?.reads.some(asksIfUncertain) === true;
+}
+
+function asksIfUncertain({ root, keys }: Read): boolean {
+  return root === 'error' ? keys[0] === 'uncertain' : root === 'steps' && keys[2] === 'uncertain';
 }

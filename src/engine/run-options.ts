@@ -1,5 +1,6 @@
 import type { JsonObject } from '../data/json.ts';
 import type { Failure } from '../failure/failure.ts';
+import type { Journal, Stop } from './journal/journal.ts';
 import type { Reply } from './message/messages.ts';
 import type { RunTrace, StepTrace } from './trace.ts';
 
@@ -30,15 +31,15 @@ export interface RunOptions {
   id?: string;
   /** Nobody waits for the reply, so the default timeout is an hour instead of 30 seconds. */
   unattended?: boolean;
-  /** A background run, whose trace is stored with it instead of among the recent ones. */
-  background?: boolean;
   /** The caller's own bound on the run, in milliseconds from now. */
   timeout?: number;
   /** How many `call` and `start` steps lead to this run. */
   depth?: number;
   taskToDomain?: TaskDomains;
-  /** What earlier runs with this id have undone. Those steps get new idempotency keys. */
+  /** Of a run stored in format 1. */
   undone?: Undone;
+  /** With one, the run goes on from what it holds, and records what it does. */
+  journal?: Journal;
   /** Keeps payloads in the trace. Whoever shows it must mask secrets. */
   inspect?: boolean;
   observer?: RunObserver;
@@ -51,8 +52,8 @@ export interface RunResult {
   failure: Failure | undefined;
   /** A write succeeded or is uncertain, so running it again could repeat that write. */
   wrote: boolean;
-  /** For the next run with this id. */
-  undone: Undone | undefined;
+  /** Set if its journal stopped it before it ended by itself. */
+  stop: Stop['kind'] | undefined;
 }
 
 export interface RunHandle {

@@ -4,10 +4,12 @@ import type { Json, JsonObject } from '../data/json.ts';
 import type { UnparsedJson } from '../data/unparsed-json.ts';
 import type { Mistake, Path } from '../document/finding.ts';
 import type { Readable, Scope, Value } from '../values/value.ts';
+import type { Recordable, RequestParts, WriteTerms } from './journal/recordable.ts';
 import type { Limits } from './limits.ts';
 import type { Reply } from './message/messages.ts';
-import type { Workflow } from './plan.ts';
+import type { ChildWorkflow, Workflow } from './plan.ts';
 import type { Ports } from './ports/ports.ts';
+import type { WriteGate } from './ports/upstream.ts';
 import type { Block } from './program.ts';
 import type { RunCaller, TaskDomains } from './run-options.ts';
 import type { StepTrace } from './trace.ts';
@@ -17,7 +19,20 @@ export type Awaitable<T> = T | Promise<T>;
 export type Locals = Readonly<Record<string, Readable>>;
 
 /** Sends a write. Only a timeout strikes `cancellation`; any wait before sending should heed `whileQueued`. */
-export type WriteSender<T> = (cancellation: Cancellation, whileQueued: Cancellation) => Promise<T>;
+export type WriteSender<T> = (
+  cancellation: Cancellation,
+  whileQueued: Cancellation,
+  attempt: WriteAttempt,
+) => Promise<T>;
+
+export interface WriteAttempt {
+  /** Undefined in a run with no journal. */
+  readonly gate: WriteGate | undefined;
+  /** The run was cut off while this write was in flight, and is sending it again. */
+  readonly mayHaveArrived: boolean;
+  /** For a wait in the middle of the write. It also strikes when the run is handed to another instance. */
+  readonly whileIdle: Cancellation;
+}
 
 /** A step type. This one declaration gives its checks, its editor schema, its form in the UI and its reference page. */
 export interface StepKind<Fields extends z.ZodRawShape = z.ZodRawShape> {
@@ -71,6 +86,11 @@ export interface StepAction {
   run(step: StepContext): Awaitable<Json>;
   /** It changes something outside the run, through `StepContext.write`. */
   readonly writes?: boolean;
+  /** It writes once at most. Otherwise its workflow is taken to make several writes. */
+  readonly writesOnce?: boolean;
+  readonly child?: ChildWorkflow;
+  /** Of its own lists of steps, one runs at most. */
+  readonly runsOneBranch?: boolean;
   /** It ends the run in this state. */
   readonly ends?: 'completed' | 'failed';
   /** It sets `StepContext.response`: to its one response, or to the last of its pages. */
@@ -92,6 +112,10 @@ export interface RunFacts {
   /** The trace context headers to pass on, if the caller sent any. */
   readonly traceHeaders: Readonly<Record<string, string>> | undefined;
   readonly keepSpelling: boolean;
+  /** It outlives its instance. */
+  readonly isJournalled: boolean;
+  /** Resolves once all that has happened in the run so far is stored. */
+  stored(): Promise<void>;
   /** False if this run has already used `key` for something with another fingerprint. */
   claim(key: string, fingerprint: string): boolean;
   /** Milliseconds since it started. */
@@ -105,8 +129,10 @@ export interface StepResponse {
   readonly body: Json;
   /** The size of `body` as it came. */
   readonly size: number;
-  /** Sends the request again on behalf of `step`, changed by `link`. */
-  readonly follow: (link: JsonObject, step: StepContext) => Promise<StepResponse>;
+  /** Where it came from. */
+  readonly url: string;
+  /** Sends the request again on behalf of `step`, changed by `link`. A relative link starts at `from`, by default `url`. */
+  readonly follow: (link: JsonObject, step: StepContext, from?: string) => Promise<StepResponse>;
 }
 
 /** One execution of a step: the scope of its values, and its way to the engine and the world. */
@@ -117,7 +143,7 @@ export interface StepContext extends Scope {
   /** Strikes on a timeout, a cancelled run or a failed sibling. */
   readonly cancellation: Cancellation;
   readonly trace: StepTrace;
-  /** The same for this step and pass in every run with this id, until it is undone; different for any other. */
+  /** The same for this step and pass until a rerun finds it failed or undone; different for any other. */
   readonly occurrence: string;
   /** The response of the step before this one. */
   readonly previousResponse: StepResponse | undefined;
@@ -139,12 +165,25 @@ export interface StepContext extends Scope {
   /** Counts upstream data against `limits.runData`. A negative number gives it back. */
   hold(bytes: number): void;
 
-  /** Asks the world something, and changes nothing: a read, a round of a script, a look-up. */
-  observe<T>(perform: () => Awaitable<T>): Awaitable<T>;
-  recall<T extends Json>(compute: () => T): T;
+  /** Asks the world something, and changes nothing: a read, a round of a script, a look-up. By default it gives JSON. */
+  observe<T>(perform: () => Awaitable<T>, how?: Recordable<T>): Awaitable<T>;
+  /** Gets what a request needs but the journal must not hold, such as a token. */
+  prepare<T>(perform: () => Awaitable<T>): Awaitable<T>;
+  recall<T extends Json>(site: string, compute: () => T): T;
   sleep(milliseconds: number): Promise<void>;
-  /** Does something that cannot be taken back. If it fails, it is uncertain unless the Failure is marked `harmless`. */
-  write<T>(send: WriteSender<T>): Promise<T>;
+  /**
+   * Does something that cannot be taken back. If it fails, it is uncertain unless the Failure is marked `harmless`.
+   * By default it gives JSON, and is never sent twice.
+   */
+  write<T>(send: WriteSender<T>, terms?: WriteTerms<T>): Promise<T>;
+  /** As `occurrence`, and the same again in a rerun if this very request was answered with a success before. */
+  occurrenceOf(request: () => RequestParts): string;
+  /** To be called first by a step that works in rounds. Gives the state of its last `checkpoint` before a crash. */
+  resume(): Promise<Json> | undefined;
+  /** A round is over. With `state`, the step could go on from here, so the journal need not keep the rounds so far. */
+  checkpoint(state: () => Json): void;
+  /** Runs an action whose dealings with the world the engine cannot see, and records its output instead. */
+  recordOutput(action: () => Promise<Json>): Promise<Json>;
 
   /** Runs steps in order, and gives the last one's output. */
   runSequence(block: Block): Awaitable<Json>;

@@ -3,7 +3,7 @@ import type { FailureCode } from '../failure/codes.ts';
 import type { HeaderFields } from './ports/upstream.ts';
 
 export type RunState = 'queued' | 'running' | 'completed' | 'failed' | 'cancelled' | 'interrupted';
-export type StepState = 'running' | 'completed' | 'failed' | 'skipped' | 'cancelled';
+export type StepState = 'running' | 'completed' | 'failed' | 'skipped' | 'cancelled' | 'interrupted';
 
 export interface TracedError {
   code: FailureCode;
@@ -30,7 +30,11 @@ export interface RunTrace {
   /** The reply's status, once there is one. */
   status?: number;
   error?: TracedError;
+  /** Ids of the steps whose writes stand, and of those whose writes may or may not have happened. */
+  written?: string[];
   uncertain?: string[];
+  /** It needs a person. */
+  attention?: boolean;
   compensations?: CompensationReport[];
   /** In the order that they started. */
   steps: StepTrace[];
@@ -79,4 +83,15 @@ export interface InspectedExchange {
   /** `truncated` marks a body that was too long to keep whole. */
   response?: { status: number; headers: HeaderFields; body: string; truncated?: boolean };
   error?: TracedError;
+}
+
+/** Whether a run that has ended leaves something that only a person can find out or put right. */
+export function needsPerson({
+  state,
+  uncertain,
+  compensations,
+}: Pick<RunTrace, 'state' | 'uncertain' | 'compensations'>): boolean {
+  return (
+    state === 'interrupted' || !!uncertain?.length || !!compensations?.some((report) => report.state !== 'completed')
+  );
 }

@@ -9,6 +9,8 @@ export interface FailureFacts {
   retryAfter?: number;
   /** The write that met this failure certainly had no effect. Without it, a failed write counts as uncertain. */
   harmless?: boolean;
+  /** A socket that was kept alive closed before any answer, as when the upstream let it go at that very moment. */
+  staleSocket?: boolean;
   /** It may well be over soon, so a step's `retry` covers it whatever its code. */
   passing?: boolean;
   /** A timeout that the caller chose, which says nothing about the upstream's health. */

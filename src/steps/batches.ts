@@ -9,6 +9,8 @@ export const perBatchField = steps('loop', { sees: ['batch', 'index'] })
     'Steps that run for each non-empty `batch` as it comes. Nothing is kept, and the output is `{batches, items}`.',
   );
 
+export type BatchCounts = { batches: number; items: number; pages: number };
+
 /** Takes the items of a paged read: into one list, or through `perBatch` steps and then away. */
 export class Batches {
   readonly #step: StepContext;
@@ -31,6 +33,21 @@ export class Batches {
     if (!this.#perBatch) for (const item of batch) this.#kept.push(item);
     else if (batch.length > 0) await step.runPass(this.#perBatch, this.#batches++, { batch });
     if (this.#perBatch || batch.length === 0) step.hold(-heldBytes);
+  }
+
+  /** Rounds can be forgotten only if their items are not kept. */
+  get canCheckpoint(): boolean {
+    return this.#perBatch !== undefined;
+  }
+
+  get counts(): BatchCounts {
+    return { batches: this.#batches, items: this.items, pages: this.#step.trace.pages ?? 0 };
+  }
+
+  resumeAt({ batches, items, pages }: BatchCounts): void {
+    this.#batches = batches;
+    this.items = items;
+    Object.assign(this.#step.trace, { pages, items });
   }
 
   output(): Json {

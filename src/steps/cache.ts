@@ -57,14 +57,17 @@ export const cacheStep = defineStep({
         const shelf = `value ${JSON.stringify(namespaceOf?.(step) ?? step.run.workflow.name)} `;
         if (action === 'search') {
           const start = shelf + (prefix?.text(step, 'a prefix') ?? '');
-          return step.recall(() => search(start, where, step));
+          return step.recall('search', () => search(start, where, step));
         }
         const name = keyOf?.(step) ?? '';
         if (action === 'put') {
           const expiresAt = clock.now() + (ttlOf(step) ?? Number.POSITIVE_INFINITY);
-          return put(shelf + name, { key: name, value: content?.evaluate(step) ?? null, expiresAt }, step);
+          const entry = { key: name, value: content?.evaluate(step) ?? null, expiresAt };
+          // Recorded, so that a replay does not put an old value over a newer one.
+          step.recall(action, () => put(shelf + name, entry, step));
+          return entry.value;
         }
-        return step.recall(() => {
+        return step.recall(action, () => {
           const entry = cache.get(shelf + name) as Entry | undefined;
           if (action === 'delete') cache.delete(shelf + name);
           return entry && entry.expiresAt > clock.now() ? entry.value : null;
@@ -74,8 +77,8 @@ export const cacheStep = defineStep({
   },
 });
 
-function put(place: string, entry: Entry, { ports, limits }: StepContext): Json {
-  if (ports.cache.set(place, entry, stringifyJson(entry.value).length * BYTES_PER_CHARACTER)) return entry.value;
+function put(place: string, entry: Entry, { ports, limits }: StepContext): null {
+  if (ports.cache.set(place, entry, stringifyJson(entry.value).length * BYTES_PER_CHARACTER)) return null;
   throw new Failure('unusable_value', `The value is larger than limits.cacheSize (${formatSize(limits.cacheSize)}).`);
 }
 

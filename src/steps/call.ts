@@ -1,8 +1,9 @@
 import { untilCancelled } from '../base/cancellation.ts';
 import type { Json } from '../data/json.ts';
+import type { Recordable } from '../engine/journal/recordable.ts';
 import { evaluateObject, expectObject } from '../engine/message/text-fields.ts';
 import type { Workflow } from '../engine/plan.ts';
-import { defineStep } from '../engine/step-kind.ts';
+import { type Awaitable, defineStep, type StepContext } from '../engine/step-kind.ts';
 import { Failure } from '../failure/failure.ts';
 import { childDepth, childFields } from './child-workflow.ts';
 
@@ -14,6 +15,7 @@ export const callStep = defineStep({
     if (input) expectObject(input, ['input'], compiler);
     return {
       writes: true,
+      child: { name, version, isCalled: true },
       // Not async: a call that is too deep must stop its siblings before they start calls of their own.
       run(step) {
         childDepth(step);
@@ -25,9 +27,21 @@ export const callStep = defineStep({
             `The workflow "${name}" ${version ? `has no version ${version}` : 'is not registered'}.`,
           );
         };
-        const found = step.observe(() => step.ports.workflows.find(name, version));
-        return found instanceof Promise ? untilCancelled(found, step.cancellation).then(runFound) : runFound(found);
+        const find = (): Awaitable<Workflow | undefined> => {
+          const finding = step.ports.workflows.find(name, version);
+          return finding instanceof Promise ? untilCancelled(finding, step.cancellation) : finding;
+        };
+        const found = step.observe(find, byVersion(name, step));
+        return found instanceof Promise ? found.then(runFound) : runFound(found);
       },
     };
   },
 });
+
+/** A recovered run calls the version that it called before. */
+function byVersion(name: string, { ports }: StepContext): Recordable<Workflow | undefined> {
+  return {
+    save: (workflow) => ({ value: workflow?.version ?? null }),
+    restore: ({ value }) => (value === null ? undefined : ports.workflows.findBegun?.(name, value as number)),
+  };
+}

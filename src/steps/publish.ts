@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { formatOf } from '../data/media-type.ts';
 import { value } from '../engine/fields.ts';
+import { asJson } from '../engine/journal/recordable.ts';
 import { MessageBody } from '../engine/message/message-body.ts';
 import { compileTextFields, type TextPlace, writtenContentType } from '../engine/message/text-fields.ts';
 import { defineStep } from '../engine/step-kind.ts';
@@ -37,6 +38,7 @@ export const publishStep = defineStep({
     const body = new MessageBody(fields.body);
     return {
       writes: true,
+      writesOnce: true,
       needsSpelling: formatOf(writtenContentType(fields.headers) ?? undefined) === 'xml',
       async run(step) {
         const given = Object.entries(headersOf?.(step) ?? {}) as [string, string][];
@@ -52,8 +54,12 @@ export const publishStep = defineStep({
           contentType: encoded.contentType,
           body: Buffer.from(encoded.body),
         };
-        const { messageId } = await step.write((cancellation) =>
-          step.ports.publisher.publish(broker, message, cancellation),
+        const { messageId } = await step.write(
+          (cancellation) => step.ports.publisher.publish(broker, message, cancellation),
+          {
+            ...asJson<{ messageId: string }>(() => [broker, message.to, message.key ?? '', encoded.body]),
+            repeat: 'never',
+          },
         );
         return { messageId };
       },

@@ -1,7 +1,9 @@
+import { stringifyJson } from '../data/json-text.ts';
 import { value } from '../engine/fields.ts';
+import { asJson } from '../engine/journal/recordable.ts';
 import { compileTextFields, evaluateObject, expectObject, type TextPlace } from '../engine/message/text-fields.ts';
 import type { TaskDomains } from '../engine/run-options.ts';
-import { defineStep } from '../engine/step-kind.ts';
+import { defineStep, type WriteSender } from '../engine/step-kind.ts';
 import { childDepth, childFields } from './child-workflow.ts';
 
 const domainPlace: TextPlace = {
@@ -22,6 +24,8 @@ export const startStep = defineStep({
     const domains = taskToDomain && compileTextFields(taskToDomain, domainPlace, ['taskToDomain'], compiler);
     return {
       writes: true,
+      writesOnce: true,
+      child: { name: workflow, version, isCalled: false },
       async run(step) {
         const own = domains?.(step) as TaskDomains | undefined;
         const child = {
@@ -34,7 +38,14 @@ export const startStep = defineStep({
           taskToDomain: own?.['*'] === undefined ? { ...step.run.taskToDomain, ...own } : own,
           depth: childDepth(step),
         };
-        return { runId: await step.write(() => step.ports.background.start(child)) };
+        // The child's id follows from its key and input, so starting it again gives the same run.
+        const terms = {
+          ...asJson<string>(() => [stringifyJson([child.input, child.taskToDomain])]),
+          repeat: 'always' as const,
+        };
+        const start: WriteSender<string> = (_cancellation, _whileQueued, { whileIdle }) =>
+          step.ports.background.start(child, step.run.isJournalled ? whileIdle : undefined);
+        return { runId: await step.write(start, terms) };
       },
     };
   },

@@ -15,6 +15,7 @@ export const switchStep = defineStep({
     default: steps('branch').optional().describe('Runs if no case holds.'),
   },
   compile: (fields) => ({
+    runsOneBranch: true,
     run(step) {
       const block = fields.cases.find(({ when }) => when.holds(step))?.children ?? fields.default;
       return block ? step.runSequence(block) : null;

@@ -1,7 +1,10 @@
 import { z } from 'zod';
-import { getOwn } from '../data/json.ts';
+import { derivedId } from '../base/derived-id.ts';
+import { getOwn, type Json } from '../data/json.ts';
+import { stringifyJson } from '../data/json-text.ts';
 import { value } from '../engine/fields.ts';
-import { defineStep } from '../engine/step-kind.ts';
+import { asJson } from '../engine/journal/recordable.ts';
+import { defineStep, type WriteSender } from '../engine/step-kind.ts';
 
 export const taskStep = defineStep({
   type: 'task',
@@ -12,11 +15,34 @@ export const taskStep = defineStep({
   },
   compile: ({ name, input }) => ({
     writes: true,
-    run(step) {
-      const { id, workflow, taskToDomain } = step.run;
+    writesOnce: true,
+    async run(step) {
+      const { id, workflow, taskToDomain, isJournalled } = step.run;
+      const { background } = step.ports;
       const domain = getOwn(taskToDomain, name) ?? taskToDomain['*'];
       const task = { name, domain, input: input?.evaluate(step) ?? {}, runId: id, workflow: workflow.name };
-      return step.write((cancellation) => step.ports.background.task(task, cancellation, step.cancellation));
+      // With a journal the task outlives this process, and the run finds it again by its id.
+      const lastingId = isJournalled ? derivedId(['task', step.occurrence]) : undefined;
+      const offer: WriteSender<Json> = (_cancellation, _whileQueued, { whileIdle, mayHaveArrived }) =>
+        background.task(task, {
+          lastingId,
+          mayExist: mayHaveArrived,
+          cancellation: whileIdle,
+          whileUnclaimed: step.cancellation,
+        });
+      try {
+        return await step.write(offer, {
+          ...asJson<Json>(() => [name, stringifyJson(task.input)]),
+          repeat: 'afterCrash',
+          isWait: true,
+        });
+      } finally {
+        // The store keeps the worker's answer until the journal has it.
+        if (lastingId) step.run.stored().then(() => background.endTask?.(lastingId), ignore);
+      }
     },
   }),
 });
+
+/** The run is then another instance's, which ends the task in its turn. */
+function ignore(): void {}

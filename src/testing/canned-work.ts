@@ -1,7 +1,7 @@
 import { type Cancellation, sleep } from '../base/cancellation.ts';
 import type { Clock } from '../base/clock.ts';
 import type { Json, JsonObject } from '../data/json.ts';
-import type { Background, ChildRun, WorkerTask } from '../engine/ports/background.ts';
+import type { Background, ChildRun, TaskWait, WorkerTask } from '../engine/ports/background.ts';
 import type { OutgoingMessage, Publisher } from '../engine/ports/publisher.ts';
 import { Failure } from '../failure/failure.ts';
 import { defined, onlyNamed } from './compare.ts';
@@ -25,7 +25,7 @@ export class CannedWork implements Background, Publisher {
     this.#clock = clock;
   }
 
-  async task(task: WorkerTask, cancellation: Cancellation, whileUnclaimed: Cancellation): Promise<Json> {
+  async task(task: WorkerTask, { cancellation, whileUnclaimed }: TaskWait): Promise<Json> {
     const call = describeTask(task);
     const entry = this.#expected.tasks.take(
       ({ name, domain, input }) => beside(defined({ name, domain, input }), call),

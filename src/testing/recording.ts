@@ -61,8 +61,8 @@ export class Recording {
           }),
       },
       background: {
-        task: (task, cancellation, whileUnclaimed) =>
-          this.#note('tasks', background.task(task, cancellation, whileUnclaimed), {
+        task: (task, wait) =>
+          this.#note('tasks', background.task(task, wait), {
             call: () => describeTask(task),
             success: (output) => ({ output }),
             error: (failure) =>

@@ -62,13 +62,18 @@ export class Exchange implements Dispatcher.DispatchHandler {
       this.#reject = reject;
     });
     this.#unsubscribe = cancellation.subscribe((reason) => this.#cancel(reason));
-    this.#dispatch(pool.take());
+    this.#dispatch(request.needsNewSocket ? pool.open() : pool.take());
   }
 
   /** Called just before the first byte is written. */
   onConnect(abort: (error: Error) => void): void {
     // undici queues a request again if it closes the socket for reasons of its own.
     if (this.#wasSent && !this.#request.isRead) abort(new Error('The socket was closed.'));
+    // Connecting can take seconds, in which another instance may have taken the run.
+    else if (this.#request.gate?.isOpen === false) {
+      abort(new Failure('run_continues', "The run is no longer certain to be this instance's."));
+      return;
+    }
     this.#wasSent = true;
   }
 
@@ -112,7 +117,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     if (!line) return;
     const code = error.code ?? '';
     if (error instanceof Failure) {
-      this.#fail(error.with({ harmless: !this.#wasSent }), 'ill');
+      this.#fail(error.with({ harmless: !this.#wasSent }), error.code === 'run_continues' ? 'unknown' : 'ill');
     } else if (!this.#wasSent && REFUSED_REQUEST.has(code)) {
       const detail = `The request cannot be sent: ${error.message}.`;
       this.#fail(new Failure('unusable_value', detail, { harmless: true }), 'unknown');
@@ -126,7 +131,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
       this.#pool.discard(line);
     } else {
       const cause = line.socketError ?? error;
-      this.#fail(this.#wasSent ? connectionLost(cause) : unreachable(cause), 'ill');
+      const staleSocket = line.isReused && CLOSED_SOCKET.has(code) && !this.#wasAnswered;
+      this.#fail(this.#wasSent ? connectionLost(cause).with({ staleSocket }) : unreachable(cause), 'ill');
     }
   }
 

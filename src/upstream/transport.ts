@@ -1,7 +1,8 @@
 import { createSecureContext, rootCertificates } from 'node:tls';
-import type { Cancellation } from '../base/cancellation.ts';
+import { type Cancellation, untilCancelled } from '../base/cancellation.ts';
 import type { TlsSettings } from '../config/sections/connections.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
+import type { Failure } from '../failure/failure.ts';
 import type { Health } from './breaker.ts';
 import { type Credential, withQueryCredential } from './credentials.ts';
 import { Dialer } from './dialer.ts';
@@ -42,6 +43,27 @@ export class Transport {
     credential?: Credential,
     report?: (health: Health) => void,
   ): Promise<UpstreamResponse> {
+    const { gate, whileQueued = cancellation } = request;
+    if (!gate || cancellation.reason) return this.#sendNow(request, cancellation, credential, report);
+    return untilCancelled(gate.pass(), whileQueued).then(
+      () => this.#sendNow(request, cancellation, credential, report),
+      (reason: Failure) => {
+        report?.('unknown');
+        throw cancelledUnsent(reason, 'the store');
+      },
+    );
+  }
+
+  close(): void {
+    this.#pools?.close();
+  }
+
+  #sendNow(
+    request: UpstreamRequest,
+    cancellation: Cancellation,
+    credential?: Credential,
+    report?: (health: Health) => void,
+  ): Promise<UpstreamResponse> {
     if (cancellation.reason) {
       report?.('unknown');
       return Promise.reject(cancelledUnsent(cancellation.reason));
@@ -58,10 +80,6 @@ export class Transport {
       if (forwarding.authorization) wire.headers.push('proxy-authorization', forwarding.authorization);
     }
     return new Exchange(request, wire, pool, this.#options.bodyLimit, cancellation, report).response;
-  }
-
-  close(): void {
-    this.#pools?.close();
   }
 
   #toWire({ method, path, headers: given, body }: UpstreamRequest, credential: Credential | undefined): WireRequest {

@@ -5,8 +5,8 @@ import type { Mistake, Path } from '../document/finding.ts';
 export interface Scope {
   /** Undefined if the name has no value. */
   read(name: string): Readable | undefined;
-  /** Computes a value that could be different the next time, such as `now()`. Absent outside a run. */
-  recall?<T extends Json>(compute: () => T): T;
+  /** Computes a value that could be different the next time, such as `now()`; `site` says where. Absent outside a run. */
+  recall?<T extends Json>(site: string, compute: () => T): T;
 }
 
 export type Readable = Json | View;

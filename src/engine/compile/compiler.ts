@@ -13,8 +13,10 @@ import type { Compilation, DefinitionCompiler, Plan, Route } from '../plan.ts';
 import type { KnownNames, StepKind } from '../step-kind.ts';
 import { definitionSchema, stepSchema } from './definition-schema.ts';
 import { buildEditorSchema } from './editor-schema.ts';
+import { analyseFootprint } from './footprint.ts';
 import { analyseInputs } from './inputs.ts';
 import { link } from './link.ts';
+import { markOuterReads } from './outer-reads.ts';
 import { Outline } from './outline.ts';
 import { markPassedOn } from './passed-on.ts';
 import { type DeclaredKind, Reader } from './reader.ts';
@@ -110,7 +112,9 @@ export class Compiler implements DefinitionCompiler {
     const writes = nodes.filter((node) => node.action?.writes).map((node) => node.id);
     const { inputs, ...inputFacts } = analyseInputs(outline);
     const keepSpelling = response?.needsSpelling || nodes.some((node) => node.action?.needsSpelling);
-    const { description, access, timeout } = fields;
+    markOuterReads(outline);
+    const footprint = analyseFootprint(outline, fields.steps);
+    const { description, access, timeout, durable, idempotencyKey, allow } = fields;
     const program = {
       steps: fields.steps,
       byId,
@@ -118,11 +122,24 @@ export class Compiler implements DefinitionCompiler {
       response,
       passedOn: passedOn?.size ? passedOn : undefined,
       timeout,
+      idempotencyKey,
+      allow,
       inputSchema,
       keepSpelling,
       ...inputFacts,
     };
-    return { definition, description, access, route, inputSchema: fields.inputSchema, inputs, writes, program };
+    return {
+      definition,
+      description,
+      access,
+      route,
+      inputSchema: fields.inputSchema,
+      inputs,
+      writes,
+      footprint,
+      durable,
+      program,
+    };
   }
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { JsonObject } from '../../data/json.ts';
 import { timeLimit } from '../../document/fields.ts';
-import { commonFields, steps } from '../fields.ts';
+import { commonFields, condition, steps, value } from '../fields.ts';
 import { responseFields } from '../message/reply-template.ts';
 import type { StepKind } from '../step-kind.ts';
 
@@ -19,6 +19,16 @@ export const definitionSchema = z.strictObject({
     .optional()
     .describe('A JSON Schema for `context`.'),
   timeout: timeLimit().optional().describe('For the whole run. By default 30s while a caller waits, otherwise 1h.'),
+  allow: condition({ conditional: true })
+    .optional()
+    .describe('A condition over `caller` and the request. Unless it holds, the answer is 403.'),
+  idempotencyKey: value()
+    .optional()
+    .describe("A value from the request that makes a repeat of it the same run, in place of the caller's header."),
+  durable: z
+    .boolean()
+    .default(true)
+    .describe('With `false`, a run whose caller waits and sends no key keeps no journal, so a crash can cut it off.'),
   steps: steps('sequence').describe('They run in the order written.'),
   response: responseFields.optional().describe("The reply. By default the last step's result."),
 });

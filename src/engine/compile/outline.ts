@@ -47,8 +47,9 @@ export class Outline {
   readonly steps = new Map<StepNode, OutlinedStep>();
   readonly byId = new Map<string, StepNode>();
   readonly byOutputName = new Map<string, StepNode>();
+  /** In the workflow's own fields, such as `response`. */
   readonly responseUses: Use[] = [];
-  readonly compiled: { node: StepNode | undefined; compiled: Value | Condition }[] = [];
+  readonly compiled: { node: StepNode | undefined; field: string; compiled: Value | Condition }[] = [];
   readonly earlyChecks: EarlyCheck[] = [];
   readonly passDemands: { node: StepNode; value: Value; path: Path }[] = [];
 

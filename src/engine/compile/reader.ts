@@ -104,7 +104,7 @@ export class Reader {
     const uses = step?.uses ?? this.#outline.responseUses;
     const { gates = false } = mark;
     for (const read of compiled.reads) uses.push({ read, node: step?.node, field, locals, conditional, gates });
-    this.#outline.compiled.push({ node: step?.node, compiled });
+    this.#outline.compiled.push({ node: step?.node, field, compiled });
     if (step && (compiled as Partial<Value>).isVolatile) step.isPure = false;
     return compiled;
   }
@@ -183,6 +183,7 @@ function outlineStep(written: JsonObject, path: Path, block: Block, isPure: bool
     awaitedBy: [],
     isOnlyPassedOn: false,
     isUnread: false,
+    outerReads: [],
     settings: {},
     action: undefined,
   };

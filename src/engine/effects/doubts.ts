@@ -1,8 +1,12 @@
 import type { Branch, StepBranch } from '../branch.ts';
+import type { JournalledWrite } from '../journal/writes.ts';
 
 /** A write whose outcome nobody knows. */
 export interface Doubt {
   readonly branch: StepBranch;
+  /** The step's branch, or that of one of its rounds. */
+  readonly madeIn: Branch;
+  readonly write: Pick<JournalledWrite<unknown>, 'settle' | 'lateVerdict'> | undefined;
 }
 
 /** A run's uncertain writes. Each is filed under every branch around it, so that no question needs a search. */
@@ -11,12 +15,12 @@ export class Doubts {
 
   add(doubt: Doubt): void {
     this.#byBranch ??= new WeakMap();
-    for (const branch of doubt.branch.outwards())
+    for (const branch of doubt.madeIn.outwards())
       this.#byBranch.set(branch, (this.#byBranch.get(branch) ?? new Set<Doubt>()).add(doubt));
   }
 
   remove(doubt: Doubt): void {
-    for (const branch of doubt.branch.outwards()) this.#byBranch?.get(branch)?.delete(doubt);
+    for (const branch of doubt.madeIn.outwards()) this.#byBranch?.get(branch)?.delete(doubt);
   }
 
   under(branch: Branch): Doubt[] {

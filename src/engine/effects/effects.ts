@@ -1,38 +1,69 @@
-import { type Cancellation, sleep } from '../../base/cancellation.ts';
+import { type Cancellation, eitherOf, sleep } from '../../base/cancellation.ts';
 import type { Clock } from '../../base/clock.ts';
 import { Lifetime } from '../../base/lifetime.ts';
+import { Roster } from '../../base/roster.ts';
 import type { Json } from '../../data/json.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import { Failure } from '../../failure/failure.ts';
 import { type Branch, StepBranch, UndoBranch } from '../branch.ts';
+import { CANCEL_EVENT } from '../journal/entries.ts';
+import { Folds } from '../journal/folds.ts';
+import { type Journal, runContinues } from '../journal/journal.ts';
+import { JournalledReads } from '../journal/reads.ts';
+import { asJson, type Recordable, type RequestParts, type WriteTerms } from '../journal/recordable.ts';
+import { generationFor, JournalledWrite, SettledWrite } from '../journal/writes.ts';
 import type { Undone } from '../run-options.ts';
 import type { Awaitable, WriteSender } from '../step-kind.ts';
 import type { CompensationReport } from '../trace.ts';
 import { type Debt, Debts } from './debts.ts';
 import { type Doubt, Doubts } from './doubts.ts';
+import { StandingWrites } from './standing-writes.ts';
 
 const COMPENSATION_TIMEOUT = 30_000;
+/** A wait this long is worth a commit of its own, so that a crash does not start it again. */
+const LONG_WAIT = 2000;
 
 /**
  * The one owner of all that a run does to the world or learns from it: reads, writes, scripts, sleeps and volatile
- * values. So it alone knows which writes are uncertain, and what is owed if the run fails.
+ * values. So it alone knows which writes are uncertain, and what is owed if the run fails. With a journal it records
+ * each effect, and gives a recovered run the recorded result in place of doing it again.
  */
 export class Effects {
-  readonly #clock: Clock;
+  readonly clock: Clock;
+  readonly journal: Journal | undefined;
+  readonly folds: Folds | undefined;
+  readonly #reads: JournalledReads | undefined;
   readonly #doubts = new Doubts();
   readonly #debts = new Debts();
+  /** The run's own, and those of its compensations. */
+  readonly #lifetimes: Roster<Lifetime> | undefined;
   readonly #undoneBefore: Undone | undefined;
-  #undone: Record<string, number> | undefined;
+  #standing: StandingWrites | undefined;
+  #partial: Set<string> | undefined;
   #reports: CompensationReport[] | undefined;
   #keys: Map<string, string> | undefined;
   #writesBegun = 0;
   #wrote = false;
   #compensationsRunning = 0;
 
-  constructor(clock: Clock, undone: Undone | undefined) {
-    this.#clock = clock;
+  constructor(clock: Clock, journal: Journal | undefined, undone: Undone | undefined) {
+    this.clock = journal?.clock ?? clock;
+    this.journal = journal;
     this.#undoneBefore = undone;
-    this.#undone = undone && { ...undone };
+    if (!journal) return;
+    this.#reads = new JournalledReads(journal);
+    this.#lifetimes = new Roster();
+    this.folds = new Folds(journal, {
+      hasDoubts: (section) => this.#doubts.existUnder(section),
+      restored: (section, { written, partial }) => {
+        const owner = [...section.outwards()].find((branch) => branch instanceof StepBranch) as StepBranch;
+        for (const step of written) this.#markWritten(owner, section, step);
+        for (const step of partial) this.#markPartial(section, step);
+      },
+    });
+    journal.stopping.subscribe((reason) => {
+      for (const lifetime of this.#lifetimes?.members() ?? []) lifetime.stop(reason);
+    });
   }
 
   /** A write has left, or is about to. From then on, a caller that hangs up no longer cancels the run. */
@@ -53,8 +84,9 @@ export class Effects {
     return this.#reports;
   }
 
-  get undone(): Undone | undefined {
-    return this.#undone;
+  /** Ids of the optional steps that failed. */
+  get partial(): ReadonlySet<string> | undefined {
+    return this.#partial;
   }
 
   /** To be taken as a branch starts, for `rollBack`. */
@@ -62,38 +94,155 @@ export class Effects {
     return this.#debts.count;
   }
 
-  /** Asks the world something: a read, a round of a script, a look-up. */
-  observe<T>(perform: () => Awaitable<T>): Awaitable<T> {
-    return perform();
+  /** Ids of the steps whose writes stand, and of those whose writes are uncertain. A journal knows earlier attempts too. */
+  account(root: Branch): { written: string[]; uncertain: string[] } | undefined {
+    if (this.journal) {
+      const { writtenSteps, uncertainSteps } = this.journal.writer.ledger;
+      return { written: writtenSteps, uncertain: uncertainSteps };
+    }
+    if (!this.#wrote) return undefined;
+    const uncertain = new Set(this.#doubts.under(root).map(({ branch }) => branch.node.id));
+    return { written: this.#standing?.steps ?? [], uncertain: [...uncertain] };
   }
 
-  /** A value that could be different the next time, and that is there at once. */
-  recall<T extends Json>(compute: () => T): T {
-    return compute();
+  // Reads, waits and values
+
+  observe<T>(
+    branch: Branch,
+    cancellation: Cancellation,
+    perform: () => Awaitable<T>,
+    how?: Recordable<T>,
+  ): Awaitable<T> {
+    if (!this.#reads) return perform();
+    return this.#reads.observe({ branch, name: branch.nextName('r'), cancellation, how: how ?? asJson(), perform });
   }
 
-  sleep(milliseconds: number, cancellation: Cancellation): Promise<void> {
-    return sleep(milliseconds, this.#clock, cancellation);
+  prepare<T>(branch: Branch, perform: () => Awaitable<T>): Awaitable<T> {
+    return this.#reads ? this.#reads.prepare(branch, branch.nextName('r'), perform) : perform();
   }
 
-  async write<T>(branch: StepBranch, lifetime: Lifetime, send: WriteSender<T>): Promise<T> {
+  recall<T extends Json>(branch: Branch, site: string, compute: () => T): T {
+    return this.#reads ? this.#reads.recall(branch, `${branch.path}#${site}`, compute) : compute();
+  }
+
+  async sleep(branch: Branch, milliseconds: number, cancellation: Cancellation): Promise<void> {
+    if (!this.journal || !this.#reads) return sleep(milliseconds, this.clock, cancellation);
+    const { journal } = this;
+    const { clock } = journal.settings;
+    // By the time of day, so that a wait neither starts again nor grows while no instance runs.
+    const due = this.recall(branch, 'due', () => clock.now() + milliseconds);
+    const perform = (): Promise<void> => {
+      if (milliseconds >= LONG_WAIT) journal.commitSoon();
+      return sleep(Math.max(0, due - clock.now()), clock, cancellation);
+    };
+    return this.#reads.observe({
+      branch,
+      name: branch.nextName('r'),
+      cancellation,
+      how: asJson(),
+      perform,
+      isWait: true,
+    });
+  }
+
+  /** For work that is no effect but takes a moment, such as parsing on another thread. A replay waits for it. */
+  during<T>(work: Promise<T>): Promise<T> {
+    return this.journal?.replay?.during(work) ?? work;
+  }
+
+  // Timeouts, cancellation and failures, whose order among the results decides what else runs
+
+  /** Makes a lifetime that has no parent stop with the run. Gives what to call when it is over. */
+  adoptLifetime(lifetime: Lifetime): (() => void) | undefined {
+    return this.#lifetimes?.add(lifetime);
+  }
+
+  limit(branch: Branch, lifetime: Lifetime, milliseconds: number, reason: () => Failure, now?: number): Lifetime {
+    const reads = this.#reads;
+    if (!reads) return lifetime.limit(milliseconds, this.clock, reason, now);
+    const name = `${branch.path}#timeout`;
+    reads.strikeAgain(branch, name, () => lifetime.abort(reason()));
+    const recordedReason = (): Failure => {
+      if (!lifetime.abortReason) reads.note(branch, 'event', name);
+      return reason();
+    };
+    return lifetime.limit(milliseconds, this.clock, recordedReason, now);
+  }
+
+  /** Gives what cancels the run. A recovered run is first replayed, so that it knows what it has to undo. */
+  canceller(root: Branch, strike: () => void): () => void {
+    const { journal } = this;
+    if (!journal) return strike;
+    const cancel = (): void => {
+      this.#reads?.note(root, 'event', CANCEL_EVENT);
+      journal.writer.commitSoon();
+      strike();
+    };
+    this.#reads?.strikeAgain(root, CANCEL_EVENT, strike);
+    if (journal.isUndoing) journal.onReplayed = cancel;
+    return () => {
+      if (journal.replaying) journal.onReplayed = cancel;
+      else cancel();
+    };
+  }
+
+  /** A step is about to deal with a failure. Undefined if it may at once. */
+  failing(branch: StepBranch): Promise<void> | undefined {
+    return this.#reads?.happen(branch, `${branch.path}#halt`);
+  }
+
+  /** The run goes on from a step's failure: with its fallback, or else by a `catch` entry. */
+  absorb(branch: StepBranch, withFallback: boolean): void {
+    this.#reads?.note(branch, 'absorbed', branch.path);
+    if (withFallback) this.#markPartial(branch, branch.node.id);
+  }
+
+  /** Ends whatever is left of a run that its journal has stopped. */
+  abandonAll(): void {
+    for (const lifetime of this.#lifetimes?.members() ?? []) {
+      lifetime.abort(runContinues());
+      lifetime.close();
+    }
+  }
+
+  // Writes
+
+  /** `branch` is the step's own, or that of its current round. */
+  async write<T>(
+    step: StepBranch,
+    branch: Branch,
+    lifetime: Lifetime,
+    send: WriteSender<T>,
+    terms: WriteTerms<T>,
+  ): Promise<T> {
+    const { journal } = this;
+    const cancellation = lifetime.forWrites();
+    const whileQueued = this.#whileQueued(lifetime);
+    const write = journal && new JournalledWrite(journal, step, branch, terms);
+    const whileIdle = journal ? eitherOf(cancellation, journal.stopping) : cancellation;
+    const sendNow = (): Promise<T> =>
+      send(cancellation, whileQueued, { gate: write, mayHaveArrived: write?.mayHaveArrived ?? false, whileIdle });
     this.#writesBegun++;
     try {
-      const result = await send(lifetime.forWrites(), this.#whileQueued(lifetime));
-      this.#wrote = true;
-      coverWrite(branch);
+      const result = await (write ? write.run(whileQueued, sendNow) : sendNow());
+      this.#markWritten(step, branch, step.node.id);
       return result;
     } catch (thrown) {
+      if (thrown instanceof SettledWrite) {
+        this.#markWritten(step, branch, step.node.id);
+        throw thrown;
+      }
       const { harmless, upstreamStatus = 500 } = Failure.from(thrown).facts;
-      if (!harmless) this.#doubts.add({ branch });
+      if (!harmless) this.#doubts.add({ branch: step, madeIn: branch, write });
       if (!harmless || upstreamStatus < 300) this.#wrote = true;
       throw thrown;
     }
   }
 
-  /** What tells this step and pass from any other in the run. It changes once a compensation has undone the step. */
-  occurrence(branch: StepBranch): string {
-    return `${branch.place}#${this.#timesUndone(branch)}`;
+  /** What tells this step and pass from any other in the run, and from itself before it failed or was undone. */
+  occurrence(branch: StepBranch, request?: () => RequestParts): string {
+    const generation = this.journal ? generationFor(this.journal, branch, request) : 0;
+    return `${branch.place}#${this.#timesUndone(branch)}${generation === 0 ? '' : `.${generation}`}`;
   }
 
   /** False if this run has already used `key` for something with another fingerprint. */
@@ -112,46 +261,78 @@ export class Effects {
   }
 
   /** A `catch` entry has found out what became of these writes. */
-  settle(doubts: readonly Doubt[]): void {
-    for (const doubt of doubts) this.#doubts.remove(doubt);
+  settle(doubts: readonly Doubt[], happened: boolean): void {
+    for (const doubt of doubts) {
+      this.#doubts.remove(doubt);
+      doubt.write?.settle(happened);
+      if (happened) this.#markWritten(doubt.branch, doubt.madeIn, doubt.branch.node.id);
+    }
   }
+
+  // Compensations
 
   owe(debt: Debt): void {
     this.#debts.add(debt);
+    debt.branch.pin();
   }
 
   /** Runs the compensations owed under `branch`, the latest first; but none while a write there is uncertain. */
   async rollBack(branch: Branch, debtMark: number): Promise<void> {
-    const isWithheld = this.#doubts.existUnder(branch);
+    const unmet = branch.parent ? undefined : this.journal?.unmet;
+    const isWithheld =
+      this.#doubts.under(branch).some(({ write }) => write?.lateVerdict === undefined) ||
+      unmet?.uncertain.some(({ isCompensation }) => !isCompensation);
     for (const debt of this.#debts.take(branch, debtMark)) {
       const state = isWithheld ? 'withheld' : await this.#undo(debt, branch);
       if (state === 'completed') this.#markUndone(debt.branch);
-      if (state === 'skipped') continue;
-      this.#reports ??= [];
-      this.#reports.push({ step: debt.branch.node.id, state });
+      if (state !== 'skipped') this.#report({ step: debt.branch.node.id, state });
     }
     // Discard compensations that were registered during the rollback.
     this.#debts.take(branch, debtMark);
+    // An earlier attempt made these, and this one never got as far as knowing how to undo them.
+    for (const { intent } of unmet ? (this.journal?.unmet.standing ?? []) : [])
+      if (intent.undoable) this.#report({ step: intent.step, state: 'withheld' });
   }
 
   async #undo(debt: Debt, under: Branch): ReturnType<Debt['undo']> {
     // The run's deadline may be what failed it, so each compensation has one of its own.
     const timeout = Math.max(debt.timeout ?? 0, COMPENSATION_TIMEOUT);
     const detail = `The compensation of "${debt.branch.node.id}" passed its timeout (${formatDuration(timeout)}).`;
-    const lifetime = new Lifetime().limit(timeout, this.#clock, () => new Failure('timeout', detail));
+    const branch = new UndoBranch(under, debt.branch);
+    const lifetime = this.limit(branch, new Lifetime(), timeout, () => new Failure('timeout', detail));
+    const forget = this.adoptLifetime(lifetime);
     this.#compensationsRunning++;
-    const state = await debt.undo(new UndoBranch(under, debt.branch), lifetime);
+    const state = await debt.undo(branch, lifetime);
     this.#compensationsRunning--;
+    forget?.();
     lifetime.close();
     return state;
   }
 
-  #markUndone({ place }: StepBranch): void {
-    this.#undone ??= {};
-    this.#undone[place] = (this.#undone[place] ?? 0) + 1;
+  #markUndone(branch: StepBranch): void {
+    branch.isUndone = true;
+    this.#reads?.note(branch, 'undone', branch.path);
   }
 
-  /** How often earlier runs with this id have undone a step, or one around it. A compensation counts as its step. */
+  #markWritten(owner: StepBranch, branch: Branch, step: string): void {
+    this.#wrote = true;
+    this.#standing ??= new StandingWrites();
+    this.#standing.add(owner, step);
+    if (branch.section) for (const section of branch.sections()) section.written.add(step);
+  }
+
+  #markPartial(branch: Branch, step: string): void {
+    this.#partial ??= new Set();
+    this.#partial.add(step);
+    for (const section of branch.sections()) section.partial.add(step);
+  }
+
+  #report(report: CompensationReport): void {
+    this.#reports ??= [];
+    this.#reports.push(report);
+  }
+
+  /** A run stored in format 1 has no journal, but a count of how often each step was undone, which is in its keys. */
   #timesUndone(branch: Branch | undefined): number {
     if (!branch || !this.#undoneBefore) return 0;
     if (branch instanceof UndoBranch) return this.#timesUndone(branch.undoes);
@@ -175,16 +356,5 @@ export class Effects {
         };
       },
     };
-  }
-}
-
-/** Finds the step whose `compensate` would undo a write. Nothing undoes what a compensation wrote. */
-function coverWrite(writer: Branch): void {
-  for (const branch of writer.outwards()) {
-    if (branch instanceof UndoBranch) return;
-    if (branch instanceof StepBranch && branch.node.settings.compensate) {
-      branch.coversWrite = true;
-      return;
-    }
   }
 }

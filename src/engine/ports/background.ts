@@ -22,13 +22,23 @@ export interface WorkerTask {
   workflow: string;
 }
 
-/** Work that goes on outside the run. Both reject with a Failure, marked `harmless` if the work certainly never began. */
+export interface TaskWait {
+  /** The id of a task that outlives this instance. */
+  lastingId: string | undefined;
+  /** The run may have offered it before it was cut off. */
+  mayExist: boolean;
+  /** Ends the wait, whoever has the task. */
+  cancellation: Cancellation;
+  /** Withdraws the task, if no worker has claimed it. */
+  whileUnclaimed: Cancellation;
+}
+
+/** Work that goes on outside the run. It rejects with a Failure, marked `harmless` if the work certainly never began. */
 export interface Background {
-  /** Resolves with the run's id once it is stored. */
-  start(child: ChildRun): Promise<string>;
-  /**
-   * Resolves with the worker's output. While no worker has claimed the task, `whileUnclaimed` withdraws it;
-   * after that only `cancellation` ends the wait.
-   */
-  task(task: WorkerTask, cancellation: Cancellation, whileUnclaimed: Cancellation): Promise<Json>;
+  /** Resolves with the run's id once it is stored. With `whileAway`, it waits out an outage of the store. */
+  start(child: ChildRun, whileAway?: Cancellation): Promise<string>;
+  /** Resolves with the worker's output. */
+  task(task: WorkerTask, wait: TaskWait): Promise<Json>;
+  /** Deletes a task that has a `lastingId`. */
+  endTask?(id: string): void;
 }

@@ -20,4 +20,6 @@ export interface Ports {
 export interface WorkflowSource {
   /** The current version, or the one given; undefined if there is none. */
   find(name: string, version?: number): Workflow | undefined | Promise<Workflow | undefined>;
+  /** The version that a run began with, even if the workflow has been deleted since. Only journalled runs ask. */
+  findBegun?(name: string, version: number): Promise<Workflow | undefined>;
 }

@@ -3,6 +3,14 @@ import type { Cancellation } from '../../base/cancellation.ts';
 /** Names in lower case. A header that came more than once is a list. */
 export type HeaderFields = Record<string, string | string[] | undefined>;
 
+/** Stands between a journalled write and the wire. It is passed after any wait for a token or a turn. */
+export interface WriteGate {
+  /** Resolves once the write's intent is stored, and this instance still has the run. */
+  pass(): Promise<void>;
+  /** Asked once more just before the first byte leaves. */
+  readonly isOpen: boolean;
+}
+
 export interface UpstreamRequest {
   /**
    * The connection whose pool, TLS settings, breaker and rate limit apply. Its credentials and headers are added only
@@ -20,6 +28,9 @@ export interface UpstreamRequest {
   isRead: boolean;
   /** For a write: also cancels it while it waits for a token or for its turn, when nothing has been sent yet. */
   whileQueued?: Cancellation;
+  gate?: WriteGate;
+  /** It must not use a socket that was kept alive, since the last one turned out to be closed. */
+  needsNewSocket?: boolean;
   /** Statuses of 500 and above that the step accepts, and that the breaker therefore does not count. */
   acceptStatus: readonly number[] | undefined;
 }

@@ -2,7 +2,12 @@ import type { Lifetime } from '../../base/lifetime.ts';
 import { type Json, type JsonObject, setOwn } from '../../data/json.ts';
 import type { UnparsedJson } from '../../data/unparsed-json.ts';
 import type { Readable, Scope } from '../../values/value.ts';
-import type { StepBranch } from '../branch.ts';
+import { Branch, Section, type StepBranch } from '../branch.ts';
+import { digestOfReads } from '../effects/outer-inputs.ts';
+import { Rounds } from '../effects/rounds.ts';
+import type { FoldOwner } from '../journal/folds.ts';
+import { ROUND } from '../journal/names.ts';
+import { asJson, type Recordable, type RequestParts, type WriteTerms } from '../journal/recordable.ts';
 import type { Limits } from '../limits.ts';
 import type { Reply } from '../message/messages.ts';
 import type { Workflow } from '../plan.ts';
@@ -30,6 +35,8 @@ export class ActionContext implements StepContext {
   readonly #frame: Frame;
   readonly #outerLifetime: Lifetime;
   readonly #parts: RunParts;
+  #actionBranch: Branch;
+  #rounds: Rounds | undefined;
   #heldBytes = 0;
   #isWriting = false;
 
@@ -39,6 +46,7 @@ export class ActionContext implements StepContext {
     this.cancellation = lifetime;
     this.#node = node;
     this.#branch = branch;
+    this.#actionBranch = branch;
     this.#frame = frame;
     this.#outerLifetime = lifetime;
     this.#parts = workflow.parts;
@@ -53,7 +61,7 @@ export class ActionContext implements StepContext {
   }
 
   get occurrence(): string {
-    return this.run.id + this.#parts.effects.occurrence(this.#branch);
+    return this.occurrenceOf();
   }
 
   get previousResponse(): StepResponse | undefined {
@@ -95,35 +103,70 @@ export class ActionContext implements StepContext {
     this.hold(-this.#heldBytes);
   }
 
-  observe<T>(perform: () => Awaitable<T>): Awaitable<T> {
-    return this.#parts.effects.observe(perform);
+  /** The action is over. */
+  close(): void {
+    if (this.cancellation !== this.#outerLifetime) this.cancellation.close();
+    this.#rounds?.close();
+    this.#rounds = undefined;
   }
 
-  recall<T extends Json>(compute: () => T): T {
-    return this.#parts.effects.recall(compute);
+  observe<T>(perform: () => Awaitable<T>, how?: Recordable<T>): Awaitable<T> {
+    return this.#parts.effects.observe(this.#current, this.cancellation, perform, how);
+  }
+
+  prepare<T>(perform: () => Awaitable<T>): Awaitable<T> {
+    return this.#parts.effects.prepare(this.#current, perform);
+  }
+
+  recall<T extends Json>(site: string, compute: () => T): T {
+    return this.#parts.effects.recall(this.#current, site, compute);
   }
 
   sleep(milliseconds: number): Promise<void> {
-    return this.#parts.effects.sleep(milliseconds, this.cancellation);
+    return this.#parts.effects.sleep(this.#current, milliseconds, this.cancellation);
   }
 
-  async write<T>(send: WriteSender<T>): Promise<T> {
+  async write<T>(send: WriteSender<T>, terms: WriteTerms<T> = { ...asJson<T>(), repeat: 'never' }): Promise<T> {
     if (this.cancellation.reason) throw this.cancellation.reason;
     this.#checkRoom(0);
     this.#isWriting = true;
     try {
-      return await this.#parts.effects.write(this.#branch, this.cancellation, send);
+      return await this.#parts.effects.write(this.#branch, this.#current, this.cancellation, send, terms);
     } finally {
       this.#isWriting = false;
     }
   }
 
+  occurrenceOf(request?: () => RequestParts): string {
+    return this.run.id + this.#parts.effects.occurrence(this.#branch, request);
+  }
+
+  resume(): Promise<Json> | undefined {
+    const { folds } = this.#parts.effects;
+    this.#rounds = folds && new Rounds(this.#current, this.#foldOwner(), folds);
+    return this.#rounds?.resume();
+  }
+
+  checkpoint(state: () => Json): void {
+    this.#rounds?.checkpoint(state);
+  }
+
+  recordOutput(action: () => Promise<Json>): Promise<Json> {
+    const { folds } = this.#parts.effects;
+    if (!folds) return action();
+    const section = new Section(this.#branch, ROUND);
+    this.#actionBranch = section;
+    return folds.action(section, this.#foldOwner(), this.cancellation, action).finally(() => {
+      this.#actionBranch = this.#branch;
+    });
+  }
+
   runSequence(block: Block): Awaitable<Json> {
-    return this.run.runBlock(block, this.#branch, this.#frame, this.cancellation);
+    return this.run.runBlock(block, this.#current, this.#frame, this.cancellation);
   }
 
   runGraph(block: Block, allOptional: boolean): Promise<JsonObject> {
-    const group = new Group(this.#branch, this.cancellation);
+    const group = new Group(this.#current, this.cancellation);
     const { branch, lifetime } = group;
     const setting = { workflow: this.run, branch, frame: this.#frame, lifetime, allOptional };
     const start = (node: StepNode): Awaitable<Json> => this.run.startStep(node, setting);
@@ -132,29 +175,47 @@ export class ActionContext implements StepContext {
 
   async runPass(block: Block, index: number, locals: Locals): Promise<void> {
     const held = { bytes: 0 };
+    const branch = new Branch(this.#current, String(index));
     try {
-      await this.run.runBlock(block, this.#branch, this.#frame.forPass(index, locals, held), this.cancellation);
+      await this.run.runBlock(block, branch, this.#frame.forPass(index, locals, branch, held), this.cancellation);
     } finally {
       this.#parts.held.add(-held.bytes);
     }
   }
 
   runPasses(block: Block, count: number, concurrency: number, localsOf: (index: number) => Locals): Promise<Json[]> {
-    const group = new Group(this.#branch, this.cancellation);
-    return runBounded(count, concurrency, group, (index) =>
-      this.run.runBlock(block, group.branch, this.#frame.forPass(index, localsOf(index)), group.lifetime),
-    );
+    const { effects } = this.#parts;
+    const { folds } = effects;
+    const group = new Group(this.#current, this.cancellation);
+    const runIn = (branch: Branch, index: number): Awaitable<Json> =>
+      this.run.runBlock(block, branch, this.#frame.forPass(index, localsOf(index), branch), group.lifetime);
+    if (!folds) return runBounded(count, concurrency, group, effects, (index) => runIn(group.branch, index));
+    const owner = this.#foldOwner();
+    return runBounded(count, concurrency, group, effects, (index) => {
+      const section = new Section(group.branch, String(index));
+      return folds.pass(section, owner, () => runIn(section, index));
+    });
   }
 
   runWorkflow(workflow: Workflow, input: JsonObject): Promise<Json> {
     return this.run.call(workflow, input, {
       workflow: this.run,
       step: this.#node.id,
-      branch: this.#branch,
+      branch: this.#current,
       frame: this.#frame,
       lifetime: this.cancellation,
       outerLifetime: this.#outerLifetime,
     });
+  }
+
+  /** Where the action's effects and children now hang. */
+  get #current(): Branch {
+    return this.#rounds?.current ?? this.#actionBranch;
+  }
+
+  #foldOwner(): FoldOwner {
+    let digest: string | undefined;
+    return { step: this.#branch, inputs: () => (digest ??= digestOfReads(this.#node.outerReads, this.#frame)) };
   }
 
   #outputsOf(block: Block): JsonObject {

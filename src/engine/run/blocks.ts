@@ -1,4 +1,5 @@
 import type { Json } from '../../data/json.ts';
+import type { Effects } from '../effects/effects.ts';
 import { toHalt } from '../halt.ts';
 import type { Block, StepNode } from '../program.ts';
 import type { Awaitable } from '../step-kind.ts';
@@ -75,6 +76,7 @@ export async function runBounded(
   count: number,
   concurrency: number,
   group: Group,
+  effects: Pick<Effects, 'during'>,
   runPass: (index: number) => Awaitable<Json>,
 ): Promise<Json[]> {
   const outputs = new Array<Json>(count).fill(null);
@@ -84,7 +86,8 @@ export async function runBounded(
       while (next < count && !group.halt) {
         const index = next++;
         outputs[index] = await runPass(index);
-        await shareThread();
+        const pause = shareThread();
+        await (pause && effects.during(pause));
       }
     } catch (thrown) {
       group.branch.announce(toHalt(thrown));

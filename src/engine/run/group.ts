@@ -10,7 +10,7 @@ export class Group implements HaltHandler {
   halt: Halt | undefined;
 
   constructor(parent: Branch, outer: Lifetime) {
-    this.branch = new Branch(parent, this);
+    this.branch = new Branch(parent, '', this);
     this.lifetime = new Lifetime(outer);
   }
 

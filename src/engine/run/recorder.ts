@@ -17,23 +17,12 @@ export class Recorder {
   readonly #observer: RunObserver | undefined;
   #loopSteps = 0;
   #lateFailures = 0;
-  #partial: Set<string> | undefined;
 
   constructor(trace: RunTrace, clock: Clock, inspect: boolean, observer: RunObserver | undefined) {
     this.trace = trace;
     this.#clock = clock;
     this.#inspect = inspect;
     this.#observer = observer;
-  }
-
-  /** Ids of the optional steps that failed. */
-  get partial(): ReadonlySet<string> | undefined {
-    return this.#partial;
-  }
-
-  markPartial(step: string): void {
-    this.#partial ??= new Set();
-    this.#partial.add(step);
   }
 
   elapsed(): number {

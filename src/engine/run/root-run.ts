@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
+import type { FailureCode } from '../../failure/codes.ts';
 import { Failure } from '../../failure/failure.ts';
 import { Effects } from '../effects/effects.ts';
 import { failureOf, type Halt, toHalt } from '../halt.ts';
+import { type Journal, never, type Stop } from '../journal/journal.ts';
 import { problemReply, type Reply, type RunRequest } from '../message/messages.ts';
 import { writeAnswer } from '../message/reply-template.ts';
 import type { Workflow } from '../plan.ts';
 import type { RunHandle, RunObserver, RunOptions, RunResult } from '../run-options.ts';
 import { RequestView } from '../scope/request-view.ts';
-import type { RunTrace } from '../trace.ts';
+import { needsPerson, type RunState, type RunTrace } from '../trace.ts';
 import { HeldData } from './held-data.ts';
 import { Recorder, roundMilliseconds, tracedError } from './recorder.ts';
 import type { RunEnvironment } from './setting.ts';
@@ -15,6 +17,7 @@ import { WorkflowRun } from './workflow-run.ts';
 
 const ATTENDED_TIMEOUT = 30_000;
 const UNATTENDED_TIMEOUT = 3_600_000;
+const STATE_BY_CODE: Partial<Record<FailureCode, RunState>> = { cancelled: 'cancelled', interrupted: 'interrupted' };
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 
 /** Whoever follows a run from outside. */
@@ -28,6 +31,7 @@ interface Watcher {
 export class RootRun implements RunHandle {
   readonly trace: RunTrace;
   readonly result: Promise<RunResult>;
+  readonly cancel: () => void;
   readonly #run: WorkflowRun;
 
   constructor(
@@ -37,7 +41,9 @@ export class RootRun implements RunHandle {
     environment: RunEnvironment,
     watcher: Watcher = options,
   ) {
-    const { clock } = environment.ports;
+    const { ports, limits, secrets } = environment;
+    const effects = new Effects(ports.clock, options.journal, options.undone);
+    const { clock } = effects;
     this.trace = {
       id: options.id ?? randomUUID(),
       workflow: workflow.name,
@@ -50,8 +56,6 @@ export class RootRun implements RunHandle {
       steps: [],
     };
     const recorder = new Recorder(this.trace, clock, options.inspect ?? false, watcher.observer);
-    const { ports, limits, secrets } = environment;
-    const effects = new Effects(clock, options.undone);
     const held = new HeldData(limits.runData);
     const parts = {
       ports,
@@ -69,11 +73,9 @@ export class RootRun implements RunHandle {
     if (options.timeout !== undefined && options.timeout < timeout)
       this.#run.limitTo(options.timeout, "its caller's deadline", { callersDeadline: true });
     else this.#run.limitTo(timeout, "the workflow's timeout");
-    this.result = this.#execute(view);
-  }
-
-  cancel(): void {
-    this.#run.lifetime.stop(new Failure('cancelled', 'The run was cancelled.'));
+    const { branch, lifetime } = this.#run;
+    this.cancel = effects.canceller(branch, () => lifetime.stop(new Failure('cancelled', 'The run was cancelled.')));
+    this.result = options.journal ? this.#executeJournalled(view, options.journal) : this.#execute(view);
   }
 
   abandon(): void {
@@ -81,23 +83,39 @@ export class RootRun implements RunHandle {
       this.#run.lifetime.abort(new Failure('cancelled', 'The caller hung up.'));
   }
 
+  /** A run that its journal stops is left where it is: its steps never hear back, so none fails and nothing is undone. */
+  #executeJournalled(request: RequestView, journal: Journal): Promise<RunResult> {
+    const { effects } = this.#run.parts;
+    effects.adoptLifetime(this.#run.lifetime);
+    return new Promise((resolve) => {
+      journal.onStopped = (stop) => {
+        if (this.trace.state !== 'running') return;
+        resolve(this.#stop(stop));
+        effects.abandonAll();
+      };
+      void this.#execute(request).then(resolve);
+    });
+  }
+
   async #execute(request: RequestView): Promise<RunResult> {
     const run = this.#run;
+    const { effects, limits } = run.parts;
+    const { journal } = effects;
     let halt: Halt | undefined;
     try {
-      const reading = request.readBody(run.workflow.plan.program, run.parts.limits);
-      if (reading) await reading;
+      const reading = request.readBody(run.workflow.plan.program, limits);
+      if (reading) await effects.during(reading);
       await run.runAllSteps();
     } catch (thrown) {
       halt = toHalt(thrown);
     }
     run.lifetime.close();
 
-    const failure = halt && failureOf(halt);
-    if (failure) {
-      await run.parts.effects.rollBack(run.branch, 0);
-      return this.#fail(failure);
-    }
+    const failure = journal?.isUndoing ? new Failure('cancelled', 'The run was cancelled.') : halt && failureOf(halt);
+    if (failure && journal?.stop) await never();
+    if (failure) await effects.rollBack(run.branch, 0);
+    if (journal) await journal.beforeEnd(failure !== undefined);
+    if (failure) return this.#fail(failure);
     try {
       const passedOn = halt ? undefined : run.lastStep()?.reply;
       return this.#finish(passedOn ?? writeAnswer(run.answer(halt)), undefined);
@@ -107,39 +125,46 @@ export class RootRun implements RunHandle {
     }
   }
 
-  #fail(failure: Failure): RunResult {
-    const { trace } = this;
-    const uncertain = this.#uncertainSteps();
-    const { compensations } = this.#run.parts.effects;
-    trace.error = tracedError(failure);
-    // The workflow's own error reply may be sent after a clean rollback. An upstream's would hide that there was one.
-    const isOwn = failure.code === 'workflow_failed';
-    const mustReport = uncertain.length > 0 || compensations?.some(({ state }) => !isOwn || state !== 'completed');
-    const members = { runId: trace.id, uncertain: uncertain.length > 0 ? uncertain : undefined, compensations };
-    return this.#finish((mustReport ? undefined : failure.facts.reply) ?? problemReply(failure, members), failure);
+  #stop({ kind, failure }: Stop): RunResult {
+    for (const step of this.trace.steps) if (step.state === 'running') step.state = 'interrupted';
+    return { ...this.#fail(failure), stop: kind };
   }
 
-  #uncertainSteps(): string[] {
-    const { parts, branch } = this.#run;
-    return [...new Set(parts.effects.doubtsUnder(branch).map((doubt) => doubt.branch.node.id))];
+  #fail(failure: Failure): RunResult {
+    const { trace } = this;
+    this.#account();
+    trace.error = tracedError(failure);
+    const { id: runId, written, uncertain, compensations } = trace;
+    // The workflow's own error reply may be sent after a clean rollback. An upstream's would hide that there was one.
+    const isOwn = failure.code === 'workflow_failed';
+    const mustReport = uncertain || compensations?.some(({ state }) => !isOwn || state !== 'completed');
+    const own = mustReport ? undefined : failure.facts.reply;
+    const reply = own ?? problemReply(failure, { runId, written, uncertain, compensations });
+    if (written) reply.headers['bridge-written'] = written.join(', ');
+    return this.#finish(reply, failure);
   }
 
   #finish(reply: Reply, failure: Failure | undefined): RunResult {
     const { trace } = this;
     const { recorder, effects } = this.#run.parts;
-    const { partial } = recorder;
-    const { compensations, wrote, undone } = effects;
+    if (!failure) this.#account();
     reply.headers['bridge-run-id'] = trace.id;
-    if (partial) reply.headers['bridge-partial'] = [...partial].join(', ');
-    if (effects.hasDoubtsUnder(this.#run.branch)) {
-      trace.uncertain = this.#uncertainSteps();
-      reply.headers['bridge-uncertain'] = trace.uncertain.join(', ');
-    }
-    if (compensations) trace.compensations = compensations;
-    trace.state = failure ? (failure.code === 'cancelled' ? 'cancelled' : 'failed') : 'completed';
+    if (effects.partial) reply.headers['bridge-partial'] = [...effects.partial].join(', ');
+    if (trace.uncertain) reply.headers['bridge-uncertain'] = trace.uncertain.join(', ');
+    trace.state = failure ? (STATE_BY_CODE[failure.code] ?? 'failed') : 'completed';
+    if (needsPerson(trace)) trace.attention = true;
     trace.status = reply.status;
     trace.durationMs = roundMilliseconds(recorder.elapsed());
-    return { reply, trace, failure, wrote, undone };
+    return { reply, trace, failure, wrote: effects.wrote, stop: undefined };
+  }
+
+  #account(): void {
+    const { trace } = this;
+    const { effects } = this.#run.parts;
+    const writes = effects.account(this.#run.branch);
+    if (writes?.written.length) trace.written = writes.written;
+    if (writes?.uncertain.length) trace.uncertain = writes.uncertain;
+    if (effects.compensations) trace.compensations = effects.compensations;
   }
 }
 

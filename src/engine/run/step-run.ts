@@ -3,12 +3,13 @@ import type { Json } from '../../data/json.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import type { UnparsedJson } from '../../data/unparsed-json.ts';
 import { Failure } from '../../failure/failure.ts';
-import type { Read } from '../../values/value.ts';
-import { type HaltHandler, StepBranch } from '../branch.ts';
+import { Branch, type HaltHandler, StepBranch } from '../branch.ts';
 import type { Effects } from '../effects/effects.ts';
 import { EarlyEnd, failureOf, type Halt, isRecoverable, toHalt } from '../halt.ts';
+import { CATCH } from '../journal/names.ts';
+import { SettledWrite } from '../journal/writes.ts';
 import type { Reply } from '../message/messages.ts';
-import type { CatchEntry, StepNode } from '../program.ts';
+import { type CatchEntry, type StepNode, takesUncertain } from '../program.ts';
 import type { StepResult } from '../scope/frame.ts';
 import type { Awaitable, StepAction, StepResponse } from '../step-kind.ts';
 import type { StepState, StepTrace } from '../trace.ts';
@@ -70,19 +71,20 @@ export class StepRun implements StepResult, HaltHandler {
       if (settings.when && !settings.when.holds(this.#context)) return this.#end('skipped', this.#fallback());
     } catch (thrown) {
       // Not even `optional` lets a step run because its `when` could not be read.
-      return this.#halt(toHalt(thrown));
+      const halt = (): never => this.#halt(toHalt(thrown));
+      return this.#effects.failing(this.#branch)?.then(halt) ?? halt();
     }
     if (settings.timeout !== undefined) this.#limitTo(settings.timeout);
     let output: Awaitable<Json>;
     try {
       output = (action as StepAction).run(this.#context);
     } catch (thrown) {
-      return this.#recover(thrown);
+      return this.#fail(thrown);
     }
     if (!(output instanceof Promise)) return this.#complete(output);
     return output.then(
       (value) => this.#complete(value),
-      (thrown) => this.#recover(thrown),
+      (thrown) => this.#fail(thrown),
     );
   }
 
@@ -97,18 +99,25 @@ export class StepRun implements StepResult, HaltHandler {
       new Failure('timeout', `The step "${id}" passed its timeout (${formatDuration(timeout)}).`, { step: id });
     const startedAt = this.#recorder.trace.startedAt + this.#trace.startMs;
     const lifetime = new Lifetime(this.#setting.lifetime);
-    this.#context.cancellation = lifetime.limit(timeout, this.#context.ports.clock, reason, startedAt);
+    this.#context.cancellation = this.#effects.limit(this.#branch, lifetime, timeout, reason, startedAt);
   }
 
   #complete(output: Json): Json {
-    this.#closeAction();
+    this.#context.close();
     this.#oweCompensation();
     return this.#end('completed', output);
   }
 
+  #fail(thrown: unknown): Awaitable<Json> {
+    if (thrown instanceof SettledWrite) return this.#complete(thrown.output);
+    const turn = this.#effects.failing(this.#branch);
+    return turn ? turn.then(() => this.#recover(thrown)) : this.#recover(thrown);
+  }
+
   #recover(thrown: unknown): Awaitable<Json> {
-    this.#closeAction();
+    this.#context.close();
     this.#context.release();
+    this.#oweForLateVerdict();
     const halt = this.#note(toHalt(thrown));
     if (!this.mayRecover(halt) || !this.#mayCatch || this.#setting.lifetime.reason) return this.#fallBack(halt);
     this.#mayCatch = false;
@@ -125,15 +134,18 @@ export class StepRun implements StepResult, HaltHandler {
     try {
       const entry = this.#node.settings.catch?.find(applies);
       if (entry) {
-        const output = await workflow.runBlock(entry.children, this.#branch, frame.with(locals), lifetime);
-        this.#effects.settle(doubts);
+        const branch = new Branch(this.#branch, CATCH);
+        const output = await workflow.runBlock(entry.children, branch, frame.with(locals), lifetime);
+        this.#effects.settle(doubts, true);
+        this.#effects.absorb(this.#branch, false);
         // An entry that only gives a default after a refusal leaves nothing to undo.
         if (doubts.length > 0 || this.#branch.coversWrite) this.#oweCompensation();
         return this.#end('completed', output);
       }
     } catch (thrown) {
       // An entry that itself fails has found nothing out, so the writes stay uncertain.
-      if (thrown instanceof EarlyEnd) this.#effects.settle(doubts);
+      if (thrown instanceof EarlyEnd) this.#effects.settle(doubts, !thrown.failure);
+      if (thrown instanceof EarlyEnd && !thrown.failure) this.#effects.absorb(this.#branch, false);
       halt = this.#note(toHalt(thrown));
     }
     return this.#fallBack(halt);
@@ -141,14 +153,15 @@ export class StepRun implements StepResult, HaltHandler {
 
   #fallBack(halt: Halt): Json {
     this.#mayCatch = false;
-    if (!this.mayRecover(halt)) return this.#halt(halt);
+    // A write that a crash left uncertain is for a `catch` entry to find out about, not for `optional` to pass over.
+    if (!this.mayRecover(halt) || failureOf(halt)?.code === 'interrupted') return this.#halt(halt);
     let output: Json;
     try {
       output = this.#fallback();
     } catch (thrown) {
       return this.#halt(toHalt(thrown));
     }
-    this.#recorder.markPartial(this.#node.id);
+    this.#effects.absorb(this.#branch, true);
     return this.#end('failed', output);
   }
 
@@ -191,10 +204,18 @@ export class StepRun implements StepResult, HaltHandler {
     return abortReason !== undefined || (reason !== undefined && failure.code === 'cancelled');
   }
 
-  #oweCompensation(): void {
+  /** The run went on from this step's uncertain write, and a person has since said that it happened. */
+  #oweForLateVerdict(): void {
+    for (const { branch, write } of this.#effects.journal?.replay ? this.#effects.doubtsUnder(this.#branch) : []) {
+      if (branch !== this.#branch || !write?.lateVerdict) continue;
+      this.#oweCompensation(this.#setting.frame.with({ [this.#node.outputName]: write.lateVerdict.output }));
+    }
+  }
+
+  #oweCompensation(frame = this.#setting.frame): void {
     const { compensate } = this.#node.settings;
     if (!compensate) return;
-    const { workflow, frame } = this.#setting;
+    const { workflow } = this.#setting;
     const compensation = compensate.steps[0] as StepNode;
     this.#effects.owe({
       branch: this.#branch,
@@ -210,21 +231,7 @@ export class StepRun implements StepResult, HaltHandler {
     });
   }
 
-  #closeAction(): void {
-    const { cancellation } = this.#context;
-    if (cancellation !== this.#setting.lifetime) cancellation.close();
-  }
-
   #record(state: StepState): void {
     this.#recorder.ended(this.#trace, state, this.#isLeftOut);
   }
-}
-
-/** An entry takes an uncertain write only if its `when` shows that its author thought of one. */
-function takesUncertain({ when }: CatchEntry): boolean {
-  return when?.reads.some(asksIfUncertain) === true;
-}
-
-function asksIfUncertain({ root, keys }: Read): boolean {
-  return root === 'error' ? keys[0] === 'uncertain' : root === 'steps' && keys[2] === 'uncertain';
 }

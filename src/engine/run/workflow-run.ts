@@ -5,11 +5,13 @@ import { Failure, type FailureFacts } from '../../failure/failure.ts';
 import type { Readable, Scope } from '../../values/value.ts';
 import { Branch, type HaltHandler } from '../branch.ts';
 import { EarlyEnd, failureOf, type Halt, toHalt } from '../halt.ts';
+import { CALL } from '../journal/names.ts';
 import type { UnparsedLookup } from '../message/passed-on-body.ts';
 import type { Answer } from '../message/reply-template.ts';
 import type { Workflow } from '../plan.ts';
 import type { Block, Program, StepNode } from '../program.ts';
 import type { RunCaller, TaskDomains } from '../run-options.ts';
+import { checkAllowed } from '../scope/admission.ts';
 import { ContextView, requireInputs } from '../scope/context-view.ts';
 import { Frame, type RootScope } from '../scope/frame.ts';
 import { RequestView } from '../scope/request-view.ts';
@@ -45,13 +47,17 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     this.depth = caller ? caller.depth + 1 : (parts.options.depth ?? 0);
     this.keepSpelling = this.#program.keepSpelling || (caller?.keepSpelling ?? false);
     this.answersCaller = caller === undefined;
-    this.branch = new Branch(site?.branch, this);
+    this.branch = new Branch(site?.branch, site ? CALL : '', this);
     this.lifetime = new Lifetime(site?.lifetime);
     this.#frame = site ? site.frame.forCall(this, site.step) : Frame.top(this);
   }
 
   get id(): string {
     return this.parts.recorder.trace.id;
+  }
+
+  get isJournalled(): boolean {
+    return this.parts.effects.journal !== undefined;
   }
 
   get caller(): RunCaller {
@@ -99,8 +105,12 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     }
   }
 
-  recall<T extends Json>(compute: () => T): T {
-    return this.parts.effects.recall(compute);
+  recallIn<T extends Json>(branch: Branch, site: string, compute: () => T): T {
+    return this.parts.effects.recall(branch, site, compute);
+  }
+
+  async stored(): Promise<void> {
+    await this.parts.effects.journal?.writer.commit();
   }
 
   /** A called workflow that ends early ends only itself; its caller hears only of a failure. */
@@ -111,7 +121,7 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
   limitTo(timeout: number, setting: string, facts?: FailureFacts): void {
     const reason = (): Failure =>
       new Failure('timeout', `The run passed ${setting} (${formatDuration(timeout)}).`, facts);
-    this.lifetime.limit(timeout, this.parts.ports.clock, reason);
+    this.parts.effects.limit(this.branch, this.lifetime, timeout, reason);
   }
 
   /** Checks the input, then runs the steps. Throws or rejects with a halt. */
@@ -119,6 +129,7 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     const { inputSchema, requiredInputs, earlyChecks, steps } = this.#program;
     const context = new ContextView(this.#request, inputSchema === undefined);
     this.#context = inputSchema ? context.validated(inputSchema) : context;
+    checkAllowed(this.#program.allow, this.#frame);
     requireInputs(requiredInputs, this);
     for (const check of earlyChecks) refuseBadInput(check, this);
     return this.runBlock(steps, this.branch, this.#frame, this.lifetime);

@@ -1,6 +1,7 @@
 import type { Json } from '../../data/json.ts';
 import type { UnparsedJson } from '../../data/unparsed-json.ts';
 import type { Readable, Scope } from '../../values/value.ts';
+import type { Branch } from '../branch.ts';
 import type { StepNode } from '../program.ts';
 import type { Locals, StepResponse } from '../step-kind.ts';
 import { FieldsView, ListedView } from './views.ts';
@@ -17,7 +18,9 @@ export interface StepResult {
 }
 
 /** The names that hold for a whole run. */
-export interface RootScope extends Required<Scope> {
+export interface RootScope extends Scope {
+  readonly branch: Branch;
+  recallIn<T extends Json>(branch: Branch, site: string, compute: () => T): T;
   readonly byId: ReadonlyMap<string, StepNode>;
   readonly byOutputName: ReadonlyMap<string, StepNode>;
 }
@@ -30,6 +33,8 @@ export class Frame implements Scope {
   readonly index: number | undefined;
   /** Upstream bytes that go when this frame does; undefined if they stay with the run. */
   readonly held: { bytes: number } | undefined;
+  /** That of the innermost pass. */
+  readonly branch: Branch | undefined;
   readonly #root: RootScope;
   readonly #parent: Frame | undefined;
   readonly #locals: Locals | undefined;
@@ -49,6 +54,7 @@ export class Frame implements Scope {
     this.pass = place.pass;
     this.index = place.index;
     this.held = place.held;
+    this.branch = place.branch;
   }
 
   static top(root: RootScope): Frame {
@@ -58,7 +64,12 @@ export class Frame implements Scope {
   /** For the workflow that one of this frame's steps calls. It is in the same pass, but sees none of these names. */
   forCall(root: RootScope, step: string): Frame {
     const { pass, index, held } = this;
-    return new Frame(root, undefined, undefined, new Map(), { pass: `${pass}/${step}`, index, held });
+    return new Frame(root, undefined, undefined, new Map(), {
+      pass: `${pass}/${step}`,
+      index,
+      held,
+      branch: undefined,
+    });
   }
 
   /** More names, over the same results. */
@@ -67,8 +78,13 @@ export class Frame implements Scope {
   }
 
   /** One pass of a loop, whose results stay inside it. */
-  forPass(index: number, locals: Locals, held = this.held): Frame {
-    return new Frame(this.#root, this, { index, ...locals }, new Map(), { pass: `${this.pass}/${index}`, index, held });
+  forPass(index: number, locals: Locals, branch: Branch, held = this.held): Frame {
+    return new Frame(this.#root, this, { index, ...locals }, new Map(), {
+      pass: `${this.pass}/${index}`,
+      index,
+      held,
+      branch,
+    });
   }
 
   read(name: string): Readable | undefined {
@@ -80,8 +96,8 @@ export class Frame implements Scope {
     return name === 'steps' ? new StepsView(this, this.#root.byId) : this.#root.read(name);
   }
 
-  recall<T extends Json>(compute: () => T): T {
-    return this.#root.recall(compute);
+  recall<T extends Json>(site: string, compute: () => T): T {
+    return this.#root.recallIn(this.branch ?? this.#root.branch, site, compute);
   }
 
   /** A step in a branch that was not taken counts as skipped. */
@@ -100,9 +116,9 @@ export class Frame implements Scope {
   }
 }
 
-type PassPosition = Pick<Frame, 'pass' | 'index' | 'held'>;
+type PassPosition = Pick<Frame, 'pass' | 'index' | 'held' | 'branch'>;
 
-const OUTSIDE_LOOPS: PassPosition = { pass: '', index: undefined, held: undefined };
+const OUTSIDE_LOOPS: PassPosition = { pass: '', index: undefined, held: undefined, branch: undefined };
 
 class StepsView extends ListedView {
   readonly #frame: Frame;

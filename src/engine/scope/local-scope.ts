@@ -16,7 +16,7 @@ export class LocalScope implements Scope {
     return Object.hasOwn(this.#locals, name) ? this.#locals[name] : this.#outer.read(name);
   }
 
-  recall<T extends Json>(compute: () => T): T {
-    return this.#outer.recall(compute);
+  recall<T extends Json>(site: string, compute: () => T): T {
+    return this.#outer.recall(site, compute);
   }
 }

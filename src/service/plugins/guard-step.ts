@@ -2,6 +2,7 @@ import { untilCancelled } from '../../base/cancellation.ts';
 import type { Lifetime } from '../../base/lifetime.ts';
 import type { Json } from '../../data/json.ts';
 import { EarlyEnd, type Halt } from '../../engine/halt.ts';
+import { SettledWrite } from '../../engine/journal/writes.ts';
 import { Block } from '../../engine/program.ts';
 import type { StepAction, StepContext, StepKind } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -16,7 +17,7 @@ export function guardStep(kind: StepKind): StepKind {
         const hasChildren = Object.values(fields).some(
           (field) => field instanceof Block && field.field !== 'compensate',
         );
-        return { ...action, run: (step) => runGuarded(kind.type, action, hasChildren, step) };
+        return { ...action, run: (step) => step.recordOutput(() => runGuarded(kind.type, action, hasChildren, step)) };
       } catch (error) {
         const message = `The step type "${kind.type}" refused this step: ${describe(error)}`;
         compiler.report({ code: 'invalid_value', path: ['type'], message });
@@ -30,7 +31,7 @@ async function runGuarded(type: string, action: StepAction, hasChildren: boolean
   const writes: Promise<unknown>[] = [];
   const write = step.write.bind(step);
   step.write = (send) => {
-    const result = write((cancellation, whileQueued) => untilCancelled(send(cancellation, whileQueued), cancellation));
+    const result = write((cancellation, ...more) => untilCancelled(send(cancellation, ...more), cancellation));
     writes.push(result);
     return result;
   };
@@ -45,8 +46,8 @@ async function runGuarded(type: string, action: StepAction, hasChildren: boolean
   }
 }
 
-function asHalt(type: string, thrown: unknown): Halt {
-  if (thrown instanceof Failure || thrown instanceof EarlyEnd) return thrown;
+function asHalt(type: string, thrown: unknown): Halt | SettledWrite {
+  if (thrown instanceof SettledWrite || thrown instanceof Failure || thrown instanceof EarlyEnd) return thrown;
   return new Failure('plugin_error', `The plugin behind the step type "${type}" threw an error.`, {
     privateDetail: describe(thrown),
   });

@@ -1,14 +1,25 @@
 import type { Cancellation } from '../../base/cancellation.ts';
 import type { JsonObject } from '../../data/json.ts';
 import { formatOf } from '../../data/media-type.ts';
-import type { Awaitable, StepCompiler, StepContext } from '../../engine/step-kind.ts';
+import type { Recordable } from '../../engine/journal/recordable.ts';
+import type { Awaitable, StepCompiler, StepContext, WriteSender } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import { type Arrival, exchange } from './exchange.ts';
 import type { HttpFields } from './fields.ts';
+import { keyKindOf } from './idempotency-key.ts';
+import { resolveLink } from './links.ts';
 import { ReadCache } from './read-cache.ts';
+import { recordedResponse } from './recorded-response.ts';
 import { type HttpRequest, RequestMaker } from './request.ts';
 import { type Follower, HttpResponse } from './response.ts';
-import { type Doubt, leavesDoubt, RetryPolicy } from './retry.ts';
+import { RetryPolicy } from './retry.ts';
+import { leavesDoubt, WriteDoubt } from './write-doubt.ts';
+
+interface WriteInProgress {
+  readonly doubt: WriteDoubt;
+  readonly whileIdle: Cancellation;
+  readonly mayRepeat: boolean;
+}
 
 const asIs = (response: HttpResponse): HttpResponse => response;
 
@@ -49,16 +60,31 @@ export class Fetcher implements Follower {
    * cannot be read counts as uncertain.
    */
   fetch<T>(request: HttpRequest, step: StepContext, use: (response: HttpResponse) => T): Promise<T> {
-    if (!request.isRead) {
-      return step.write((cancellation, whileQueued) =>
-        this.#write({ ...request, whileQueued }, step, cancellation, use),
-      );
-    }
-    return Promise.resolve(step.observe(() => this.#read(request, step, use)));
+    const how = step.run.isJournalled ? this.#recorded(request, step, use) : undefined;
+    if (request.isRead) return Promise.resolve(step.observe(() => this.#read(request, step, use), how));
+    const key = request.headers['idempotency-key']?.toString();
+    const keyKind = key === undefined ? 'none' : keyKindOf(this.#fields);
+    const mayRepeat = keyKind !== 'none' || request.method === 'PUT' || request.method === 'DELETE';
+    const send: WriteSender<T> = (cancellation, whileQueued, { gate, mayHaveArrived, whileIdle }) => {
+      const write = { doubt: new WriteDoubt(keyKind, mayHaveArrived), whileIdle, mayRepeat };
+      return this.#write({ ...request, whileQueued, gate }, step, cancellation, write, use);
+    };
+    const repeat = mayRepeat ? 'always' : 'never';
+    return step.write(send, how && { ...how, repeat, key: keyKind === 'written' ? key : undefined, passesGate: true });
   }
 
-  async follow(current: HttpRequest, link: JsonObject, step: StepContext): Promise<HttpResponse> {
-    return this.fetch(await this.requests.forScript(current, link, step), step, asIs);
+  async follow(current: HttpRequest, link: JsonObject, step: StepContext, from?: string): Promise<HttpResponse> {
+    const start =
+      from === undefined ? current : { ...current, ...resolveLink(from, undefined), first: current.first ?? current };
+    return this.fetch(await this.requests.forScript(start, link, step), step, asIs);
+  }
+
+  #recorded<T>(request: HttpRequest, step: StepContext, use: (response: HttpResponse) => T): Recordable<T> {
+    return recordedResponse(request, step, {
+      request: () => this.requests.partsOf(request),
+      accept: async (arrival) => use(this.#accept(await this.#decode(arrival, step), step)),
+      follow: (...link) => this.follow(...link),
+    });
   }
 
   #read<T>(request: HttpRequest, step: StepContext, use: (response: HttpResponse) => T): Promise<T> {
@@ -77,22 +103,44 @@ export class Fetcher implements Follower {
     request: HttpRequest,
     step: StepContext,
     cancellation: Cancellation,
+    write: WriteInProgress,
     use: (response: HttpResponse) => T,
   ): Promise<T> {
-    const doubt: Doubt = { exists: false };
+    const attempt = (limited: Cancellation): Promise<HttpResponse> => this.#attemptWrite(request, step, limited, write);
     try {
-      return use(this.#accept(await this.#load(request, step, cancellation, doubt), step));
+      const response = await (this.#retry
+        ? this.#retry.run(attempt, step, cancellation, write)
+        : attempt(cancellation));
+      return use(this.#accept(response, step));
     } catch (thrown) {
-      throw doubt.exists ? Failure.from(thrown).with({ harmless: false }) : thrown;
+      throw write.doubt.exists ? Failure.from(thrown).with({ harmless: false }) : thrown;
     }
   }
 
-  #load(request: HttpRequest, step: StepContext, cancellation: Cancellation, doubt?: Doubt): Promise<HttpResponse> {
-    if (!this.#retry) return this.#attempt(request, step, cancellation, asIs);
-    // An attempt that could remove the doubt is made even if a sibling has failed.
-    const attempt = (limited: Cancellation): Promise<HttpResponse> =>
-      this.#attempt(doubt?.exists ? { ...request, whileQueued: undefined } : request, step, limited, asIs);
-    return this.#retry.run(attempt, step, cancellation, doubt);
+  async #attemptWrite(
+    request: HttpRequest,
+    step: StepContext,
+    cancellation: Cancellation,
+    write: WriteInProgress,
+  ): Promise<HttpResponse> {
+    const { doubt, mayRepeat } = write;
+    try {
+      // An attempt that could remove the doubt is made even if a sibling has failed.
+      const outgoing = doubt.exists ? { ...request, whileQueued: undefined } : request;
+      const response = await this.#attempt(outgoing, step, cancellation, asIs);
+      doubt.note(response);
+      return response;
+    } catch (thrown) {
+      const failure = Failure.from(thrown);
+      doubt.note(failure);
+      if (!failure.facts.staleSocket || !mayRepeat || request.needsNewSocket) throw thrown;
+      return this.#attemptWrite({ ...request, needsNewSocket: true }, step, cancellation, write);
+    }
+  }
+
+  #load(request: HttpRequest, step: StepContext, cancellation: Cancellation): Promise<HttpResponse> {
+    const attempt = (limited: Cancellation): Promise<HttpResponse> => this.#attempt(request, step, limited, asIs);
+    return this.#retry ? this.#retry.run(attempt, step, cancellation) : attempt(cancellation);
   }
 
   /** Takes `use` rather than being chained, which spares a plain read two promises. */

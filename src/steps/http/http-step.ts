@@ -34,6 +34,7 @@ export const httpStep = defineStep({
 
     return {
       writes: !isRead(fields),
+      writesOnce: !paginate,
       responds: paginate ? 'inPages' : 'once',
       needsSpelling: fetcher.requests.needsSpelling,
       traced: { method: target.method, url: String(target.url?.source ?? ''), connection: target.connection },

@@ -1,5 +1,6 @@
-import { createHash } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
 import { scalarText } from '../../data/json.ts';
+import type { RequestParts } from '../../engine/journal/recordable.ts';
 import { findFault, headerPlace } from '../../engine/message/text-fields.ts';
 import type { UpstreamRequest } from '../../engine/ports/upstream.ts';
 import type { StepCompiler, StepContext } from '../../engine/step-kind.ts';
@@ -14,15 +15,21 @@ const aKey: Expectation<string> = {
     typeof result === 'boolean' || findFault(result, headerPlace) ? undefined : scalarText(result) || undefined,
 };
 
-export function compileKey(
-  { idempotencyKey: key, input }: HttpFields,
-  compiler: StepCompiler,
-): ((step: StepContext) => string) | undefined {
+export type KeyMaker = (step: StepContext, request: () => RequestParts) => string;
+
+/** Whose key a step's requests carry. One among headers that are passed on whole says nothing about the upstream. */
+export function keyKindOf({ idempotencyKey: key, input }: HttpFields): 'none' | 'derived' | 'written' {
+  if (key && key.source !== false) return key.source === true ? 'derived' : 'written';
+  const names = [...(input?.headers?.fields?.keys() ?? [])];
+  return names.some((name) => name.toLowerCase() === 'idempotency-key') ? 'written' : 'none';
+}
+
+export function compileKey({ idempotencyKey: key, input }: HttpFields, compiler: StepCompiler): KeyMaker | undefined {
   for (const [name, header] of input?.headers?.fields ?? []) {
     if (name.toLowerCase() === 'idempotency-key') compiler.mustVaryByPass(header, ['input', 'headers', name]);
   }
   if (!key || key.source === false) return undefined;
-  if (key.source === true) return (step) => createHash('sha256').update(step.occurrence).digest('hex').slice(0, 32);
+  if (key.source === true) return (step, request) => hash('sha256', step.occurrenceOf(request)).slice(0, 32);
   compiler.mustVaryByPass(key, ['idempotencyKey']);
   return requiredValue(key, aKey, ['idempotencyKey'], compiler);
 }

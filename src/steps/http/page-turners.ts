@@ -17,11 +17,15 @@ export type Paging = NonNullable<HttpFields['paginate']>;
 export interface PageRequest {
   readonly request: HttpRequest;
   readonly mark: string;
+  /** Its cursor, offset, number or URL. */
+  readonly position: Json;
 }
 
 /** Walks one read from page to page. */
 export interface PageTurner {
   readonly first: PageRequest;
+  /** Goes to the page at a `position` that an earlier read had reached. */
+  resumeAt(position: Json): PageRequest;
   /** Undefined at the end. `scope` has `response`. */
   next(response: HttpResponse, itemCount: number, scope: Scope): PageRequest | undefined;
 }
@@ -51,10 +55,11 @@ export function compilePageTurner(
     const refusal = findFault(position, paging.in === 'header' ? headerPlace : queryValuePlace);
     if (refusal && paging.in !== 'body') throw (next as Value).refuse(refusal);
     if (paging.in === 'header')
-      return { mark, request: { ...request, headers: { ...request.headers, [param.toLowerCase()]: mark } } };
+      return { mark, position, request: { ...request, headers: { ...request.headers, [param.toLowerCase()]: mark } } };
     if (paging.in !== 'body')
-      return { mark, request: { ...request, path: replaceQuery(request.path, { [param]: mark }) } };
+      return { mark, position, request: { ...request, path: replaceQuery(request.path, { [param]: mark }) } };
     return {
+      position,
       mark: scalarText(position) ?? stringifyJson(position),
       request: requests.withContent(request, withField(request.content, param.split('.'), position)),
     };
@@ -62,14 +67,20 @@ export function compilePageTurner(
 
   return (request, scope) => {
     if (type === 'link') {
-      return { first: toPage(request), next: (response, _, over) => nextByLink(response, next, over, requests) };
+      return {
+        first: toPage(request),
+        resumeAt: (url) => toPage(requests.toLink(request, String(url))),
+        next: (response, _, over) => nextByLink(response, next, over, requests),
+      };
     }
     if (type === 'cursor') {
       return {
         first: {
           request: paging.in === 'body' ? requests.withContent(request, request.content ?? {}) : request,
           mark: '',
+          position: null,
         },
+        resumeAt: (cursor) => at(request, cursor),
         next(_response, _count, over) {
           const cursor = next?.evaluate(over) ?? '';
           if (typeof cursor === 'boolean')
@@ -82,6 +93,10 @@ export function compilePageTurner(
     const stride = type === 'page' ? 1 : strideOf(scope);
     return {
       first: at(request, position),
+      resumeAt(reached) {
+        position = Number(reached);
+        return at(request, position);
+      },
       next(_response, itemCount) {
         position += stride ?? itemCount;
         return itemCount === 0 && !paging.while ? undefined : at(request, position);
@@ -91,7 +106,8 @@ export function compilePageTurner(
 }
 
 function toPage(request: HttpRequest): PageRequest {
-  return { request, mark: request.origin + request.path };
+  const url = request.origin + request.path;
+  return { request, mark: url, position: url };
 }
 
 function nextByLink(

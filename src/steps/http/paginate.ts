@@ -2,13 +2,19 @@ import { describeType, type Json } from '../../data/json.ts';
 import type { StepCompiler, StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope } from '../../values/value.ts';
-import { Batches } from '../batches.ts';
+import { type BatchCounts, Batches } from '../batches.ts';
 import { aWholeNumber, optionalValue } from '../field-values.ts';
 import type { Fetcher } from './fetcher.ts';
 import type { HttpFields } from './fields.ts';
 import { compilePageTurner, type Paging } from './page-turners.ts';
+import { RepeatedPages } from './repeated-pages.ts';
 import type { HttpRequest } from './request.ts';
 import type { HttpResponse } from './response.ts';
+
+type Checkpoint = { position: Json; counts: BatchCounts; recent: string[]; lastPage: string | null };
+
+/** How many earlier pages a recovered read still knows, to notice a circle. */
+const RECENT_PAGES = 3;
 
 /** Reads every page. Whatever would leave the result short is an error. */
 export function compilePagination(
@@ -24,15 +30,27 @@ export function compilePagination(
     const limit = limitOf(step) ?? Number.POSITIVE_INFINITY;
     const turner = turnerFor(request, step);
     const batches = new Batches(step, fields.perBatch);
-    const visited = new Set<string>();
-    for (let page = turner.first; batches.items < limit; ) {
+    const resumed = (await step.resume()) as Checkpoint | undefined;
+    const visited = new Set<string>(resumed?.recent);
+    const repeats =
+      paging.type === 'page' || paging.type === 'offset' ? new RepeatedPages(resumed?.lastPage) : undefined;
+    if (resumed) batches.resumeAt(resumed.counts);
+    let recent = resumed?.recent ?? [];
+    for (let page = resumed ? turner.resumeAt(resumed.position) : turner.first; batches.items < limit; ) {
+      const number = batches.counts.pages + 1;
       if (visited.has(page.mark))
         throw incomplete(`The upstream gave a ${paging.type} that it had given before, so paging would go in a circle`);
-      if (visited.add(page.mark).size > paging.maxPages)
+      if (number > paging.maxPages)
         throw incomplete(`There are more pages than paginate.maxPages (${paging.maxPages})`);
-      const { response, scope, items } = await fetcher.fetch(keyedFor(page.request, visited.size), step, (arrived) =>
+      visited.add(page.mark);
+      recent = [...recent.slice(-RECENT_PAGES), page.mark];
+      const { response, scope, items } = await fetcher.fetch(keyedFor(page.request, number), step, (arrived) =>
         readPage(arrived, paging, step),
       );
+      if (repeats?.isRepeat(items))
+        throw incomplete(
+          `A page has the same items as the one before, so the upstream ignores "${paging.param}" or repeats its last page. End the read with paginate.while`,
+        );
       const room = limit - batches.items;
       await batches.take(items.length > room ? items.slice(0, room) : items, response.size);
       if (batches.items >= limit || paging.while?.holds(scope) === false) break;
@@ -41,6 +59,15 @@ export function compilePagination(
         throw incomplete('paginate.while says that there are more pages, but there is no "next"');
       if (!next) break;
       page = next;
+      if (!batches.canCheckpoint) continue;
+      step.checkpoint(
+        (): Checkpoint => ({
+          position: next.position,
+          counts: batches.counts,
+          recent,
+          lastPage: repeats?.digest ?? null,
+        }),
+      );
     }
     return batches.output();
   };

@@ -19,11 +19,13 @@ export async function poll(
     const facts = { upstreamStatus: response.status, body: response.body, harmless: true };
     throw new Failure('poll_failed', 'The polled response meets poll.failWhen.', facts);
   };
+  await step.resume();
   for (;;) {
     const { response, isDone } = await fetcher.fetch(request, step, judge);
     if (isDone) return response;
     step.hold(-response.size);
     // "Retry-After: 0" must not turn polling into a busy loop.
     await step.sleep(response.retryAfter(clock.now()) || every);
+    step.checkpoint(() => null);
   }
 }

@@ -2,6 +2,7 @@ import { encodeBody } from '../../data/encode-body.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { setOwn } from '../../data/json.ts';
 import { formatOf } from '../../data/media-type.ts';
+import type { RequestParts } from '../../engine/journal/recordable.ts';
 import { MessageBody } from '../../engine/message/message-body.ts';
 import {
   compileTextFields,
@@ -16,7 +17,7 @@ import type { Awaitable, StepCompiler, StepContext } from '../../engine/step-kin
 import { Failure } from '../../failure/failure.ts';
 import type { Scope } from '../../values/value.ts';
 import { type HttpFields, isRead } from './fields.ts';
-import { checkKeyIsUnused, compileKey } from './idempotency-key.ts';
+import { checkKeyIsUnused, compileKey, type KeyMaker } from './idempotency-key.ts';
 import { type Address, OriginPolicy, resolveLink } from './links.ts';
 import { compileUrl, type UrlTemplate } from './url-template.ts';
 import { appendQuery, queryPlace, replaceQuery } from './url-text.ts';
@@ -40,7 +41,9 @@ export class RequestMaker {
   readonly #query: ((scope: Scope) => TextFields) | undefined;
   readonly #headers: ((scope: Scope) => TextFields) | undefined;
   readonly #body: MessageBody | undefined;
-  readonly #key: ((step: StepContext) => string) | undefined;
+  readonly #key: KeyMaker | undefined;
+  /** Headers that can differ while the request stays the same: a derived key, and whatever is made from a secret. */
+  readonly #incidentalHeaders: Set<string>;
   #base: { text: string; address: Address } | undefined;
 
   constructor(fields: HttpFields, compiler: StepCompiler) {
@@ -53,13 +56,21 @@ export class RequestMaker {
     this.#headers = input.headers && compileTextFields(input.headers, headerPlace, ['input', 'headers'], compiler);
     this.#body = input.body && new MessageBody(input.body, input.format);
     this.#key = compileKey(fields, compiler);
+    const fromSecrets = [...(input.headers?.fields ?? [])].filter(([, { reads }]) =>
+      reads.some(({ root }) => root === 'secrets'),
+    );
+    this.#incidentalHeaders = new Set(fromSecrets.map(([name]) => name.toLowerCase()));
+    if (fields.idempotencyKey?.source === true) this.#incidentalHeaders.add('idempotency-key');
     this.needsSpelling = input.format === 'xml' || formatOf(writtenContentType(input.headers) ?? undefined) === 'xml';
   }
 
   /** `overrides` are a script's values for the URL's placeholders. */
   make(step: StepContext, overrides?: JsonObject): Awaitable<HttpRequest> {
     const { connection } = this.#fields.target;
-    const base = connection === undefined ? undefined : step.ports.upstream.baseUrl(connection, step.cancellation);
+    const base =
+      connection === undefined
+        ? undefined
+        : step.prepare(() => step.ports.upstream.baseUrl(connection, step.cancellation));
     return base instanceof Promise
       ? base.then((text) => this.#make(step, text, overrides))
       : this.#make(step, base, overrides);
@@ -81,6 +92,7 @@ export class RequestMaker {
         method: 'GET',
         isRead: true,
         whileQueued: undefined,
+        gate: undefined,
         body: undefined,
         content: undefined,
       };
@@ -113,6 +125,15 @@ export class RequestMaker {
     return Object.keys(query).length === 0 ? request : { ...request, path: replaceQuery(request.path, query) };
   }
 
+  /** What makes a request the same as another. A connection may move to another host, and still be the same upstream. */
+  partsOf({ method, connection, origin, home, path, headers, body = '' }: HttpRequest): RequestParts {
+    const lines = Object.keys(headers)
+      .filter((name) => !this.#incidentalHeaders.has(name))
+      .sort()
+      .map((name) => `${name}: ${headers[name]}`);
+    return [method, (origin === home && connection) || origin, path, ...lines, '', body];
+  }
+
   /** The same request with another body. */
   withContent(request: HttpRequest, content: Json): HttpRequest {
     const type = request.headers['content-type'] as string | undefined;
@@ -134,7 +155,6 @@ export class RequestMaker {
       overrides,
     );
     const headers: HeaderFields = this.#headers ? lowerCaseKeys(this.#headers(step)) : {};
-    if (this.#key) headers['idempotency-key'] = this.#key(step);
     const request: HttpRequest = {
       connection: target.connection,
       origin,
@@ -150,6 +170,7 @@ export class RequestMaker {
     };
     const content = this.#body?.evaluate(step, headers['content-type'] as string | undefined);
     const whole = content === undefined ? request : this.withContent(request, content);
+    if (this.#key) whole.headers['idempotency-key'] = this.#key(step, () => this.partsOf(whole));
     if (!this.#isRead) checkKeyIsUnused(whole, this.#fields.idempotencyKey, step);
     return whole;
   }

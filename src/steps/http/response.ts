@@ -50,6 +50,10 @@ export class HttpResponse extends ListedView implements StepResponse {
     return this.unparsed ? this.unparsed.value : this.#body;
   }
 
+  get url(): string {
+    return this.request.origin + this.request.path;
+  }
+
   get headers(): HeadersView {
     return new HeadersView(this.#raw.headers);
   }

@@ -1,3 +1,4 @@
+import { backoff } from '../../base/backoff.ts';
 import { type Cancellation, sleep } from '../../base/cancellation.ts';
 import { withTimeLimit } from '../../base/lifetime.ts';
 import { formatDuration } from '../../data/quantities.ts';
@@ -8,33 +9,24 @@ import { aDuration, optionalValue } from '../field-values.ts';
 import type { HttpFields } from './fields.ts';
 import { isRepeatable } from './repeatable.ts';
 import type { HttpResponse } from './response.ts';
+import { leavesDoubt, type WriteDoubt } from './write-doubt.ts';
 
 const DEFAULT_STATUSES = [408, 429, 502, 503, 504];
 const DEFAULT_DELAY = 100;
 const JITTER = 0.25;
 const PASSING_FAILURES = new Set(['upstream_unreachable', 'upstream_connection_lost', 'timeout']);
 
-/** Whether a write that ended this way may still have taken effect. */
-export function leavesDoubt(outcome: HttpResponse | Failure): boolean {
-  if (outcome instanceof Failure) return !outcome.facts.harmless;
-  // From 520 up, a CDN says that it lost the origin's answer.
-  return [500, 502, 504].includes(outcome.status) || outcome.status >= 520;
-}
-
-/** Carries doubt about a write from one attempt to the next: a later refusal does not show that an earlier one failed. */
-export interface Doubt {
-  exists: boolean;
-}
-
 export class RetryPolicy {
   readonly #retry: NonNullable<HttpFields['retry']>;
   readonly #isRepeatable: boolean;
+  readonly #acceptsConflict: boolean;
   readonly #statuses: readonly number[];
   readonly #delay: (scope: Scope) => number | undefined;
 
   constructor(retry: NonNullable<HttpFields['retry']>, fields: HttpFields, compiler: StepCompiler) {
     const { acceptStatus } = fields;
     this.#isRepeatable = isRepeatable(fields);
+    this.#acceptsConflict = acceptStatus?.includes(409) ?? false;
     this.#retry = retry;
     this.#statuses = Array.isArray(retry.on)
       ? retry.on
@@ -42,25 +34,27 @@ export class RetryPolicy {
     this.#delay = optionalValue(retry.delay, aDuration, ['retry', 'delay'], compiler);
   }
 
-  /** Gives the last response, whatever its status. For a write, `doubt` is kept up to date. */
+  /** Gives the last response, whatever its status. For a write, each attempt must keep `write.doubt` up to date. */
   async run(
     attempt: (cancellation: Cancellation) => Promise<HttpResponse>,
     step: StepContext,
     cancellation: Cancellation,
-    doubt?: Doubt,
+    write?: { doubt: WriteDoubt; whileIdle: Cancellation },
   ): Promise<HttpResponse> {
     const { clock } = step.ports;
     for (let number = 1; ; number++) {
       const outcome = await this.#limited(attempt, step, cancellation).catch(Failure.from);
-      if (doubt && leavesDoubt(outcome)) doubt.exists = true;
-      if (!this.#isWorthRetrying(outcome, step)) return settle(outcome);
+      const isInProgress = write?.doubt.isInProgress && this.#isRepeatable && !this.#acceptsConflict;
+      if (!isInProgress && !this.#isWorthRetrying(outcome, step)) return settle(outcome);
 
       // Once a sibling has failed, another attempt is made only if it can remove the doubt.
-      const waiting = doubt && !doubt.exists ? step.cancellation : cancellation;
+      const waiting = write ? (write.doubt.exists ? write.whileIdle : step.cancellation) : cancellation;
       const wait =
         number < this.#retry.attempts && !waiting.reason
           ? this.#waitAfter(number, outcome, step)
           : Number.POSITIVE_INFINITY;
+      // A run that is being handed over leaves the other attempts to the next instance.
+      if (waiting.reason?.code === 'run_continues') throw waiting.reason.with({ harmless: true });
       if (clock.now() + wait >= waiting.deadline) return giveUp(outcome);
       await sleep(wait, clock, waiting).catch((reason: Failure) => {
         throw reason.with({ harmless: true });
@@ -108,7 +102,7 @@ export class RetryPolicy {
     const computed = needsResponse && response ? this.#delayFrom(step.with({ response })) : undefined;
     if (computed !== undefined) return computed;
     const first = (needsResponse ? undefined : this.#delay(step)) ?? DEFAULT_DELAY;
-    return first * 2 ** (attempt - 1) * (1 + Math.random() * JITTER);
+    return backoff(attempt, { first, jitter: JITTER });
   }
 }
 

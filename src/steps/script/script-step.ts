@@ -3,12 +3,13 @@ import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { count, duration } from '../../document/fields.ts';
 import { value } from '../../engine/fields.ts';
+import { asJson } from '../../engine/journal/recordable.ts';
 import type { ScriptResult } from '../../engine/ports/sandbox.ts';
 import type { Block } from '../../engine/program.ts';
 import { type Awaitable, defineStep, type StepContext, type StepResponse } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import { toPlain } from '../../values/paths.ts';
-import { Batches, perBatchField } from '../batches.ts';
+import { type BatchCounts, Batches, perBatchField } from '../batches.ts';
 import { inspectCode } from './inspect-code.ts';
 
 type Round = (response: StepResponse | undefined, link: Json, state: Json) => Awaitable<ScriptResult>;
@@ -18,6 +19,23 @@ interface Loop {
   maxRounds: number;
   perBatch: Block | undefined;
 }
+
+interface QueuedLink {
+  link: JsonObject;
+  /** The URL of the response that gave it. */
+  from: string;
+  follow: StepResponse['follow'];
+}
+
+type Checkpoint = {
+  state: Json;
+  last: JsonObject;
+  queued: number;
+  counts: BatchCounts;
+  queue: { link: JsonObject; from: string }[];
+};
+
+const LINKS_PER_CHECKPOINT = 100;
 
 export const scriptStep = defineStep({
   type: 'script',
@@ -62,7 +80,8 @@ export const scriptStep = defineStep({
         const given = input?.evaluate(step) ?? (input ? null : {});
         const round: Round = (response, link, state) => {
           const globals = { input: given, response: readsResponse && response ? asData(response) : null, link, state };
-          return step.observe(() => step.ports.sandbox.run({ code, globals, log: step.log }, step.cancellation));
+          const how = asJson<ScriptResult>(() => [stringifyJson(globals)]);
+          return step.observe(() => step.ports.sandbox.run({ code, globals, log: step.log }, step.cancellation), how);
         };
         if (loops) return followLinks(round, { every, maxRounds, perBatch }, step);
         const { data = null, nextLinks } = await round(step.previousResponse, null, {});
@@ -82,26 +101,48 @@ function asData({ status, headers, body }: StepResponse): JsonObject {
 
 async function followLinks(round: Round, { every, maxRounds, perBatch }: Loop, step: StepContext): Promise<Json> {
   const batches = new Batches(step, perBatch);
-  const queue: { link: JsonObject; follow: StepResponse['follow'] }[] = [];
-  let response = step.previousResponse;
-  if (!response)
+  const first = step.previousResponse;
+  if (!first)
     throw new Failure('missing_value', 'The http step before the script has no response: it failed or was skipped.');
-  let link: JsonObject | null = null;
-  let state: Json = {};
-  for (let fetched = 0; ; fetched++) {
-    const result: ScriptResult = await round(response, link, state);
+  const resumed = (await step.resume()) as Checkpoint | undefined;
+  const queue: QueuedLink[] = (resumed?.queue ?? []).map(({ link, from }) => ({
+    link,
+    from,
+    follow: (next, context) => first.follow(next, context, from),
+  }));
+  let { state, last, queued }: Omit<Checkpoint, 'queue' | 'counts'> = resumed ?? { state: {}, last: {}, queued: 0 };
+  const take = async (response: StepResponse, link: Json, heldBytes: number): Promise<void> => {
+    const result = await round(response, link, state);
     state = result.state ?? {};
-    await batches.take([result.data ?? []].flat(), fetched === 0 ? 0 : response.size);
-    for (const next of linksIn(result.nextLinks)) queue.push({ link: next, follow: response.follow });
-    if (queue.length >= maxRounds) {
+    await batches.take([result.data ?? []].flat(), heldBytes);
+    for (const next of linksIn(result.nextLinks)) {
+      queue.push({ link: next, from: response.url, follow: response.follow });
+      queued++;
+    }
+    if (queued >= maxRounds) {
       throw new Failure('incomplete_read', `The script still has links to follow beyond maxRounds (${maxRounds}).`);
     }
-    const next = queue[fetched];
-    if (!next) return batches.output();
-    if (isSameLink(next.link, link ?? {})) await step.sleep(every);
-    link = next.link;
-    response = await next.follow(link, step);
+    // A checkpoint holds the whole queue, so a long one gets them less often.
+    if (!batches.canCheckpoint || batches.counts.pages % Math.ceil(queue.length / LINKS_PER_CHECKPOINT) !== 0) return;
+    step.checkpoint(
+      (): Checkpoint => ({
+        state,
+        last,
+        queued,
+        counts: batches.counts,
+        queue: queue.map(({ link, from }) => ({ link, from })),
+      }),
+    );
+  };
+  if (resumed) batches.resumeAt(resumed.counts);
+  else await take(first, null, 0);
+  for (let next = queue.shift(); next; next = queue.shift()) {
+    if (isSameLink(next.link, last)) await step.sleep(every);
+    last = next.link;
+    const response = await next.follow(next.link, step);
+    await take(response, next.link, response.size);
   }
+  return batches.output();
 }
 
 function linksIn(nextLinks: Json | undefined): JsonObject[] {

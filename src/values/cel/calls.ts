@@ -1,5 +1,6 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 import type { Json } from '../../data/json.ts';
+import { formatPath } from '../../document/finding.ts';
 import { nearestName } from '../../document/nearest.ts';
 import { spendWork } from '../budget.ts';
 import { ExpressionError, ValueMistake } from '../errors.ts';
@@ -51,16 +52,16 @@ function compileFunction(callee: BuiltInFunction, args: readonly ASTNode[], site
     return site.refuse(new ValueMistake(`${name}(${parameters.join(', ')}) cannot take ${given}.`));
   }
   if (name === 'matches') checkPattern(args[1], site);
-  return { run: invoke(callee, runs) };
+  return { run: invoke(callee, runs, `${name} ${formatPath(site.at)}`) };
 }
 
-function invoke(callee: BuiltInFunction, runs: readonly Compute[]): Compute {
+function invoke(callee: BuiltInFunction, runs: readonly Compute[], where: string): Compute {
   const call = callee.call as (...values: Operand[]) => Operand;
   return (frame) => {
     const values = runs.map((run) => (callee.takesOperands ? run(frame) : toJson(run(frame))));
     for (const value of values) spendWork(workToRead(value));
     try {
-      return callee.volatile ? recalled(frame.scope, () => call(...values)) : call(...values);
+      return callee.volatile ? recalled(frame.scope, where, () => call(...values)) : call(...values);
     } catch (error) {
       throw error instanceof ExpressionError
         ? new ExpressionError(`in ${callee.name}(), ${error.message}`, error.privateDetail)
@@ -70,9 +71,9 @@ function invoke(callee: BuiltInFunction, runs: readonly Compute[]): Compute {
 }
 
 /** Lets the run own the result of a volatile function, which is JSON or a timestamp. */
-function recalled(scope: Scope, compute: () => Operand): Operand {
+function recalled(scope: Scope, where: string, compute: () => Operand): Operand {
   if (!scope.recall) return compute();
-  const kept = scope.recall<Json[] | number>(() => {
+  const kept = scope.recall<Json[] | number>(where, () => {
     const result = compute();
     return result instanceof Date ? result.getTime() : [toJson(result)];
   });

@@ -2,6 +2,7 @@ import type { JsonObject } from '../../../data/json.ts';
 import type { Outline } from '../outline.ts';
 import { declaredInputs } from './declared-inputs.ts';
 import { keysVaryByPass } from './keys-vary-by-pass.ts';
+import { knownBeforeSteps } from './known-before-steps.ts';
 import { knownDependencies } from './known-dependencies.ts';
 import { knownReferences } from './known-references.ts';
 import { noCycles } from './no-cycles.ts';
@@ -15,4 +16,5 @@ export const rules: readonly ((outline: Outline, definition: JsonObject) => void
   noCycles,
   keysVaryByPass,
   declaredInputs,
+  knownBeforeSteps,
 ];

@@ -1,0 +1,34 @@
+import type { Json } from '../../data/json.ts';
+import { parseJson, stringifyJson } from '../../data/json-text.ts';
+import type { JournalRow } from '../ports/journal.ts';
+import type { Entry, Payload } from './entries.ts';
+import type { SecretMask } from './secret-mask.ts';
+
+const LINE_FEED = 0x0a;
+const NO_BYTES = new Uint8Array();
+
+/** A row is a line of JSON with the entry's facts and, if it has a payload, a line with its value and then its bytes. */
+export function toRow({ position, payload, ...facts }: Entry, mask: SecretMask): JournalRow {
+  if (!payload) return { position, data: Buffer.from(`${JSON.stringify(facts)}\n`) };
+  const value = stringifyJson(payload.value);
+  const lines = Buffer.from(`${JSON.stringify(facts)}\n${mask.hide(value)}\n`);
+  return { position, data: payload.bytes?.length ? Buffer.concat([lines, payload.bytes]) : lines };
+}
+
+/** The entry without its payload, which is read only if the run gets to it. */
+export function factsOf({ position, data }: JournalRow): Entry {
+  return { ...JSON.parse(asBuffer(data).toString('utf8', 0, data.indexOf(LINE_FEED))), position };
+}
+
+export function payloadOf({ data }: JournalRow, mask: SecretMask): Payload | undefined {
+  const start = data.indexOf(LINE_FEED) + 1;
+  const end = data.indexOf(LINE_FEED, start);
+  if (end === -1) return undefined;
+  const text = asBuffer(data).toString('utf8', start, end);
+  const value: Json = parseJson(mask.reveal(text), { nesting: Infinity, keepSpelling: true });
+  return { value, bytes: end + 1 < data.length ? data.subarray(end + 1) : NO_BYTES };
+}
+
+function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+}

@@ -1,0 +1,56 @@
+import { canonicalText, type JsonObject } from '../../data/json.ts';
+import { Failure } from '../../failure/failure.ts';
+import type { Condition, Readable, Scope } from '../../values/value.ts';
+import type { Limits } from '../limits.ts';
+import type { RunRequest } from '../message/messages.ts';
+import type { Program } from '../program.ts';
+import type { RunCaller } from '../run-options.ts';
+import { ContextView } from './context-view.ts';
+import { RequestView } from './request-view.ts';
+
+/** Throws a 403 unless a workflow's `allow` holds. One that cannot be evaluated lets nobody in. */
+export function checkAllowed(allow: Condition | undefined, scope: Scope): void {
+  let holds = false;
+  let privateDetail: string | undefined;
+  try {
+    holds = allow?.holds(scope) ?? true;
+  } catch (thrown) {
+    privateDetail = Failure.from(thrown).message;
+  }
+  if (!holds)
+    throw new Failure('forbidden', 'The workflow\'s "allow" does not hold for this caller and request.', {
+      privateDetail,
+      harmless: true,
+    });
+}
+
+/**
+ * Checks a workflow's `allow` before there is a run, and gives its own idempotency key if it has one for this request.
+ * Rejects with a 400 if the request cannot be read far enough to tell.
+ */
+export async function admit(
+  program: Program,
+  request: RunRequest,
+  { name, claims }: RunCaller,
+  { limits, secrets }: { limits: Limits; secrets: JsonObject },
+): Promise<string | undefined> {
+  const { allow, idempotencyKey: key, inputSchema } = program;
+  const view = new RequestView(request);
+  const names: Record<string, Readable> = { request: view, caller: { name, claims }, secrets };
+  const scope: Scope = { read: (root) => names[root] };
+  const needsRequest = allow?.reads.some(({ root }) => root === 'context' || root === 'request');
+  // Someone who is turned away must not learn from a 400 what the input should look like.
+  if (!needsRequest) checkAllowed(allow, scope);
+  if (!needsRequest && !key) return undefined;
+  await view.readBody(program, limits);
+  const context = new ContextView(view, inputSchema === undefined);
+  names.context = inputSchema ? context.validated(inputSchema) : context;
+  checkAllowed(allow, scope);
+  const given = key?.evaluate(scope);
+  const text = canonicalText(given);
+  if (key && given !== undefined && (!text || text.length > LONGEST_KEY))
+    throw key.refuse(`must be text of 1 to ${LONGEST_KEY} characters, for "idempotencyKey"`);
+  return text;
+}
+
+export const LONGEST_KEY = 255;

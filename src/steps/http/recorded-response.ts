@@ -1,0 +1,50 @@
+import type { Json, JsonObject } from '../../data/json.ts';
+import type { Recordable, RequestParts } from '../../engine/journal/recordable.ts';
+import type { HeaderFields } from '../../engine/ports/upstream.ts';
+import type { StepContext } from '../../engine/step-kind.ts';
+import type { Arrival } from './exchange.ts';
+import type { HttpRequest } from './request.ts';
+import { type Follower, HttpResponse } from './response.ts';
+
+type Head = { status: number; headers: JsonObject; attempts: number; movedTo: [origin: string, path: string] | null };
+
+export interface ResponseReader<T> extends Follower {
+  request(): RequestParts;
+  /** Decodes and judges a response, as if it had just arrived. */
+  accept(arrival: Arrival): Promise<T>;
+}
+
+/** The journal keeps a response as it came, and never the request. What the step makes of it is worked out again. */
+export function recordedResponse<T>(request: HttpRequest, step: StepContext, reader: ResponseReader<T>): Recordable<T> {
+  const headOf = ({ arrival }: HttpResponse): Head => {
+    const { origin, path } = arrival.request;
+    const hasMoved = arrival.request.first !== undefined && (origin !== request.origin || path !== request.path);
+    const { status, headers } = arrival.response;
+    return {
+      status,
+      headers: headers as JsonObject,
+      attempts: step.trace.attempts ?? 0,
+      movedTo: hasMoved ? [origin, path] : null,
+    };
+  };
+  const arrivalOf = (saved: Json, bytes: Uint8Array = new Uint8Array()): Arrival => {
+    const { status, headers, attempts, movedTo } = saved as Head;
+    const [origin, path] = movedTo ?? [];
+    const answered = origin && path ? { ...request, origin, path, first: request.first ?? request } : request;
+    Object.assign(step.trace, { status, attempts });
+    const body = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    return { request: answered, response: { status, headers: headers as HeaderFields, body } };
+  };
+  return {
+    request: reader.request,
+    save() {
+      const response = step.response as HttpResponse;
+      return { value: headOf(response), bytes: response.arrival.response.body };
+    },
+    restore: ({ value, bytes }) => reader.accept(arrivalOf(value, bytes)),
+    saveFailed: () => (step.response instanceof HttpResponse ? headOf(step.response) : null),
+    restoreFailed(saved) {
+      step.response = new HttpResponse(arrivalOf(saved), reader);
+    },
+  };
+}
