@@ -1,4 +1,4 @@
-/** Small values that outlive a restart, and that all instances see: refresh tokens, sign-ins, the generated admin key. */
+/** Small values that outlive a restart, and that all instances see: refresh tokens and sign-ins. */
 export interface SharedState {
   /** Undefined if it was never set, or has expired. */
   get(key: string): Promise<string | undefined>;

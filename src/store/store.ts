@@ -25,4 +25,6 @@ export interface StoreOptions {
   dataFolder?: string;
   config: Config;
   log: Log;
+  /** How long an instance may be silent before it is taken for dead. Tests shorten it. */
+  lapseMs?: number;
 }

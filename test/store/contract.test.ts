@@ -95,13 +95,27 @@ describe.each(kinds)('the store in $kind', ({ newPlace }) => {
     traces.record(trace('c', { workflow: 'other' }));
     traces.record(trace('again'));
 
-    expect(await ids({})).toEqual(['again', 'c', 'b']);
+    expect(await ids({})).toEqual(['c', 'b', 'again']);
     expect(await ids({ state: 'failed' })).toEqual(['b']);
-    expect(await ids({ workflow: 'w', limit: 1 })).toEqual(['again']);
+    expect(await ids({ workflow: 'w', limit: 1 })).toEqual(['b']);
     expect(await ids({ workflow: AWKWARD })).toEqual([]);
     expect(await traces.get('again')).toEqual(trace('again'));
     expect((await traces.get('b')).caller).toBe(AWKWARD);
     expect([await traces.get('dropped'), await traces.get(AWKWARD)]).toEqual([undefined, undefined]);
+  });
+
+  it('filters and pages traces as it does runs', async () => {
+    const { traces } = await newStore();
+    const ids = async (filter) => (await traces.list({ limit: 10, ...filter })).map(({ id }) => id);
+    const time = 1_900_000_000_000 + 1 / 4096;
+    traces.record(trace('late', { startedAt: time + 1, caller: AWKWARD }));
+    traces.record(trace('a', { startedAt: time, error: { code: 'timeout', detail: AWKWARD } }));
+    traces.record(trace('b', { startedAt: time }));
+    traces.record(trace('early'));
+    expect(await ids({})).toEqual(['late', 'b', 'a', 'early']);
+    expect(await ids({ after: { startedAt: time, id: 'b' } })).toEqual(['a', 'early']);
+    expect(await ids({ since: time, until: time + 1 })).toEqual(['b', 'a']);
+    expect([await ids({ caller: AWKWARD }), await ids({ code: 'timeout' })]).toEqual([['late'], ['a']]);
   });
 
   it('keeps no trace where none is wanted', async () => {

@@ -31,8 +31,10 @@ describe('the data folder', () => {
     ['history/w/1.json', 'cut short', (text) => text.slice(0, 40), /not valid JSON/],
     ['history/w/1.json', 'of another number', (text) => text.replace('"version":1', '"version":2'), /another version/],
     ['history/w/1.json', 'of another name', (text) => text.replace('"w"', '"x"'), /another version/],
-    ['state/admin-key.json', 'a list', () => '[]', /damaged/],
-    ['store.json', 'from a newer release', () => '{"format":2}', /format 2, from a newer/],
+    ['definitions/w.json', 'from a newer release', (text) => text.replace(':1,', ':2,'), /format 2, from a newer/],
+    ['store.json', 'a list', () => '[]', /damaged/],
+    ['store.json', 'older than the database', () => '{"format":1}', /is older than .*store\.sqlite/],
+    ['store.json', 'from a newer release', () => '{"format":3}', /format 3, from a newer/],
   ])('stops the start, and stays as it is, when %s is %s', async (name, _, damage, reason) => {
     const dataFolder = await filledFolder();
     const file = join(dataFolder, name);
@@ -101,8 +103,11 @@ describe('the data folder', () => {
 
   it('is for its owner alone', async () => {
     const dataFolder = await filledFolder();
-    const modes = ['', 'state', 'state/admin-key.json'].map((name) => statSync(join(dataFolder, name)).mode & 0o777);
-    expect(modes).toEqual([0o700, 0o700, 0o600]);
+    await (await testStore({ dataFolder })).state.set('k', 'v');
+    const modes = ['', 'definitions', 'definitions/w.json', 'store.sqlite', 'store.sqlite-wal'].map(
+      (name) => statSync(join(dataFolder, name)).mode & 0o777,
+    );
+    expect(modes).toEqual([0o700, 0o700, 0o600, 0o600, 0o600]);
   });
 
   it('gives different keys names that differ on any file system', () => {

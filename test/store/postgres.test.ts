@@ -5,9 +5,7 @@ import { copyStore } from '../../src/store/copy-store.ts';
 import { hasPostgres, runSql, scratchDatabase } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { tcpProxy } from '../support/tcp-proxy.ts';
-import { followed, head, saveAll, testStore, trace } from './stores.ts';
-
-const eventually = (check) => vi.waitFor(check, { timeout: 30_000 });
+import { change, eventually, followed, head, newRun, saveAll, testStore, textsOf, trace } from './stores.ts';
 
 describe.runIf(hasPostgres)('instances that share PostgreSQL', () => {
   it('start together on an empty database, and never decide on a stale head', async () => {
@@ -112,24 +110,41 @@ describe.runIf(hasPostgres)('instances that share PostgreSQL', () => {
 });
 
 describe.runIf(hasPostgres)('copying a file store', () => {
-  it('brings history, values and waiting runs, once, and only from a folder at rest', async () => {
+  it('brings history, values, runs, journals and tasks, once, and only from a folder at rest', async () => {
     const [dataFolder, url] = [scratchFolder(), await scratchDatabase()];
     await expect(copyStore(dataFolder, url, silentLog)).rejects.toThrow(/no store in/);
     const files = await testStore({ dataFolder });
     await saveAll(files, head('a', 1), head('a', 2), head('gone', 1), head('gone', 1, { state: 'deleted' }));
     await files.state.set('refresh', 'token');
-    const run = { id: crypto.randomUUID(), workflow: 'a', version: 1, caller: 'web', owner: 'web', lane: 'a' };
-    await files.runs.add(run, '{"n":1}', 10);
+    const queued = Array.from({ length: 40 }, () => newRun());
+    for (const run of queued) await files.runs.add(run, '{"n":1}', 100);
+    const begun = files.runs.begin(newRun({ key: 'k', request: 'r' }), '"begun"', true);
+    await begun.commit(change([1, 2]));
+    const task = { id: crypto.randomUUID(), queue: 'q', payload: '0', run: begun.run.id };
+    await files.tasks.offer(task);
+    await files.tasks.claim('q', 'worker', 1, 600_000);
     const heads = await followed(files);
     await expect(copyStore(dataFolder, url, silentLog)).rejects.toThrow(/in use/);
     await files.close();
 
-    expect(await copyStore(dataFolder, url, silentLog)).toEqual({ workflows: 2, versions: 3, values: 1, runs: 1 });
+    expect(await copyStore(dataFolder, url, silentLog)).toEqual({
+      workflows: 2,
+      versions: 3,
+      values: 1,
+      runs: 41,
+      tasks: 1,
+    });
     await expect(copyStore(dataFolder, url, silentLog)).rejects.toThrow(/already has workflows/);
     const copy = await testStore({ url });
     expect(await followed(copy)).toEqual(heads);
     expect((await copy.definitions.read('a', 1)).source).toBe('text 1 of a');
     expect(await copy.state.get('refresh')).toBe('token');
-    expect(await copy.runs.list({ limit: 10 })).toMatchObject([{ id: run.id, state: 'queued' }]);
+    const later = newRun();
+    await copy.runs.add(later, '0', 100);
+    const claims = await copy.runs.claim(100, []);
+    expect(claims.map(({ run }) => run.id)).toEqual([begun.run, ...queued, later].map(({ id }) => id));
+    expect(claims[0].run).toEqual({ ...begun.run, delivery: 'open' });
+    expect(textsOf(claims[0].takeJournal())).toEqual(['row 1', 'row 2']);
+    expect(await copy.tasks.change(task.id, 'worker', { outcome: '1' })).toBe('changed');
   });
 });

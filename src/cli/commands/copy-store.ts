@@ -11,7 +11,7 @@ export function addCommand(program: Command): void {
     .command('copy-store')
     .summary('copy a data folder into PostgreSQL')
     .description(
-      'Copies every version of every workflow, sign-ins, refresh tokens and background runs into the database that the configuration names as its store: all or nothing. Stop the server first. The database must have no workflows yet.',
+      'Copies every version of every workflow, sign-ins, refresh tokens, runs with their journals, and worker tasks into the database that the configuration names as its store: all or nothing. Stop the server first. The database must have no workflows yet.',
     )
     .addOption(configOption())
     .addOption(dataOption('the folder to copy'))
@@ -23,13 +23,15 @@ async function copy(options: { config?: string; data: string }): Promise<void> {
   const { store } = loadConfig(configFile(options.config), process.env);
   if (store === undefined) throw new StartError('The configuration needs a "store": the PostgreSQL URL to copy into.');
   const { copyStore } = await import('../../store/copy-store.ts');
-  const { workflows, versions, values, runs } = await copyStore(options.data, store, silentLog).catch((error) => {
-    throw error instanceof Failure ? new StartError(`${error.message} ${error.facts.privateDetail ?? ''}`) : error;
-  });
+  const { workflows, versions, values, runs, tasks } = await copyStore(options.data, store, silentLog).catch(
+    (error) => {
+      throw error instanceof Failure ? new StartError(`${error.message} ${error.facts.privateDetail ?? ''}`) : error;
+    },
+  );
   const lines = [
-    `Copied ${counted(workflows, 'workflow')} with ${counted(versions, 'version')}, ${counted(runs, 'background run')}, and ${counted(values, 'stored token')}.`,
+    `Copied ${counted(workflows, 'workflow')} with ${counted(versions, 'version')}, ${counted(runs, 'run')}, ${counted(tasks, 'worker task')}, and ${counted(values, 'stored token')}.`,
     'The admin key is not copied: set BRIDGE_ADMIN_KEY, or keys in the configuration.',
-    `Do not serve from ${options.data} again: its queued runs would run a second time.`,
+    `Do not serve from ${options.data} again: its unfinished runs would run a second time.`,
   ];
   process.stdout.write(`${lines.join('\n')}\n`);
 }

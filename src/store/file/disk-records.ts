@@ -4,13 +4,15 @@ import { z } from 'zod';
 import { Turns } from '../../base/turns.ts';
 import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
-import { makeFolderDurably, removeDurably, UNFINISHED, writeDurably } from './durable-files.ts';
+import { makeFolderDurably, UNFINISHED, writeDurably } from './durable-files.ts';
 import { lockFolder } from './folder-lock.ts';
 import type { Records } from './records.ts';
+import { damaged, tooNew } from './unusable-file.ts';
 
-const FORMAT = 1;
+const RECORD_FORMAT = 1;
 /** An empty record, whose format stands for the layout of the whole folder. */
 export const MARKER = 'store';
+export const FOLDER_FORMAT = 2;
 /** Leaves out what others put there, such as `.DS_Store` or an editor's backup. */
 const OWN_ENTRY = /^([^.]+)(?:\.json)?$/;
 
@@ -19,40 +21,37 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** One JSON file a record, in a folder that this process alone holds. */
 export class DiskRecords implements Records {
-  readonly #root: string;
+  /** Absolute. */
+  readonly root: string;
   readonly #unlock: () => Promise<void>;
   readonly #turns = new Turns();
   #isClosed = false;
 
   private constructor(root: string, unlock: () => Promise<void>) {
-    this.#root = root;
+    this.root = root;
     this.#unlock = unlock;
   }
 
   static async open(folder: string): Promise<DiskRecords> {
     const root = resolve(folder);
-    let records: DiskRecords | undefined;
     try {
       await makeFolderDurably(root);
-      records = new DiskRecords(root, await lockFolder(root));
-      if (!(await records.read(MARKER, z.object({})))) await records.write(MARKER, {});
-      return records;
+      return new DiskRecords(root, await lockFolder(root));
     } catch (error) {
-      await records?.close();
       if (error instanceof StartError) throw error;
       throw new StartError(`The data folder ${root} cannot be used: ${(error as Error).message}`);
     }
   }
 
   async list(folder: string): Promise<string[]> {
-    const entries = await readdir(join(this.#root, folder)).catch((error) => this.#unlessAbsent(folder, error));
+    const entries = await readdir(join(this.root, folder)).catch((error) => this.#unlessAbsent(folder, error));
     const names: string[] = [];
     for (const entry of entries ?? []) {
       const name = OWN_ENTRY.exec(entry)?.[1];
       if (name !== undefined) names.push(name);
       else if (entry.endsWith(UNFINISHED)) {
         // Left by a crash, unless it is being written now: in that case it is gone when its turn comes.
-        const file = join(this.#root, folder, entry.slice(0, -UNFINISHED.length));
+        const file = join(this.root, folder, entry.slice(0, -UNFINISHED.length));
         await this.#turns.take(file, () => rm(file + UNFINISHED, { force: true }));
       }
     }
@@ -60,39 +59,28 @@ export class DiskRecords implements Records {
   }
 
   async read<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
-    const bytes = await readFile(this.#file(path)).catch((error) => this.#unlessAbsent(path, error));
-    if (bytes === undefined) return undefined;
-    const { format, ...content } = this.#check(path, envelope, this.#parse(path, bytes));
-    if (format > FORMAT) {
-      throw new StartError(
-        `${this.#file(path)} is in format ${format}, from a newer API Bridge; this one reads format ${FORMAT}. ` +
-          'Run the newer version, or restore a backup from before the upgrade.',
-      );
-    }
+    const found = await this.#read(path, RECORD_FORMAT);
+    if (found === undefined) return undefined;
+    const { format: _, ...content } = found;
     return this.#check(path, schema, content);
   }
 
   write(path: string, record: object): Promise<void> {
-    const text = `${JSON.stringify({ format: FORMAT, ...record })}\n`;
-    return this.#change(path, async (file) => {
-      // In turn, so that nobody writes into a folder that another has made and not yet synced.
-      await this.#turns.take(this.#root, () => makeFolderDurably(dirname(file)));
-      await writeDurably(file, text);
-    });
+    return this.#write(path, { format: RECORD_FORMAT, ...record });
   }
 
-  remove(path: string): Promise<void> {
-    return this.#change(path, async (file) => {
-      await removeDurably(file).catch((error) => {
-        if (error.code !== 'ENOENT') throw error;
-      });
-    });
+  /** Undefined if the folder has no marker. */
+  async folderFormat(): Promise<number | undefined> {
+    return (await this.#read(MARKER, FOLDER_FORMAT))?.format;
+  }
+
+  /** From then on, releases that know only an earlier format refuse the folder. */
+  markFolder(): Promise<void> {
+    return this.#write(MARKER, { format: FOLDER_FORMAT });
   }
 
   damaged(path: string, reason: string): StartError {
-    return new StartError(
-      `The store is damaged: ${this.#file(path)} ${reason}. It was left as it is; restore it from a backup.`,
-    );
+    return damaged(this.#file(path), reason);
   }
 
   async close(): Promise<void> {
@@ -102,7 +90,24 @@ export class DiskRecords implements Records {
   }
 
   #file(path: string): string {
-    return join(this.#root, `${path}.json`);
+    return join(this.root, `${path}.json`);
+  }
+
+  async #read(path: string, newestFormat: number): Promise<z.output<typeof envelope> | undefined> {
+    const bytes = await readFile(this.#file(path)).catch((error) => this.#unlessAbsent(path, error));
+    if (bytes === undefined) return undefined;
+    const record = this.#check(path, envelope, this.#parse(path, bytes));
+    if (record.format > newestFormat) throw tooNew(this.#file(path), record.format, newestFormat);
+    return record;
+  }
+
+  #write(path: string, record: object): Promise<void> {
+    const text = `${JSON.stringify(record)}\n`;
+    return this.#change(path, async (file) => {
+      // In turn, so that nobody writes into a folder that another has made and not yet synced.
+      await this.#turns.take(this.root, () => makeFolderDurably(dirname(file)));
+      await writeDurably(file, text);
+    });
   }
 
   async #change(path: string, work: (file: string) => Promise<void>): Promise<void> {

@@ -23,9 +23,9 @@ export async function writeDurably(file: string, text: string): Promise<void> {
   await syncFolder(dirname(file));
 }
 
-export async function removeDurably(file: string): Promise<void> {
-  await rm(file);
-  await syncFolder(dirname(file));
+export async function renameDurably(from: string, to: string): Promise<void> {
+  await rename(from, to);
+  await syncFolder(dirname(to));
 }
 
 /** `folder` is absolute. */
@@ -36,7 +36,7 @@ export async function makeFolderDurably(folder: string): Promise<void> {
 }
 
 /** A name is part of its folder, so syncing the file alone can leave it unreachable. Windows has no such call. */
-async function syncFolder(folder: string): Promise<void> {
+export async function syncFolder(folder: string): Promise<void> {
   if (process.platform === 'win32') return;
   const handle = await open(folder, 'r');
   try {

@@ -1,27 +1,41 @@
-import { FileRuns } from '../runs/file-runs.ts';
+import { SqlRuns } from '../runs/sql-runs.ts';
+import { LAPSE_MS } from '../sql/instance.ts';
+import { SqlState } from '../sql/sql-state.ts';
+import { SqliteDatabase } from '../sqlite/database.ts';
+import { SoleInstance } from '../sqlite/sole-instance.ts';
 import type { Store, StoreOptions } from '../store.ts';
-import { MemoryTasks } from '../tasks/memory-tasks.ts';
+import { SqlTasks } from '../tasks/sql-tasks.ts';
 import { RecentTraces } from '../traces/recent-traces.ts';
 import { DiskRecords } from './disk-records.ts';
 import { FileDefinitions } from './file-definitions.ts';
-import { FileState } from './file-state.ts';
 import { MemoryRecords } from './memory-records.ts';
+import { databaseFile, upgradeFolder } from './upgrade-folder.ts';
 
-export async function openFileStore({ dataFolder, config }: StoreOptions): Promise<Store> {
-  const records = dataFolder === undefined ? new MemoryRecords() : await DiskRecords.open(dataFolder);
+/** Definitions as JSON files and the rest in SQLite: in a data folder, or with none in memory. */
+export async function openFileStore({ dataFolder, config, log, lapseMs = LAPSE_MS }: StoreOptions): Promise<Store> {
+  const folder = dataFolder === undefined ? undefined : await DiskRecords.open(dataFolder);
+  const records = folder ?? new MemoryRecords();
   try {
+    // A folder that is too new or damaged is refused before anything in it changes.
+    await folder?.folderFormat();
     const definitions = await FileDefinitions.open(records);
-    const state = await FileState.open(records);
-    const runs = await FileRuns.open(records);
+    if (folder) await upgradeFolder(folder);
+    const database = await SqliteDatabase.open(folder && databaseFile(folder), log);
+    const instance = new SoleInstance(database, lapseMs);
+    const runs = await SqlRuns.open(database, instance);
+    const tasks = await SqlTasks.open(database, instance);
+    await instance.start();
     return {
       isShared: false,
       definitions,
-      state,
+      state: new SqlState(database),
       traces: new RecentTraces(config.traces.keep),
       runs,
-      tasks: new MemoryTasks(),
+      tasks,
       async close() {
         await runs.close();
+        await instance.close();
+        await database.close();
         await records.close();
       },
     };

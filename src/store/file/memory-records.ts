@@ -18,10 +18,6 @@ export class MemoryRecords implements Records {
     this.#records.set(path, JSON.stringify(record));
   }
 
-  async remove(path: string): Promise<void> {
-    this.#records.delete(path);
-  }
-
   damaged(path: string, reason: string): Error {
     return new Error(`${path}: ${reason}`);
   }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { z } from 'zod';
 
 /**
- * Small JSON objects by path, such as `state/admin-key`: on disk, or in memory for a bridge that keeps nothing.
+ * Small JSON objects by path, such as `definitions/pay`: on disk, or in memory for a bridge that keeps nothing.
  * Changes to one path apply in the order asked, and resolve once they would survive a power cut.
  */
 export interface Records {
@@ -12,7 +12,6 @@ export interface Records {
   read<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined>;
   /** Replaces it whole or not at all. The key `format` is taken. */
   write(path: string, record: object): Promise<void>;
-  remove(path: string): Promise<void>;
   /** The error that stops the start because of this record. */
   damaged(path: string, reason: string): Error;
   close(): Promise<void>;

@@ -1,5 +1,5 @@
 import type { Head, StoredVersion, VersionStamp } from '../definition-store.ts';
-import { fromColumn, type Sql, toColumn } from './sql.ts';
+import { fromColumn, type Sql, toColumn } from '../sql/sql.ts';
 
 export const DEFINITIONS_CHANNEL = 'api_bridge_definitions';
 

@@ -1,47 +1,17 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { StartError } from '../../failure/start-error.ts';
-import { runsSchema } from '../runs/postgres-schema.ts';
-import { tasksSchema } from '../tasks/postgres-schema.ts';
-import type { Database, Sql } from './sql.ts';
-
-const coreTables = `
-  create table api_bridge.versions (
-    name text not null,
-    version integer not null,
-    author text,
-    saved_at timestamptz not null,
-    source text not null,
-    summary text not null,
-    primary key (name, version)
-  );
-  create table api_bridge.heads (
-    name text primary key,
-    version integer not null,
-    state text not null,
-    revision bigint not null unique,
-    foreign key (name, version) references api_bridge.versions
-  );
-  create table api_bridge.state (
-    key_hash bytea primary key,
-    value text not null,
-    expires_at timestamptz
-  );
-  create index on api_bridge.state (expires_at);
-  create unlogged table api_bridge.traces (
-    position bigint generated always as identity primary key,
-    id text not null,
-    workflow text not null,
-    state text not null,
-    trace text not null
-  );
-  create index on api_bridge.traces using hash (id);
-`;
+import { BEATS_PER_LAPSE } from '../sql/instance.ts';
+import type { Sql } from '../sql/sql.ts';
+import type { PostgresDatabase } from './database.ts';
+import { schema1 } from './schema-1.ts';
+import { schema2 } from './schema-2.ts';
 
 /** The schema's version is the number of these that have run. Once released, one is never changed: add another. */
-const migrations: readonly string[] = [coreTables + runsSchema + tasksSchema];
+const migrations: readonly string[] = [schema1, schema2];
 
 /** Instances that start together take turns, and each finds the work of those before it done. */
-export function migrate(database: Database): Promise<void> {
-  return database.transaction(async (sql) => {
+export function migrate(database: PostgresDatabase, lapseMs: number): Promise<void> {
+  return database.slowTransaction(async (sql) => {
     await sql.query(`select pg_advisory_xact_lock(hashtextextended('api_bridge.migrations', 0))`);
     const version = await schemaVersion(sql);
     if (version > migrations.length) {
@@ -50,12 +20,29 @@ export function migrate(database: Database): Promise<void> {
           'Run the newer version, or restore a backup from before the upgrade.',
       );
     }
+    if (version > 0 && version < migrations.length) await awaitOlderInstances(sql, lapseMs);
     for (const [index, migration] of migrations.entries()) {
       if (index < version) continue;
       await sql.query(migration);
       await sql.query('insert into api_bridge.migrations (version) values ($1)', [index + 1]);
     }
   });
+}
+
+/** An older release cannot work with the new tables. One that was killed looks alive for a lapse, so this waits one out. */
+async function awaitOlderInstances(sql: Sql, lapseMs: number): Promise<void> {
+  for (let beats = 0; beats <= BEATS_PER_LAPSE + 1; beats++) {
+    const alive = await sql.query(
+      "select from api_bridge.instances where beat_at > clock_timestamp() - $1 * interval '1 ms'",
+      [lapseMs],
+    );
+    if (alive.length === 0) return;
+    await sleep(lapseMs / BEATS_PER_LAPSE);
+  }
+  throw new StartError(
+    'An instance of an older API Bridge is still using the database, so its schema was not upgraded. ' +
+      'Stop all older instances, and start this one again.',
+  );
 }
 
 async function schemaVersion(sql: Sql): Promise<number> {

@@ -1,6 +1,7 @@
 import { Turns } from '../../base/turns.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { DefinitionStore, Head, HeadListener, StoredVersion, VersionStamp } from '../definition-store.ts';
+import type { Database, Sql } from '../sql/sql.ts';
 import {
   DEFINITIONS_CHANNEL,
   insertVersion,
@@ -11,7 +12,6 @@ import {
   type VersionRow,
   versionOf,
 } from './definition-rows.ts';
-import type { Database, Sql } from './sql.ts';
 
 /** Makes up for a look that failed, and for a change whose notice was not passed on. */
 const LOOK_EVERY = 5000;

@@ -1,14 +1,23 @@
 import { StartError } from '../../failure/start-error.ts';
+import { SqlRuns } from '../runs/sql-runs.ts';
+import { LAPSE_MS } from '../sql/instance.ts';
+import { SqlState } from '../sql/sql-state.ts';
 import type { Store, StoreOptions } from '../store.ts';
+import { SqlTasks } from '../tasks/sql-tasks.ts';
 import { PostgresTraces } from '../traces/postgres-traces.ts';
 import { openDatabase } from './database.ts';
-import { openPostgresBackground } from './postgres-background.ts';
 import { PostgresDefinitions } from './postgres-definitions.ts';
-import { PostgresState } from './postgres-state.ts';
+import { PostgresInstance } from './postgres-instance.ts';
 
-export async function openPostgresStore(url: string, { config, log }: StoreOptions): Promise<Store> {
-  const database = await openDatabase(url, log);
-  const { runs, tasks } = await openPostgresBackground(database).catch(async (error) => {
+export async function openPostgresStore(
+  url: string,
+  { config, log, lapseMs = LAPSE_MS }: StoreOptions,
+): Promise<Store> {
+  const database = await openDatabase(url, log, lapseMs);
+  const instance = new PostgresInstance(database, lapseMs, log);
+  const runs = await SqlRuns.open(database, instance);
+  const tasks = await SqlTasks.open(database, instance);
+  await instance.start().catch(async (error) => {
     await database.close();
     throw new StartError(`The PostgreSQL store cannot be opened: ${error.message}`);
   });
@@ -17,13 +26,13 @@ export async function openPostgresStore(url: string, { config, log }: StoreOptio
   return {
     isShared: true,
     definitions,
-    state: new PostgresState(database),
+    state: new SqlState(database),
     traces,
     runs,
     tasks,
     async close() {
       definitions.close();
-      await Promise.allSettled([runs.close(), traces.close()]);
+      await Promise.allSettled([runs.close().then(() => instance.close()), traces.close()]);
       await database.close();
     },
   };

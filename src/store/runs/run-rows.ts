@@ -1,24 +1,109 @@
-import { fromColumn, toColumn } from '../postgres/sql.ts';
-import type { NewRun, StoredRun } from './run-store.ts';
+import type { RunState } from '../../engine/trace.ts';
+import { fromColumn, toColumn } from '../sql/sql.ts';
+import type { DeliveryState, NewRun, RunEnding, RunOutcome, StoredRun } from './run-store.ts';
 
 export const QUEUED_CHANNEL = 'api_bridge_run_queued';
 export const CANCEL_CHANNEL = 'api_bridge_run_cancel';
 
-export const RUN_COLUMNS = `id, workflow, version, caller, owner, lane, state, attempt, ending,
-  (extract(epoch from started_at) * 1000)::float8 as "startedAt"`;
+export const ANNOUNCE_QUEUED = `api_bridge.notify('${QUEUED_CHANNEL}', lane)`;
 
-export interface RunRow extends Omit<StoredRun, 'ending'> {
+/** Below zero, and so ahead of every new run. Among the runs that were put back, the oldest is first. */
+const FRONT_OF_QUEUE = 'cast(started_at * 1000 as bigint) - 4000000000000000';
+export const AS_PUT_BACK = `state = 'queued', lease = null, position = ${FRONT_OF_QUEUE}`;
+
+/** SQLite uses a partial index only if the statement repeats its condition word for word. */
+export const IS_NOT_COMPLETED = "state <> 'completed'";
+export const IS_RUNNING = `state = 'running' and ${IS_NOT_COMPLETED}`;
+
+const QUEUED = "from api_bridge.runs where state = 'queued'";
+/**
+ * At least the number of queued runs: the span of their positions, which spares counting them. With `max` and `min`,
+ * PostgreSQL would read them all whenever its statistics predate the backlog.
+ */
+export const QUEUE_SPAN = `coalesce(
+  (select position ${QUEUED} order by position desc limit 1) - (select position ${QUEUED} order by position limit 1) + 1,
+  0)`;
+export const QUEUE_LENGTH = `(select count(*) ${QUEUED})`;
+
+export const RUN_COLUMNS = `id, workflow, version, caller, owner, lane, background, key, request,
+  state, attempt, revision, started_at, attention, delivery, ending`;
+
+export interface NewRunColumns {
+  id: string;
+  workflow: string;
+  version: number;
+  caller: string | null;
+  owner: string;
+  lane: string;
+  background: boolean;
+  key: string | null;
+  request: string | null;
+}
+
+export interface EndingColumns {
+  /** Of the error in `ending`, to search by. */
+  code: string | null;
+  ending: string;
+}
+
+export interface OutcomeColumns extends EndingColumns {
+  state: RunState;
+  attention: boolean;
+  wrote: boolean;
+  result: string;
+}
+
+export interface RunRow extends NewRunColumns {
+  state: RunState;
+  attempt: number;
+  revision: number;
+  started_at: number;
+  attention: boolean;
+  delivery: DeliveryState | null;
   ending: string | null;
 }
 
 export function toRun(row: RunRow): StoredRun {
-  const { id, workflow, version, caller, owner, lane, state, attempt, startedAt, ending } = row;
-  const names = { workflow: fromColumn(workflow), caller: caller && fromColumn(caller), owner: fromColumn(owner) };
-  const run = { id, ...names, version, lane, state, attempt, startedAt };
-  return ending === null ? run : { ...run, ending: JSON.parse(ending) };
+  const { id, version, state, attempt, revision } = row;
+  const run: StoredRun = {
+    id,
+    workflow: fromColumn(row.workflow),
+    version,
+    caller: row.caller && fromColumn(row.caller),
+    owner: fromColumn(row.owner),
+    lane: fromColumn(row.lane),
+    background: Boolean(row.background),
+    state,
+    attempt,
+    revision,
+    startedAt: row.started_at,
+    attention: Boolean(row.attention),
+  };
+  if (row.key !== null) run.key = fromColumn(row.key);
+  if (row.request !== null) run.request = fromColumn(row.request);
+  if (row.ending !== null) run.ending = JSON.parse(row.ending);
+  if (row.delivery !== null) run.delivery = row.delivery;
+  return run;
 }
 
-/** For the columns `id, workflow, version, caller, owner, lane`. */
-export function newRunValues({ id, workflow, version, caller, owner, lane }: NewRun): unknown[] {
-  return [id, toColumn(workflow), version, caller && toColumn(caller), toColumn(owner), lane];
+export function newRunColumns(run: NewRun): NewRunColumns {
+  return {
+    id: run.id,
+    workflow: toColumn(run.workflow),
+    version: run.version,
+    caller: run.caller && toColumn(run.caller),
+    owner: toColumn(run.owner),
+    lane: toColumn(run.lane),
+    background: run.background,
+    key: run.key === undefined ? null : toColumn(run.key),
+    request: run.request === undefined ? null : toColumn(run.request),
+  };
+}
+
+export function endingColumns(ending: RunEnding): EndingColumns {
+  return { code: ending.error ? toColumn(ending.error.code) : null, ending: JSON.stringify(ending) };
+}
+
+export function outcomeColumns({ state, attention, wrote, result, ending }: RunOutcome): OutcomeColumns {
+  return Object.assign(endingColumns(ending), { state, attention, wrote, result });
 }

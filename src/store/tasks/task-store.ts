@@ -5,6 +5,8 @@ export interface NewTask {
   queue: string;
   /** JSON text, which the store does not read. The same goes for `progress` and `outcome`. */
   payload: string;
+  /** The id of the journalled run that it belongs to. Without one, it belongs to this instance. */
+  run?: string;
 }
 
 export interface ClaimedTask {
@@ -38,15 +40,20 @@ export interface TaskListener {
 /** How long an ended task is remembered, so that a repeated update is ignored instead of refused. */
 export const ENDED_TASKS_KEPT_MS = 3_600_000;
 
-/** Worker tasks. A task lasts only as long as the process whose run waits for it. */
+/**
+ * Worker tasks. A run's task stays on offer or leased through crashes and restarts, until the run is completed,
+ * cancelled or gone. Any other lasts only as long as the instance that offered it.
+ */
 export interface TaskStore {
+  /** Changes nothing if the id is known, except that it revives a run's task that ended before any worker held it. */
   offer(task: NewTask): Promise<void>;
   /** Leases up to `count` tasks to `holder`, oldest first. No task is given to two claims. */
   claim(queue: string, holder: string, count: number, leaseMs: number): Promise<ClaimedTask[]>;
   /** Undoes a claim whose tasks never reached the worker. */
   giveBack(ids: readonly string[]): Promise<void>;
+  /** An outcome is committed before this resolves, and is kept until `end`. */
   change(id: string, holder: string, change: TaskChange): Promise<ChangeResult>;
-  /** The outcomes that these tasks have so far: null for one whose lease has ended, which is then final. */
+  /** The outcomes that these tasks have so far: null for one that a worker held, and that has ended without one. */
   outcomes(ids: readonly string[]): Promise<Map<string, string | null>>;
   /** Ends the task if no worker has claimed it. True if none has, or ever will. */
   withdraw(id: string): Promise<boolean>;

@@ -1,6 +1,6 @@
 import { Turns } from '../../base/turns.ts';
 import type { RunTrace } from '../../engine/trace.ts';
-import { type Sql, toColumn } from '../postgres/sql.ts';
+import { type Sql, toColumn } from '../sql/sql.ts';
 import { RecentTraces } from './recent-traces.ts';
 import type { TraceFilter, TraceStore } from './trace-store.ts';
 
@@ -40,12 +40,16 @@ export class PostgresTraces implements TraceStore {
     }
   }
 
-  list({ workflow, state, limit }: TraceFilter): Promise<RunTrace[]> {
+  list({ workflow, state, caller, code, since, until, after, limit }: TraceFilter): Promise<RunTrace[]> {
+    const texts = [workflow, state, caller, code, after?.id].map((text) => text && toColumn(text));
     return this.#select(
-      `workflow = coalesce($1, workflow) and state = coalesce($2, state)
+      `($1::text is null or workflow = $1) and ($2::text is null or state = $2)
+       and ($3::text is null or caller = $3) and ($4::text is null or code = $4)
+       and ($5::text is null or (started_at, id collate "C") < ($6, $5))
+       and ($7::float8 is null or started_at >= $7) and ($8::float8 is null or started_at < $8)
        and not exists (select from api_bridge.traces later where later.id = t.id and later.position > t.position)
-       order by position desc limit $3`,
-      [workflow && toColumn(workflow), state, limit],
+       order by started_at desc, id collate "C" desc limit $9`,
+      [...texts, after?.startedAt, since, until, limit],
     );
   }
 
@@ -101,12 +105,15 @@ export class PostgresTraces implements TraceStore {
   async #insert(traces: readonly RunTrace[]): Promise<void> {
     // One line a trace, which is cheaper to send than an array: JSON text has no raw line break to escape.
     await this.#sql.query(
-      `insert into api_bridge.traces (id, workflow, state, trace)
-       select * from unnest($1::text[], $2::text[], $3::text[], string_to_array($4, chr(10)))`,
+      `insert into api_bridge.traces (id, workflow, state, caller, code, started_at, trace)
+       select * from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::float8[], string_to_array($7, chr(10)))`,
       [
         traces.map(({ id }) => toColumn(id)),
         traces.map(({ workflow }) => toColumn(workflow)),
         traces.map(({ state }) => state),
+        traces.map(({ caller }) => caller && toColumn(caller)),
+        traces.map(({ error }) => error && toColumn(error.code)),
+        traces.map(({ startedAt }) => startedAt),
         traces.map((trace) => JSON.stringify(trace)).join('\n'),
       ],
     );

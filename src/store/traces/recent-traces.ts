@@ -1,4 +1,5 @@
 import type { RunTrace } from '../../engine/trace.ts';
+import { matchesFilter, newestFirst } from './trace-filter.ts';
 import { TraceSlot } from './trace-slot.ts';
 import type { TraceFilter, TraceStore } from './trace-store.ts';
 
@@ -35,13 +36,14 @@ export class RecentTraces implements TraceStore {
       ?.read();
   }
 
-  async list({ workflow, state, limit }: TraceFilter): Promise<RunTrace[]> {
+  async list(filter: TraceFilter): Promise<RunTrace[]> {
     const seen = new Set<string>();
     return this.#slotsSince(0)
       .reverse()
       .filter(({ id }) => !seen.has(id) && seen.add(id))
-      .filter((slot) => slot.workflow === (workflow ?? slot.workflow) && slot.state === (state ?? slot.state))
-      .slice(0, limit)
+      .filter((slot) => matchesFilter(slot, filter))
+      .sort(newestFirst)
+      .slice(0, filter.limit)
       .map((slot) => slot.read());
   }
 

@@ -1,10 +1,7 @@
-import type { RunState, RunTrace } from '../../engine/trace.ts';
+import type { RunTrace } from '../../engine/trace.ts';
+import type { RunFilter } from '../runs/run-store.ts';
 
-export interface TraceFilter {
-  workflow?: string;
-  state?: RunState;
-  limit: number;
-}
+export type TraceFilter = Omit<RunFilter, 'owner' | 'attention'>;
 
 /** The traces of the last `traces.keep` finished runs. */
 export interface TraceStore {
@@ -12,6 +9,6 @@ export interface TraceStore {
   record(trace: RunTrace): void;
   /** The latest with this id: a message that is delivered again runs under the same one. */
   get(id: string): Promise<RunTrace | undefined>;
-  /** The last to finish comes first, and hides any earlier one with its id. */
+  /** By `startedAt` and then `id`, the highest first. The last to finish hides any earlier one with its id. */
   list(filter: TraceFilter): Promise<RunTrace[]>;
 }

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { eventually } from '../support/server.ts';
-import { storeKinds } from './stores.ts';
+import { change, eventually, newRun, outcome, storeKinds } from './stores.ts';
 
 const LONG = 600_000;
 
@@ -102,5 +101,73 @@ describe.each(storeKinds)('worker tasks in $kind', ({ place }) => {
       const [claimed, withdrawn] = await Promise.all([claim('one'), withdrawal ?? tasks.withdraw(id)]);
       expect(claimed.length + Number(withdrawn)).toBe(1);
     }
+  });
+
+  async function runWithTask({ runs, tasks }) {
+    const claim = runs.begin(newRun(), '0');
+    await claim.commit(change([1]));
+    const task = { id: randomUUID(), queue: 'q', payload: '"payload"', run: claim.run.id };
+    await tasks.offer(task);
+    return { claim, task, id: task.id };
+  }
+
+  test("a run's task outlives its instance, with its lease and its outcome; any other does not", async () => {
+    const reopen = await place();
+    const first = await reopen();
+    const [reported, leased, waiting] = [await runWithTask(first), await runWithTask(first), await runWithTask(first)];
+    await first.tasks.claim('q', 'one', 2, LONG);
+    await first.tasks.change(reported.id, 'one', { outcome: '1' });
+    await first.tasks.offer({ id: randomUUID(), queue: 'q', payload: '0' });
+    await first.close();
+
+    const { tasks } = await reopen();
+    for (const { task } of [reported, leased, waiting]) await tasks.offer(task);
+    expect(await tasks.claim('q', 'two', 9, LONG)).toMatchObject([{ id: waiting.id, polls: 1 }]);
+    expect(await tasks.change(leased.id, 'one', { outcome: '2' })).toBe('changed');
+    const outcomes = await tasks.outcomes([reported.id, leased.id, waiting.id]);
+    expect(Object.fromEntries(outcomes)).toEqual({ [reported.id]: '1', [leased.id]: '2' });
+  });
+
+  test('a lease does not run while no instance does', async () => {
+    const reopen = await place();
+    const first = await reopen();
+    const { id } = await runWithTask(first);
+    await first.tasks.claim('q', 'one', 1, 1500);
+    await first.close();
+    await sleep(1600);
+    const { tasks } = await reopen();
+    expect(await tasks.outcomes([id])).toEqual(new Map());
+    await eventually(async () => expect(await tasks.outcomes([id])).toEqual(new Map([[id, null]])));
+  });
+
+  test("an offer revives a run's task only if no worker ever held it", async () => {
+    const store = await (await place())();
+    const { tasks } = store;
+    const { id, task } = await runWithTask(store);
+    expect(await tasks.withdraw(id)).toBe(true);
+    expect(await tasks.outcomes([id])).toEqual(new Map());
+    await tasks.offer(task);
+    expect(await tasks.claim('q', 'one', 9, LONG)).toMatchObject([{ id, payload: '"payload"' }]);
+    await tasks.end(id);
+    await tasks.offer(task);
+    expect([await tasks.claim('q', 'one', 9, LONG), await tasks.outcomes([id])]).toEqual([[], new Map([[id, null]])]);
+  });
+
+  test('ends the tasks of runs that are completed, cancelled or gone', async () => {
+    const store = await (await place())({ lapseMs: 1000 });
+    const ids = {};
+    for (const state of ['failed', 'completed', 'cancelled']) {
+      const { claim, id } = await runWithTask(store);
+      await store.tasks.claim('q', 'one', 1, LONG);
+      await claim.finish(outcome(state));
+      ids[state] = id;
+    }
+    ids.gone = randomUUID();
+    await store.tasks.offer({ id: ids.gone, queue: 'q', payload: '0', run: randomUUID() });
+    await store.tasks.claim('q', 'one', 1, LONG);
+    await eventually(async () => {
+      const ended = await store.tasks.outcomes(Object.values(ids));
+      expect(new Set(ended.keys())).toEqual(new Set([ids.completed, ids.cancelled, ids.gone]));
+    });
   });
 });

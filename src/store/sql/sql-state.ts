@@ -1,18 +1,15 @@
 import { createHash } from 'node:crypto';
 import { Turns } from '../../base/turns.ts';
 import type { SharedState } from '../shared-state.ts';
-import type { PostgresDatabase } from './database.ts';
-import { fromColumn, type Sql, toColumn } from './sql.ts';
+import { type Database, fromColumn, NOW, toColumn } from './sql.ts';
 
-const INSERT =
-  'insert into api_bridge.state (key_hash, value, expires_at) values ($1, $2, to_timestamp($3::float8 / 1000))';
-const IS_LIVE = '(expires_at is null or expires_at > now())';
+const IS_LIVE = `(expires_at is null or expires_at > ${NOW})`;
 
-export class PostgresState implements SharedState {
-  readonly #database: PostgresDatabase;
+export class SqlState implements SharedState {
+  readonly #database: Database;
   readonly #locks = new Turns();
 
-  constructor(database: PostgresDatabase) {
+  constructor(database: Database) {
     this.#database = database;
   }
 
@@ -22,11 +19,12 @@ export class PostgresState implements SharedState {
 
   async set(key: string, value: string, expiresAt?: number): Promise<void> {
     await this.#database.query(
-      `delete from api_bridge.state
-       where key_hash in (select key_hash from api_bridge.state where expires_at <= now() for update skip locked)`,
+      `delete from api_bridge.state where key_hash in (
+         select key_hash from api_bridge.state where expires_at <= ${NOW} ${this.#database.dialect.skipLocked})`,
     );
     await this.#database.query(
-      `${INSERT} on conflict (key_hash) do update set value = excluded.value, expires_at = excluded.expires_at`,
+      `insert into api_bridge.state (key_hash, value, expires_at) values ($1, $2, $3)
+       on conflict (key_hash) do update set value = excluded.value, expires_at = excluded.expires_at`,
       [keyHash(key), toColumn(value), expiresAt],
     );
   }
@@ -46,12 +44,7 @@ export class PostgresState implements SharedState {
   }
 }
 
-/** Keeps what the key already holds, which may be a newer refresh token. */
-export async function addState(sql: Sql, key: string, value: string, expiresAt: number | undefined): Promise<void> {
-  await sql.query(`${INSERT} on conflict do nothing`, [keyHash(key), toColumn(value), expiresAt]);
-}
-
 /** A key can be longer than an index allows. */
-function keyHash(key: string): Buffer {
+export function keyHash(key: string): Buffer {
   return createHash('sha256').update(key, 'utf16le').digest();
 }

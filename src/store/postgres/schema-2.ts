@@ -1,0 +1,141 @@
+import { commitBatchFunction } from './commit-batch.ts';
+
+const asMilliseconds = (time: string): string => `(extract(epoch from ${time}) * 1000)::float8`;
+/** PostgreSQL's JSON operators refuse some escapes, such as that of a NUL, wherever in the text they are. */
+const asJson = (text: string): string => String.raw`regexp_replace(${text}, '\\u[0-9a-fA-F]{4}', '\\u0020', 'g')::json`;
+
+/** The functions that statements for both databases call: see `Sql`. */
+const functions = `
+  create function api_bridge.now_ms() returns float8 language sql stable as
+    $$ select date_part('epoch', statement_timestamp()) * 1000 $$;
+  create function api_bridge.notify(channel text, payload text) returns void language sql as
+    $$ select pg_notify(channel, payload) $$;
+  create function api_bridge.next_position() returns bigint language sql as
+    $$ select nextval('api_bridge.run_positions') $$;
+`;
+
+/** sqlite/schema.ts has the same tables but for `leases`, and says what their columns mean. */
+const runs = `
+  create table api_bridge.leases (
+    id uuid primary key,
+    beat_at timestamptz not null default now(),
+    batch bigint not null default 0,
+    answer text
+  );
+
+  create table api_bridge.runs (
+    id uuid primary key,
+    workflow text not null,
+    version integer not null,
+    caller text,
+    owner text not null,
+    lane text not null,
+    background boolean not null,
+    key text,
+    request text,
+    state text not null,
+    attempt integer not null default 1,
+    revision integer not null default 0,
+    position bigint,
+    has_begun boolean not null default true,
+    started_at float8 not null,
+    ended_at float8,
+    lease uuid,
+    ticket bigint,
+    cancel_asked boolean not null default false,
+    attention boolean not null default false,
+    wrote boolean not null default false,
+    delivery text,
+    delivery_lease uuid,
+    delivery_ticket bigint,
+    code text,
+    ending text,
+    result text,
+    input text
+  );
+
+  insert into api_bridge.runs (
+    id, workflow, version, caller, owner, lane, background, state, attempt, position, has_begun,
+    started_at, ended_at, attention, wrote, code, ending, result, input
+  )
+  select id, workflow, version, caller, owner, lane, true,
+    case state when 'running' then 'interrupted' else state end, attempt, position, state <> 'queued',
+    ${asMilliseconds('started_at')},
+    case when state <> 'queued' then ${asMilliseconds('coalesce(ended_at, now())')} end,
+    state in ('running', 'interrupted')
+      or exists (select from json_array_elements(parsed -> 'uncertain'))
+      or exists (select from json_array_elements(parsed -> 'compensations') each where each ->> 'state' <> 'completed'),
+    true, parsed -> 'error' ->> 'code', ending, result, input
+  from api_bridge.background_runs, lateral (select ${asJson('ending')} as parsed) as parsing;
+
+  -- Under another name, runs are out of reach of an older instance that was frozen or cut off during the upgrade.
+  drop table api_bridge.background_runs;
+
+  create unique index on api_bridge.runs (key) where key is not null;
+  create index on api_bridge.runs (position) where state = 'queued';
+  create index on api_bridge.runs (started_at);
+  create index on api_bridge.runs (workflow, started_at);
+  create index on api_bridge.runs (owner, started_at);
+  create index on api_bridge.runs (state, started_at) where state <> 'completed';
+  create index on api_bridge.runs (code, started_at) where code is not null;
+  create index on api_bridge.runs (started_at) where attention;
+  create index on api_bridge.runs (started_at, id) where state in ('failed', 'cancelled') and not wrote and not attention;
+  create index on api_bridge.runs (request, delivery, started_at) where delivery is not null;
+  create index on api_bridge.runs (delivery_lease) where delivery = 'held';
+
+  create table api_bridge.journal (
+    run uuid not null,
+    position bigint not null,
+    data bytea not null,
+    primary key (run, position)
+  );
+
+  -- Unlike a foreign key, this costs nothing when a journal is written.
+  create function api_bridge.delete_journals() returns trigger language plpgsql as $$
+    begin
+      delete from api_bridge.journal where run = any(array(select id from deleted));
+      return null;
+    end $$;
+  create trigger delete_journals after delete on api_bridge.runs referencing old table as deleted
+    for each statement execute function api_bridge.delete_journals();
+`;
+
+/** The tasks of schema 1 ended with their instances, which have all stopped. */
+const tasks = `
+  drop table api_bridge.tasks;
+  create table api_bridge.tasks (
+    id uuid primary key,
+    queue text,
+    run uuid,
+    instance uuid not null,
+    ticket bigint not null,
+    offered_at float8,
+    due_at float8,
+    holder text,
+    lease_ms float8,
+    lease_end float8 not null default 9e15,
+    polls integer not null default 0,
+    ended_at float8,
+    progress text,
+    outcome text,
+    payload text
+  );
+  create index on api_bridge.tasks (queue, due_at) where due_at is not null;
+  create index on api_bridge.tasks (ended_at);
+
+  create table api_bridge.task_clock (id integer primary key, ticked_at float8 not null);
+  insert into api_bridge.task_clock values (1, 0);
+`;
+
+const stateAndTraces = `
+  alter table api_bridge.state alter expires_at type float8 using ${asMilliseconds('expires_at')};
+
+  alter table api_bridge.traces add caller text, add code text, add started_at float8;
+  update api_bridge.traces set (caller, code, started_at) = (
+    select substring((parsed -> 'caller')::text from '^"(.*)"$'), parsed -> 'error' ->> 'code', (parsed ->> 'startedAt')::float8
+    from (select ${asJson('trace')} as parsed) as parsing
+  );
+  alter table api_bridge.traces alter started_at set not null;
+`;
+
+export const schema2 = functions + runs + tasks + stateAndTraces + commitBatchFunction;

@@ -1,0 +1,86 @@
+import type { AddedRun, Batch, BatchChanges, Unapplied } from '../runs/batch.ts';
+import {
+  ANNOUNCE_QUEUED,
+  AS_PUT_BACK,
+  type NewRunColumns,
+  type OutcomeColumns,
+  QUEUE_LENGTH,
+  QUEUE_SPAN,
+} from '../runs/run-rows.ts';
+
+export interface Statements {
+  rows<Row>(text: string, values?: unknown[]): Row[];
+  /** Gives the number of rows changed. */
+  run(text: string, values: unknown[]): number;
+}
+
+const NEW_RUN = 'id, workflow, version, caller, owner, lane, background, key, request';
+const NEW_RUN_VALUES = '?, ?, ?, ?, ?, ?, ?, ?, ?';
+const KEPT = `${NEW_RUN}, state, attention, wrote, code, ending, result, started_at, ended_at`;
+
+const BEGIN = `insert into runs (${NEW_RUN}, state, started_at, lease, delivery, delivery_lease, input)
+  values (${NEW_RUN_VALUES}, 'running', ?, ?, ?, ?, ?) on conflict do nothing`;
+const DROP = 'delete from journal where run = ? and position = ?';
+const WRITE = `insert into journal (run, position, data) values (?, ?, ?)
+  on conflict (run, position) do update set data = excluded.data`;
+const FINISH = `update runs set
+    state = ?, attention = ?, wrote = wrote or ?, code = ?, ending = ?, result = ?, input = case when not ? then input end,
+    ended_at = now_ms(), revision = revision + 1, lease = null
+  where id = ? and lease is not null`;
+const ERASE = 'delete from journal where run = ?';
+const RELEASE = `update runs set ${AS_PUT_BACK} where id = ? and lease is not null returning ${ANNOUNCE_QUEUED}`;
+const ADD = `insert into runs (${NEW_RUN}, state, position, has_begun, started_at, input)
+  values (${NEW_RUN_VALUES}, 'queued', next_position(), false, now_ms(), ?)
+  on conflict do nothing returning ${ANNOUNCE_QUEUED}`;
+const KEEP = `insert into runs (${KEPT}, revision) values (${NEW_RUN_VALUES}, ?, ?, ?, ?, ?, ?, ?, now_ms(), 1)
+  on conflict (id) do update set (${KEPT}) = (${KEPT.replace(/\w+/g, 'excluded.$&')}), revision = revision + 1
+  where ended_at is not null and input is null`;
+const END_DELIVERY = `update runs set delivery = $1, delivery_lease = null
+  where id = $2 and delivery is not null and ($1 = 'settled' or delivery_lease = $3)`;
+
+/** Applies a batch, within a transaction. postgres/commit-batch.ts does the same for PostgreSQL. */
+export function applyBatch(sql: Statements, lease: string, batch: Batch): Unapplied {
+  const changes: BatchChanges = JSON.parse(batch.changes);
+  const unapplied: Unapplied = { exists: [], full: [] };
+  const applies = (id: string): boolean => !unapplied.exists.includes(id);
+
+  for (const run of changes.begun ?? []) {
+    const delivery = run.holds_delivery ? ['held', lease] : [null, null];
+    const inserted = sql.run(BEGIN, [...newRunValues(run), run.started_at, lease, ...delivery, run.input]);
+    if (inserted === 0) unapplied.exists.push(run.id);
+  }
+  for (const { id, position } of changes.dropped ?? []) if (applies(id)) sql.run(DROP, [id, position]);
+  for (const { id, position, start, length } of changes.written ?? []) {
+    if (applies(id)) sql.run(WRITE, [id, position, batch.bytes.subarray(start, start + length)]);
+  }
+  for (const run of changes.finished ?? []) {
+    const hasEnded = applies(run.id) && sql.run(FINISH, [...outcomeValues(run), run.erases, run.id]) > 0;
+    if (hasEnded && run.erases) sql.run(ERASE, [run.id]);
+  }
+  for (const id of changes.released ?? []) if (applies(id)) sql.rows(RELEASE, [id]);
+  if (changes.added) queueRuns(sql, changes.added, unapplied);
+  for (const run of changes.kept ?? []) sql.run(KEEP, [...newRunValues(run), ...outcomeValues(run), run.started_at]);
+  for (const { id, state } of changes.deliveries ?? []) sql.run(END_DELIVERY, [state, id, lease]);
+  return unapplied;
+}
+
+function queueRuns(sql: Statements, runs: AddedRun[], { exists, full }: Unapplied): void {
+  const measure = (expression: string): number => Number(sql.rows<{ n: number }>(`select ${expression} as n`)[0]?.n);
+  let queued = measure(QUEUE_SPAN);
+  if (runs.some(({ most_queued }) => queued + runs.length > most_queued)) queued = measure(QUEUE_LENGTH);
+  for (const run of runs) {
+    if (queued >= run.most_queued) {
+      const known = sql.rows('select 1 from runs where id = ? or key = ?', [run.id, run.key]);
+      (known.length > 0 ? exists : full).push(run.id);
+    } else if (sql.rows(ADD, [...newRunValues(run), run.input]).length > 0) queued++;
+    else exists.push(run.id);
+  }
+}
+
+function newRunValues(run: NewRunColumns): unknown[] {
+  return [run.id, run.workflow, run.version, run.caller, run.owner, run.lane, run.background, run.key, run.request];
+}
+
+function outcomeValues(run: Omit<OutcomeColumns, 'result'> & { result: string | null }): unknown[] {
+  return [run.state, run.attention, run.wrote, run.code, run.ending, run.result];
+}

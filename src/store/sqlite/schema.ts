@@ -1,0 +1,91 @@
+/** Marks the file as ours: "ABrg". */
+export const APPLICATION_ID = 0x41427267;
+/** The format of the data folder that brought this schema. */
+export const SCHEMA_VERSION = 2;
+
+/** postgres/schema-2.ts has the same tables. Large columns come last, so that reading the others need not pass them. */
+export const schema = `
+  pragma application_id = ${APPLICATION_ID};
+  pragma user_version = ${SCHEMA_VERSION};
+
+  create table state (key_hash blob primary key, expires_at real, value text not null);
+  create index state_by_expiry on state (expires_at);
+
+  create table runs (
+    id text primary key,
+    workflow text not null,
+    version integer not null,
+    caller text,
+    owner text not null,
+    lane text not null,
+    background integer not null,
+    key text,
+    request text,
+    state text not null,
+    attempt integer not null default 1,
+    revision integer not null default 0,
+    position integer,                        -- in the queue
+    has_begun integer not null default true, -- this attempt has been claimed
+    started_at real not null,
+    ended_at real,
+    lease text,                              -- of the instance that is running it
+    ticket integer,                          -- of the statement by which that instance claimed it
+    cancel_asked integer not null default false,
+    attention integer not null default false,
+    wrote integer not null default false,
+    delivery text,
+    delivery_lease text,                     -- of the instance that holds its message
+    delivery_ticket integer,
+    code text,                               -- of the error in its ending
+    ending text,
+    result text,
+    input text
+  ) strict;
+
+  -- A run that completes is left in only the primary key and the next four.
+  create index runs_by_start on runs (started_at);
+  create index runs_by_workflow on runs (workflow, started_at);
+  create index runs_by_owner on runs (owner, started_at);
+  create unique index runs_by_key on runs (key) where key is not null;
+  create index runs_in_queue on runs (state, position) where state = 'queued';
+  create index runs_by_state on runs (state, started_at) where state <> 'completed';
+  create index runs_by_code on runs (code, started_at) where code is not null;
+  create index runs_for_attention on runs (started_at) where attention;
+  create index runs_to_drop on runs (started_at, id) where state in ('failed', 'cancelled') and not wrote and not attention;
+  create index runs_by_request on runs (request, delivery, started_at) where delivery is not null;
+  create index runs_with_message on runs (delivery_lease) where delivery = 'held';
+
+  create table journal (
+    run text not null,
+    position integer not null,
+    data blob not null,
+    primary key (run, position)
+  ) strict;
+
+  create trigger delete_journal after delete on runs begin
+    delete from journal where run = old.id;
+  end;
+
+  create table tasks (
+    id text primary key,
+    queue text,
+    run text,
+    instance text not null, -- the last that offered or ended it
+    ticket integer not null,
+    offered_at real,
+    due_at real,
+    holder text,
+    lease_ms real,
+    lease_end real not null default 9e15,
+    polls integer not null default 0,
+    ended_at real,
+    progress text,
+    outcome text,
+    payload text
+  );
+  create index tasks_on_offer on tasks (queue, due_at) where due_at is not null;
+  create index tasks_by_end on tasks (ended_at);
+
+  create table task_clock (id integer primary key, ticked_at real not null);
+  insert into task_clock values (1, 0);
+`;
