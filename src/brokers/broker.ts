@@ -53,7 +53,7 @@ export interface Consumer {
   connected(): void;
   /** Call `handle` through these, which limit concurrency. They are kept across reconnects, as runs may still be going. */
   readonly lanes: Lanes;
-  /** True acknowledges the message. False gives it back, and happens only after `stop`. Never rejects. */
+  /** True acknowledges the message. False gives it back, and happens only after `stop` or once its `channel` is gone. Never rejects. */
   handle(message: IncomingMessage): Promise<boolean>;
 }
 
@@ -66,6 +66,8 @@ export interface IncomingMessage {
   /** Content-Type among them, if the message has one. Names are as the sender wrote them. */
   headers: [name: string, value: string][];
   body: Uint8Array;
-  /** Resolves once a copy that carries `reason` is safely in the source's `deadLetter`. */
-  deadLetter(reason: string): Promise<void>;
+  /** Strikes when the broker has taken this delivery back, where that can be known. The same for all of one channel. */
+  channel?: Cancellation;
+  /** Resolves once a copy that carries `reason` is safely in the source's `deadLetter`. It gets `newId` if it had no id. */
+  deadLetter(reason: string, newId: string): Promise<void>;
 }

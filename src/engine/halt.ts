@@ -31,6 +31,7 @@ const NEVER_HIDDEN = new Set([
   'script_error',
   'script_limit',
   'call_too_deep',
+  'call_refused',
   'idempotency_key_reused',
   'internal_error',
   'run_continues',

@@ -39,6 +39,8 @@ export interface Footprint {
   readonly children: readonly ChildWorkflow[];
   /** The most writes that one run can make: none, one, or any larger number for more than one. */
   countWrites(writesOf: (called: ChildWorkflow) => number): number;
+  /** The connections that it names, and the origins written in its other URLs. */
+  readonly upstreams: readonly string[];
   /** What it reads of `request.headers`, `context` and `caller.claims`. */
   readonly headers: Names;
   readonly contextKeys: Names;

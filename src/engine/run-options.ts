@@ -2,7 +2,7 @@ import type { JsonObject } from '../data/json.ts';
 import type { Failure } from '../failure/failure.ts';
 import type { Journal, Stop } from './journal/journal.ts';
 import type { Reply } from './message/messages.ts';
-import type { RunTrace, StepTrace } from './trace.ts';
+import type { RunTrace, StepTrace, UnsettledWrite } from './trace.ts';
 
 export interface RunCaller {
   /** Null for an anonymous caller. */
@@ -36,6 +36,8 @@ export interface RunOptions {
   /** How many `call` and `start` steps lead to this run. */
   depth?: number;
   taskToDomain?: TaskDomains;
+  /** The workflow's `allow` has been checked. */
+  isAdmitted?: boolean;
   /** Of a run stored in format 1. */
   undone?: Undone;
   /** With one, the run goes on from what it holds, and records what it does. */
@@ -52,6 +54,7 @@ export interface RunResult {
   failure: Failure | undefined;
   /** A write succeeded or is uncertain, so running it again could repeat that write. */
   wrote: boolean;
+  unsettled: UnsettledWrite[] | undefined;
   /** Set if its journal stopped it before it ended by itself. */
   stop: Stop['kind'] | undefined;
 }

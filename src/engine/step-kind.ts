@@ -88,6 +88,8 @@ export interface StepAction {
   readonly writes?: boolean;
   /** It writes once at most. Otherwise its workflow is taken to make several writes. */
   readonly writesOnce?: boolean;
+  /** The connection or origin that it waits on. */
+  readonly upstream?: string;
   readonly child?: ChildWorkflow;
   /** Of its own lists of steps, one runs at most. */
   readonly runsOneBranch?: boolean;

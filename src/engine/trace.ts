@@ -95,3 +95,13 @@ export function needsPerson({
     state === 'interrupted' || !!uncertain?.length || !!compensations?.some((report) => report.state !== 'completed')
   );
 }
+
+/** An uncertain write, as `settle` takes it. In loops within loops, `pass` is a list that starts with the outermost. */
+export interface UnsettledWrite {
+  step: string;
+  pass?: number | number[];
+}
+
+export interface WriteAccount extends Pick<RunTrace, 'written' | 'uncertain'> {
+  unsettled?: UnsettledWrite[];
+}

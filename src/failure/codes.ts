@@ -30,6 +30,7 @@ export const failureCodes = {
     500,
     '`call` and `start` steps nest deeper than `limits.callDepth`, or one run has more calls in progress than `limits.runsInFlight`.',
   ],
+  call_refused: [500, 'A `call` step names a workflow that has an `idempotencyKey` of its own.'],
   workflow_missing: [500, 'A `call` or `start` step names a workflow or version that is not registered.'],
   plugin_error: [500, "A plugin's step threw."],
   interrupted: [500, 'The run was cut off, and cannot go on without a person.'],

@@ -53,6 +53,11 @@ export class LiveCatalog implements Catalog {
     return (await this.version(name, version))?.workflow();
   }
 
+  /** The version that a run has begun with, which it keeps even if the workflow is deleted. */
+  async findBegun(name: string, version: number): Promise<Workflow | undefined> {
+    return (await this.find(name, version)) ?? (await this.version(name, version))?.workflow();
+  }
+
   match(method: string, path: string): { workflow: Workflow; params: Record<string, string> } | undefined {
     const found = this.#routes.match(method, path);
     const workflow = found && this.current(found.name);

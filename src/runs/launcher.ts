@@ -5,24 +5,43 @@ import type { Workflow } from '../engine/plan.ts';
 import type { Ports } from '../engine/ports/ports.ts';
 import { RootRun } from '../engine/run/root-run.ts';
 import type { RunEnvironment } from '../engine/run/setting.ts';
-import type { RunHandle, RunObserver, RunOptions, RunResult } from '../engine/run-options.ts';
+import type { RunHandle, RunObserver, RunOptions } from '../engine/run-options.ts';
 import { Failure } from '../failure/failure.ts';
-import { stackFrames } from '../failure/stack-frames.ts';
-import type { TraceStore } from '../store/traces/trace-store.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
+import type { RunHistory } from './run-history.ts';
+import { Shares } from './shares.ts';
 
 export interface LauncherParts {
   environment: RunEnvironment;
   telemetry: Telemetry;
-  traces: TraceStore;
+  history: RunHistory;
   log: Log;
 }
+
+export interface LaunchOptions extends RunOptions {
+  /** The connections and origins whose shares it counts against. */
+  upstreams?: readonly string[];
+  /** It comes from the queue, which shares its slots out by itself. */
+  isQueued?: boolean;
+  /** Replaces some of the real ones, for a run with mocks. */
+  ports?: Partial<Ports>;
+}
+
+interface InFlight {
+  run: RunHandle;
+  options: RunOptions;
+}
+
+const NO_UPSTREAMS: readonly string[] = [];
+const WARN_EVERY = 10_000;
 
 /** Starts every run on this instance, so it is where they are counted, bounded and recorded. */
 export class Launcher {
   readonly #parts: LauncherParts;
-  /** Each run, and whether others may look at it: an inspected one holds payloads. */
-  readonly #inFlight = new Roster<{ run: RunHandle; isVisible: boolean }>();
+  readonly #inFlight = new Roster<InFlight>();
+  readonly #workflows = new Shares();
+  readonly #upstreams = new Shares();
+  #warnedAt = -Infinity;
 
   constructor(parts: LauncherParts) {
     this.#parts = parts;
@@ -33,29 +52,44 @@ export class Launcher {
     return this.#parts.environment.limits.runsInFlight - this.#inFlight.size;
   }
 
-  /** Throws `overloaded` past `limits.runsInFlight`. `ports` replaces some of the real ones, for a run with mocks. */
-  start(workflow: Workflow, request: RunRequest, options: RunOptions, ports?: Partial<Ports>): RunHandle {
-    const { environment, telemetry, traces } = this.#parts;
-    if (this.room <= 0) {
-      telemetry.refused();
-      throw new Failure(
-        'overloaded',
-        `The bridge is running as many runs as limits.runsInFlight (${environment.limits.runsInFlight}).`,
-      );
-    }
+  /** Throws `overloaded` if a run of this workflow could not start now. */
+  checkRoom(
+    workflow: string,
+    { upstreams = NO_UPSTREAMS, isQueued }: Pick<LaunchOptions, 'upstreams' | 'isQueued'>,
+  ): void {
+    const { room } = this;
+    if (room <= 0) throw this.#refusal('The bridge is running as many runs as', {});
+    if (isQueued) return;
+    if (this.#workflows.exceeded([workflow], room))
+      throw this.#refusal('The workflow has all its share of', { workflow });
+    const upstream = this.#upstreams.exceeded(upstreams, room);
+    if (upstream) throw this.#refusal('An upstream of the workflow has all its share of', { workflow, upstream });
+  }
+
+  /** Throws as `checkRoom` does. */
+  start(workflow: Workflow, request: RunRequest, options: LaunchOptions): RunHandle {
+    const { environment, telemetry, history } = this.#parts;
+    const { ports, upstreams = NO_UPSTREAMS } = options;
+    this.checkRoom(workflow.name, options);
     const watch = telemetry.watch(workflow, request);
     const watcher = options.observer
       ? { traceparent: watch.traceparent, observer: both(options.observer, watch.observer) }
       : watch;
     const surroundings = ports ? { ...environment, ports: { ...environment.ports, ...ports } } : environment;
     const run = new RootRun(workflow, request, options, surroundings, watcher);
-    const leave = this.#inFlight.add({ run, isVisible: !options.inspect });
+    const leave = this.#inFlight.add({ run, options });
+    const names = [workflow.name];
+    this.#workflows.add(names, 1);
+    this.#upstreams.add(upstreams, 1);
     run.result.then((result) => {
       leave();
+      this.#workflows.add(names, -1);
+      this.#upstreams.add(upstreams, -1);
+      if (result.stop === 'paused' || result.stop === 'lost') return watch.left();
       watch.ended(result.trace);
-      // A background run's trace is stored with it.
-      if (!options.background && !options.inspect) traces.record(result.trace);
-      if (result.failure) this.#logFailure(result, result.failure);
+      history.log(result);
+      // A stored run's trace is stored with it.
+      if (!options.inspect && !options.journal?.store.mayBeStored) history.keep(result);
     });
     return run;
   }
@@ -65,8 +99,16 @@ export class Launcher {
     return undefined;
   }
 
-  *inFlight(): Generator<RunHandle> {
-    for (const { run, isVisible } of this.#inFlight.members()) if (isVisible) yield run;
+  /** Inspected runs hold payloads, so nobody else may look at them. */
+  *inFlight({ unstoredOnly = false } = {}): Generator<RunHandle> {
+    for (const { run, options } of this.#inFlight.members()) {
+      if (!options.inspect && !(unstoredOnly && options.journal?.store.mayBeStored)) yield run;
+    }
+  }
+
+  /** Cancels the runs that could not go on anywhere else. */
+  cancelUnjournalled(): void {
+    for (const { run, options } of this.#inFlight.members()) if (!options.journal) run.cancel();
   }
 
   /** Resolves once no run is in flight. */
@@ -74,22 +116,15 @@ export class Launcher {
     while (this.#inFlight.size > 0) await Promise.all([...this.#inFlight.members()].map(({ run }) => run.result));
   }
 
-  #logFailure({ trace }: RunResult, { code, message, facts, status }: Failure): void {
-    const { id, workflow, version, uncertain, compensations } = trace;
-    const fields = {
-      runId: id,
-      workflow,
-      version,
-      code,
-      step: facts.step,
-      upstreamStatus: facts.upstreamStatus,
-      uncertain,
-      compensations,
-    };
-    const needsAPerson = uncertain !== undefined || compensations?.some(({ state }) => state !== 'completed');
-    if (code === 'internal_error') this.#parts.log.error({ ...fields, stack: stackFrames(facts.cause) }, message);
-    else if (needsAPerson) this.#parts.log.error(fields, message);
-    else if (status >= 500) this.#parts.log.warn(fields, message);
+  #refusal(opening: string, fields: Record<string, string>): Failure {
+    const { environment, telemetry, log } = this.#parts;
+    const detail = `${opening} limits.runsInFlight (${environment.limits.runsInFlight}).`;
+    telemetry.refused();
+    if (performance.now() - this.#warnedAt > WARN_EVERY) {
+      this.#warnedAt = performance.now();
+      log.warn({ ...fields, code: 'overloaded' }, `Refusing runs. ${detail}`);
+    }
+    return new Failure('overloaded', detail, { harmless: true });
   }
 }
 

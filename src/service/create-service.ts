@@ -9,9 +9,14 @@ import { openBrokers } from '../brokers/brokers.ts';
 import { knownNames } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import type { Environment } from '../config/substitute.ts';
+import { SecretMask } from '../engine/journal/secret-mask.ts';
 import type { Ports } from '../engine/ports/ports.ts';
 import { openRegistry } from '../registry/open-registry.ts';
+import { Interventions } from '../runs/interventions.ts';
+import { JournalledRuns } from '../runs/journalled-runs.ts';
+import { KeyedRuns } from '../runs/keyed-runs.ts';
 import { Launcher } from '../runs/launcher.ts';
+import { RunHistory } from '../runs/run-history.ts';
 import { createSandbox } from '../sandbox/sandbox.ts';
 import { openStore } from '../store/open-store.ts';
 import type { SharedState } from '../store/shared-state.ts';
@@ -19,6 +24,7 @@ import { openTelemetry } from '../telemetry/telemetry.ts';
 import { createUpstream } from '../upstream/upstream.ts';
 import { createCompiler } from './create-compiler.ts';
 import { createDrafts } from './drafts/drafts.ts';
+import { drainRuns } from './drain.ts';
 import { createMemoryCache } from './memory-cache.ts';
 import { type Extension, loadPlugins } from './plugins/load-plugins.ts';
 import { RunOperations } from './run-operations.ts';
@@ -87,7 +93,12 @@ async function assemble(
   const access = openAccess({ config, adminKey, state: store.state, upstream, log });
   const { workflows, catalog } = own(await openRegistry({ store, compiler, folder: config.workflows, limits, log }));
   const brokers = own(openBrokers(config.brokers, log));
-  const telemetry = own(await openTelemetry({ config, log, env, brokers, catalog }));
+  const outlivesProcess = dataFolder !== undefined || config.store !== undefined;
+  const { keepFor, resumeWithin, drainFor } = config.runs;
+  // A store in memory must not grow to the size that suits a disk.
+  const keepFailed = outlivesProcess ? config.runs.keepFailed : Math.min(config.runs.keepFailed, config.traces.keep);
+  const history = own(new RunHistory({ store: store.runs, traces: store.traces, log, keepFor, keepFailed }));
+  const telemetry = own(await openTelemetry({ config, log, env, brokers, catalog, history }));
   const tasks = own(new WorkerTasks(store.tasks, config.runs.taskLease, log));
 
   const ports: Ports = {
@@ -98,29 +109,42 @@ async function assemble(
     publisher: brokers,
     workflows: catalog,
     background: {
-      start: (child) => background.start(child),
-      task(task, cancellation, whileUnclaimed) {
+      start: (child, whileAway) => background.start(child, whileAway),
+      task(task, wait) {
         background.markWaiting(task.runId);
-        return tasks.run(task, cancellation, whileUnclaimed);
+        return tasks.run(task, wait);
       },
+      endTask: (id) => tasks.end(id),
     },
   };
-  const launcher = new Launcher({ environment: { ports, limits, secrets }, telemetry, traces: store.traces, log });
-  const background: BackgroundRuns = new BackgroundRuns({ store: store.runs, catalog, launcher, config, log });
-  const execution = new WorkflowCalls({ catalog, compiler, launcher, background });
+  const environment = { ports, limits, secrets };
+  const settings = { clock: systemClock, mask: new SecretMask(secrets), resumeWithin };
+  const launcher = new Launcher({ environment, telemetry, history, log });
+  const common = {
+    store: store.runs,
+    catalog,
+    compiler,
+    environment,
+    settings,
+    launcher,
+    history,
+    log,
+    mostQueued: limits.runsQueued,
+  };
+  const journalled = new JournalledRuns(common);
+  const keyed = new KeyedRuns({ ...common, journalled });
+  const runParts = { ...common, journalled, keyed };
+  const background: BackgroundRuns = new BackgroundRuns(runParts);
+  const execution = new WorkflowCalls({ ...runParts, background, outlivesProcess });
   const credentials = (): string[] => [...Object.values(secrets), ...upstream.credentials()];
+  history.open();
   background.open();
 
   let triggers: Triggers | undefined;
   let drained: Promise<void> | undefined;
   let closed: Promise<void> | undefined;
   const drain = (): Promise<void> => {
-    drained ??= (async () => {
-      execution.isDraining = true;
-      tasks.drain();
-      await Promise.all([triggers?.close(), background.close()]);
-      await launcher.idle();
-    })();
+    drained ??= drainRuns({ execution, tasks, triggers, background, journalled, launcher }, drainFor, outlivesProcess);
     return drained;
   };
 
@@ -135,13 +159,19 @@ async function assemble(
     tasks,
     credentials,
     drafts: createDrafts({ config, catalog, compiler, launcher, ports, credentials }),
-    runs: new RunOperations({ launcher, traces: store.traces, store: store.runs, background, log }),
+    runs: new RunOperations({
+      launcher,
+      traces: store.traces,
+      store: store.runs,
+      interventions: new Interventions(common),
+      log,
+    }),
     metrics: (caller) => telemetry.metrics(caller),
     get isReady() {
       return !execution.isDraining;
     },
     startTriggers() {
-      triggers ??= startTriggers({ config, log, brokers, catalog, launcher, telemetry });
+      triggers ??= startTriggers({ ...runParts, config, brokers, telemetry });
     },
     backgroundIdle: () => background.idle(),
     drain,

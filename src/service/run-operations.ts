@@ -1,30 +1,34 @@
 import { type Action, type Caller, may, permit } from '../access/caller.ts';
-import type { BackgroundRuns } from '../background/queue/background-runs.ts';
-import { systemClock } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
 import type { RunTrace } from '../engine/trace.ts';
 import { Failure } from '../failure/failure.ts';
+import type { Interventions, SettleRequest } from '../runs/interventions.ts';
+import type { FoundRun } from '../runs/journalled-runs.ts';
 import type { Launcher } from '../runs/launcher.ts';
-import { decodeResult } from '../runs/run-input.ts';
-import type { RunStore, StoredRun } from '../store/runs/run-store.ts';
-import type { TraceFilter, TraceStore } from '../store/traces/trace-store.ts';
-import type { RunService, RunView } from './service.ts';
-
-type RunSummary = Omit<RunView, 'steps' | 'reply'>;
+import { decodeResult, shownReply } from '../runs/run-result.ts';
+import { hasEnded, type RunStore, type StoredRun } from '../store/runs/run-store.ts';
+import { matchesFilter, newestFirst } from '../store/traces/trace-filter.ts';
+import type { TraceStore } from '../store/traces/trace-store.ts';
+import { asOfNow, DEFAULT_LIMIT, positionOf, summaryOf, withoutSteps } from './run-views.ts';
+import type { RunQuery, RunService, RunSummary, RunView } from './service.ts';
 
 export interface RunSources {
   launcher: Pick<Launcher, 'find' | 'inFlight'>;
-  /** The runs that have ended, other than background runs. */
+  /** The latest runs that kept no journal. */
   traces: TraceStore;
   store: RunStore;
-  background: BackgroundRuns;
+  interventions: Interventions;
   log: Log;
 }
 
-const DEFAULT_LIMIT = 100;
-const AUDIT_MESSAGES = { cancel: 'Run cancelled', rerun: 'Run queued again' };
+const AUDIT_MESSAGES = {
+  cancel: 'Run cancelled',
+  rerun: 'Run queued again',
+  settle: 'Write settled',
+  dismiss: 'Run dismissed',
+};
 
-/** One view of runs in flight, recent traces and background runs. */
+/** One view of runs in flight, recent traces and stored runs, and what people may do with them. */
 export class RunOperations implements RunService {
   readonly #sources: RunSources;
 
@@ -32,41 +36,47 @@ export class RunOperations implements RunService {
     this.#sources = sources;
   }
 
-  async list(caller: Caller, { workflow, state, limit = DEFAULT_LIMIT }: Partial<TraceFilter>): Promise<RunSummary[]> {
-    const { store, traces } = this.#sources;
-    const filter = { workflow, state, limit };
+  async list(caller: Caller, { cursor, attention, limit = DEFAULT_LIMIT, ...query }: RunQuery): Promise<RunSummary[]> {
+    const { store, traces, launcher } = this.#sources;
+    const filter = { ...query, limit, after: cursor === undefined ? undefined : positionOf(cursor) };
     const owner = onlyOwn(caller, 'view');
-    if (owner !== undefined) return (await store.list({ ...filter, owner })).map(summaryOf);
-    const live = this.#inFlight(filter);
-    const [stored, ended] = await Promise.all([store.list(filter), traces.list(filter)]);
-    // A trigger's attempts share an id, so an ended trace can be of an attempt before the one in flight.
-    const traced = [...live.map(asOfNow), ...ended].sort((a, b) => a.startedAt - b.startedAt).map(withoutSteps);
-    // Of two sightings of one run, the one further along this list is the better.
-    const byId = new Map([...traced, ...stored.map(summaryOf)].map((run) => [run.id, run]));
-    return [...byId.values()].sort((a, b) => b.startedAt - a.startedAt).slice(0, limit);
+    if (owner !== undefined || attention) return (await store.list({ ...filter, owner, attention })).map(summaryOf);
+    const live = Array.from(launcher.inFlight({ unstoredOnly: true }), ({ trace }) => trace).filter((trace) =>
+      matchesFilter(trace, filter),
+    );
+    const [stored, ended] = await Promise.all([store.list({ ...filter, attention }), traces.list(filter)]);
+    // Only the store knows whether a run still needs attention.
+    const traced = [...live.map(asOfNow), ...ended.filter((trace) => attention === undefined || !trace.attention)];
+    // Of two sightings of one run, the one further along this list is the better. A trigger's attempts share an id.
+    const sightings = [...traced.sort(newestFirst).reverse().map(withoutSteps), ...stored.map(summaryOf)];
+    return [...new Map(sightings.map((run) => [run.id, run])).values()].sort(newestFirst).slice(0, limit);
   }
 
   async get(caller: Caller, id: string): Promise<RunView> {
     const owner = onlyOwn(caller, 'view');
-    let stored: Awaited<ReturnType<RunStore['get']>>;
+    let found: FoundRun | undefined;
     try {
-      stored = await this.#stored(id, owner);
+      found = await this.#stored(id, owner);
     } catch (error) {
       // Workflows go on running while the store is away, and this instance knows its own runs.
       const own = owner === undefined && (await this.#trace(id));
       if (own) return own;
       throw error;
     }
-    if (!stored) return (await this.#trace(id)) ?? notFound();
-    const { run, result } = stored;
-    if (result === undefined) return { ...summaryOf(run), steps: this.#live(id)?.steps ?? [] };
-    const { steps, reply } = decodeResult(result);
+    if (!found) return (await this.#trace(id)) ?? notFound();
+    const { run } = found;
+    const result = decodeResult(found.result);
+    const { steps, earlierAttempts } = result;
+    if (!hasEnded(run.state)) return { ...summaryOf(run), earlierAttempts, steps: this.#live(id)?.steps ?? [] };
+    // A message that only reads is tried again under the same id, and only its failures are stored.
+    const later = run.owner === '' ? await this.#trace(id).catch(() => undefined) : undefined;
+    if (later && later.startedAt > run.startedAt) return later;
     const showsReply = run.owner === caller.id || may(caller, 'administer');
-    return { ...summaryOf(run), steps, ...(showsReply && { reply }) };
+    return { ...summaryOf(run), earlierAttempts, steps, reply: showsReply ? shownReply(result) : undefined };
   }
 
   async cancel(caller: Caller, id: string): Promise<void> {
-    const { launcher, store } = this.#sources;
+    const { launcher, store, interventions } = this.#sources;
     const owner = onlyOwn(caller, 'edit');
     const handle = launcher.find(id);
     // Needs no store, so it works during an outage too.
@@ -74,34 +84,46 @@ export class RunOperations implements RunService {
       handle.cancel();
       return this.#audit('cancel', caller, handle.trace);
     }
-    const run = await this.#known(id, owner);
-    if (!(await store.cancel(id))) throw new Failure('conflict', 'The run has already ended.');
-    this.#audit('cancel', caller, run);
+    const found = await this.#known(id, owner);
+    if (hasEnded(found.run.state) && owner === undefined) await interventions.undo(found);
+    else if (!(await store.cancel(id))) throw new Failure('conflict', 'The run has already ended.');
+    this.#audit('cancel', caller, found.run);
   }
 
   async rerun(caller: Caller, id: string): Promise<{ runId: string }> {
     permit(caller, 'edit');
-    const run = await this.#known(id);
-    if (!('lane' in run)) throw new Failure('conflict', 'Only a background run keeps its input, and can be run again.');
-    await this.#sources.background.rerun(run);
-    this.#audit('rerun', caller, run);
+    const found = await this.#known(id);
+    await this.#sources.interventions.rerun(found);
+    this.#audit('rerun', caller, found.run);
     return { runId: id };
   }
 
-  #inFlight({ workflow, state }: TraceFilter): RunTrace[] {
-    return Array.from(this.#sources.launcher.inFlight(), ({ trace }) => trace).filter(
-      (trace) => (state ?? trace.state) === trace.state && (workflow ?? trace.workflow) === trace.workflow,
-    );
+  async settle(caller: Caller, id: string, request: SettleRequest): Promise<void> {
+    permit(caller, 'edit');
+    const found = await this.#known(id);
+    await this.#sources.interventions.settle(found, request, caller.name);
+    const { step, pass, happened } = request;
+    this.#audit('settle', caller, found.run, { step, pass, happened });
+  }
+
+  async dismiss(caller: Caller, id: string, note?: string): Promise<void> {
+    permit(caller, 'edit');
+    const found = await this.#known(id);
+    await this.#sources.interventions.dismiss(found, note, caller.name);
+    this.#audit('dismiss', caller, found.run);
   }
 
   /** With an `owner`, any other run is as good as absent. */
-  async #stored(id: string, owner: string | undefined): ReturnType<RunStore['get']> {
-    const stored = await this.#sources.store.get(id);
-    return owner === undefined || stored?.run.owner === owner ? stored : notFound();
+  async #stored(id: string, owner: string | undefined): Promise<FoundRun | undefined> {
+    const found = await this.#sources.store.get(id);
+    return owner === undefined || found?.run.owner === owner ? found : notFound();
   }
 
-  async #known(id: string, owner?: string): Promise<StoredRun | RunTrace> {
-    return (await this.#stored(id, owner))?.run ?? (await this.#trace(id)) ?? notFound();
+  async #known(id: string, owner?: string): Promise<FoundRun> {
+    const found = await this.#stored(id, owner);
+    if (found) return found;
+    const trace = (await this.#trace(id)) ?? notFound();
+    throw new Failure('conflict', `The run is ${trace.state}, and kept no journal.`);
   }
 
   async #trace(id: string): Promise<RunTrace | undefined> {
@@ -113,43 +135,26 @@ export class RunOperations implements RunService {
     return running && asOfNow(running.trace);
   }
 
-  #audit(audit: keyof typeof AUDIT_MESSAGES, caller: Caller, { id, workflow, version }: StoredRun | RunTrace): void {
-    this.#sources.log.info({ audit, caller: caller.name, runId: id, workflow, version }, AUDIT_MESSAGES[audit]);
+  #audit(
+    audit: keyof typeof AUDIT_MESSAGES,
+    caller: Caller,
+    { id, workflow, version }: StoredRun | RunTrace,
+    more?: object,
+  ): void {
+    this.#sources.log.info(
+      { audit, caller: caller.name, runId: id, workflow, version, ...more },
+      AUDIT_MESSAGES[audit],
+    );
   }
 }
 
-/** The caller's id if `action` is allowed on its own background runs only; undefined if it is on all runs. */
+/** The caller's id if `action` is allowed on its own stored runs only; undefined if it is on all runs. */
 function onlyOwn(caller: Caller, action: Action): string | undefined {
   if (may(caller, action)) return undefined;
   permit(caller, 'execute');
   return caller.id;
 }
 
-function withoutSteps({ steps: _, ...summary }: RunTrace): RunSummary {
-  return summary;
-}
-
-function summaryOf({ id, workflow, version, state, caller, startedAt, attempt, ending }: StoredRun): RunSummary {
-  const durationMs = state === 'running' ? timeSince(startedAt) : 0;
-  const summary = { id, workflow, version, state, caller, startedAt, durationMs, background: true, attempt };
-  if (state !== 'interrupted') return { ...summary, ...ending };
-  return { ...summary, error: { code: 'interrupted', detail: 'The instance stopped while the run was in progress.' } };
-}
-
 function notFound(): never {
   throw new Failure('not_found', 'There is no such run, or it is no longer kept.');
-}
-
-/** The start may be by the database's clock, which can be ahead. */
-function timeSince(startedAt: number): number {
-  return Math.max(0, Math.round(systemClock.now() - startedAt));
-}
-
-/** Durations are written when a step or a run ends; until then they are the time so far. */
-function asOfNow(trace: RunTrace): RunTrace {
-  const durationMs = timeSince(trace.startedAt);
-  const steps = trace.steps.map((step) =>
-    step.state === 'running' ? { ...step, durationMs: Math.max(0, Math.round(durationMs - step.startMs)) } : step,
-  );
-  return { ...trace, durationMs, steps };
 }

@@ -7,9 +7,12 @@ import type { Json, JsonObject } from '../data/json.ts';
 import type { Finding } from '../document/finding.ts';
 import type { Reply, RunRequest } from '../engine/message/messages.ts';
 import type { PlanInput } from '../engine/plan.ts';
-import type { RunState, RunTrace } from '../engine/trace.ts';
+import type { RunTrace } from '../engine/trace.ts';
 import type { Catalog } from '../registry/catalog.ts';
 import type { WorkflowService } from '../registry/workflow-service.ts';
+import type { SettleRequest } from '../runs/interventions.ts';
+import type { EarlierAttempt, ShownReply } from '../runs/run-result.ts';
+import type { RunEnding, RunFilter } from '../store/runs/run-store.ts';
 
 /** What REST, gRPC, the command line and the library all call. Methods throw or reject with a Failure. */
 export interface BridgeService {
@@ -26,7 +29,7 @@ export interface BridgeService {
   metrics(caller: Caller): string;
   /** False once it is stopping. */
   readonly isReady: boolean;
-  /** Takes no new work, and resolves when the runs in flight have finished. Workers can still finish their tasks. */
+  /** Takes no new work, and resolves when each run in flight has finished or been handed over. Workers can still report. */
   drain(): Promise<void>;
   /** Drains, and then lets go of everything. */
   close(): Promise<void>;
@@ -72,21 +75,29 @@ export interface DraftService {
   editorSchema(caller: Caller): JsonObject;
 }
 
-export interface RunView extends RunTrace {
+export interface RunView extends RunTrace, Pick<RunEnding, 'unsettled' | 'settled' | 'dismissed'> {
   background?: boolean;
-  /** Counts a background run's reruns, from 1. */
+  /** Counts a stored run's reruns, from 1. */
   attempt?: number;
-  /** Of a finished background run, for whoever started it and for admins. */
-  reply?: { status: number; body: Json; encoding?: 'base64' };
+  earlierAttempts?: EarlierAttempt[];
+  /** Of a stored run whose caller did not get it, for that caller and for admins. */
+  reply?: ShownReply;
+}
+
+export type RunSummary = Omit<RunView, 'steps' | 'reply' | 'earlierAttempts'>;
+
+export interface RunQuery extends Partial<Omit<RunFilter, 'owner' | 'after'>> {
+  /** Lists the runs after those of an earlier page. */
+  cursor?: string;
 }
 
 export interface RunService {
   /** Newest first. */
-  list(
-    caller: Caller,
-    filter: { workflow?: string; state?: RunState; limit?: number },
-  ): Promise<Omit<RunView, 'steps' | 'reply'>[]>;
+  list(caller: Caller, query: RunQuery): Promise<RunSummary[]>;
   get(caller: Caller, id: string): Promise<RunView>;
+  /** Stops a run in progress, or undoes one that failed or was interrupted. */
   cancel(caller: Caller, id: string): Promise<void>;
   rerun(caller: Caller, id: string): Promise<{ runId: string }>;
+  settle(caller: Caller, id: string, request: SettleRequest): Promise<void>;
+  dismiss(caller: Caller, id: string, note?: string): Promise<void>;
 }

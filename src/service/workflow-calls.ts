@@ -1,50 +1,140 @@
+import { randomUUID } from 'node:crypto';
 import { anonymous, type Caller, may, permit } from '../access/caller.ts';
 import type { BackgroundRuns } from '../background/queue/background-runs.ts';
-import { jsonReply, type Reply, type RunRequest } from '../engine/message/messages.ts';
+import { systemClock } from '../base/clock.ts';
+import { Lifetime } from '../base/lifetime.ts';
+import { headerText } from '../engine/message/header-text.ts';
+import type { Reply, RunRequest } from '../engine/message/messages.ts';
 import type { DefinitionCompiler, Workflow } from '../engine/plan.ts';
+import { timeoutOf } from '../engine/run/root-run.ts';
+import type { RunEnvironment } from '../engine/run/setting.ts';
+import { admit, LONGEST_KEY } from '../engine/scope/admission.ts';
 import { Failure } from '../failure/failure.ts';
 import type { Catalog } from '../registry/catalog.ts';
 import { invalidDefinition } from '../registry/invalid-definition.ts';
+import { footprintOf, type RunFootprint } from '../runs/footprint.ts';
+import type { JournalledRun } from '../runs/journalled-run.ts';
+import { type JournalledRuns, newRun } from '../runs/journalled-runs.ts';
+import type { KeyedRequest, KeyedRuns } from '../runs/keyed-runs.ts';
 import type { Launcher } from '../runs/launcher.ts';
+import { readableRequest } from '../runs/readable-request.ts';
+import { acceptedReply, continuesReply, replayed } from '../runs/replies.ts';
+import { encodeInput, type RunInput } from '../runs/run-input.ts';
+import type { RunStore } from '../store/runs/run-store.ts';
 import type { ExecuteCall, ExecutionService } from './service.ts';
 
 export interface WorkflowCallParts {
   catalog: Catalog;
   compiler: DefinitionCompiler;
+  environment: RunEnvironment;
   launcher: Launcher;
+  journalled: JournalledRuns;
+  keyed: KeyedRuns;
   background: Pick<BackgroundRuns, 'accept'>;
+  store: RunStore;
+  /** False for a store in memory, which no crash leaves a journal in. */
+  outlivesProcess: boolean;
 }
 
 const NO_PARAMS: Record<string, string> = {};
 const RESPOND_ASYNC = /(?:^|,)\s*respond-async\s*(?:$|[,;])/i;
 
-/** Finds the workflow that a caller asks for, checks that it may, and runs it. */
+/** Finds the workflow that a caller asks for, checks that it may, and runs it in the lightest way that is safe. */
 export class WorkflowCalls implements ExecutionService {
-  isDraining = false;
   readonly #parts: WorkflowCallParts;
+  /** Callers who wait for another request's run. */
+  readonly #repeats = new Lifetime();
+  #isDraining = false;
 
   constructor(parts: WorkflowCallParts) {
     this.#parts = parts;
   }
 
+  get isDraining(): boolean {
+    return this.#isDraining;
+  }
+
+  drain(): void {
+    this.#isDraining = true;
+  }
+
+  /** Tells the callers who still wait for another request's run that it goes on. */
+  releaseRepeats(): void {
+    this.#repeats.stop(stopping());
+  }
+
   async execute(call: ExecuteCall): Promise<Reply> {
-    if (this.isDraining) throw new Failure('unavailable', 'The bridge is stopping.');
-    const { caller, timeout } = call;
+    if (this.#isDraining) throw stopping();
+    const { catalog, launcher, environment, outlivesProcess } = this.#parts;
+    const { caller, timeout, definition } = call;
     const { workflow, params } = this.#find(call);
+    const { plan } = workflow;
     const { method, path, query, headers, body } = call.request;
     const request = { method, path, params, query, headers, body };
-    // An inline definition is not stored, so it could not be run after a restart.
-    if (
-      headers.prefer !== undefined &&
-      caller !== anonymous &&
-      call.definition === undefined &&
-      RESPOND_ASYNC.test(String(headers.prefer))
-    ) {
-      return this.#accept(workflow, request, caller);
+    const tracing = footprintOf(workflow, catalog);
+    const footprint = tracing instanceof Promise ? await tracing : tracing;
+    if (footprint.writes > 0 && call.name !== undefined) checkMethod(method, workflow);
+    else if (footprint.writes > 0 && method === 'HEAD' && plan.route?.method !== 'HEAD')
+      throw wrongMethod([plan.route?.method ?? 'POST']);
+    const { allow, idempotencyKey } = plan.program;
+    const ownKey = allow || idempotencyKey ? await admit(plan.program, request, caller, environment) : undefined;
+    const key = ownKey ?? (footprint.writes > 0 ? keyInHeader(request) : undefined);
+    const isAsync = headers.prefer !== undefined && caller !== anonymous && RESPOND_ASYNC.test(String(headers.prefer));
+    const isDurable = footprint.writes > 1 && plan.durable && outlivesProcess;
+
+    if (key === undefined && !isAsync && !isDurable) {
+      const run = launcher.start(workflow, request, {
+        caller,
+        timeout,
+        isAdmitted: true,
+        upstreams: footprint.upstreams,
+      });
+      call.onHangUp?.(() => run.abandon());
+      return (await run.result).reply;
     }
-    const run = this.#parts.launcher.start(workflow, request, { caller, timeout });
-    call.onHangUp?.(() => run.abandon());
-    return (await run.result).reply;
+    const input = { request, caller, definition, isAdmitted: true };
+    if (key !== undefined)
+      return this.#runOnce({ workflow, input, key, isOwnKey: ownKey !== undefined }, isAsync, call, footprint);
+    input.request = readableRequest(request, plan);
+    return isAsync
+      ? this.#parts.background.accept(workflow, input)
+      : this.#runJournalled(workflow, input, call, footprint);
+  }
+
+  #runJournalled(workflow: Workflow, input: RunInput, call: ExecuteCall, { upstreams }: RunFootprint): Promise<Reply> {
+    const { store, journalled } = this.#parts;
+    const claim = store.begin(newRun(randomUUID(), workflow, input, false), encodeInput(input));
+    return replyOf(journalled.start(claim, workflow, input, { timeout: call.timeout, upstreams }), call);
+  }
+
+  async #runOnce(
+    keyed: KeyedRequest,
+    isAsync: boolean,
+    call: ExecuteCall,
+    { upstreams }: RunFootprint,
+  ): Promise<Reply> {
+    const { journalled, launcher } = this.#parts;
+    const { workflow } = keyed;
+    if (!isAsync) launcher.checkRoom(workflow.name, { upstreams });
+    const patience = Math.min(call.timeout ?? Infinity, timeoutOf(workflow, false));
+    const waiting = new Lifetime(this.#repeats);
+    const stopTimer = systemClock.after(patience, () => waiting.stop(stopping()), 'limit');
+    try {
+      const outcome = await this.#parts.keyed.submit({ ...keyed, whileWaiting: isAsync ? undefined : waiting });
+      const { runId } = outcome;
+      if (outcome.kind === 'accepted') return acceptedReply(runId);
+      if (outcome.kind === 'ended') {
+        const empty = { status: 204, headers: { 'bridge-run-id': runId }, body: '' };
+        return replayed((outcome.isSame && outcome.ended.result.sent) || empty);
+      }
+      const run =
+        outcome.kind === 'claimed' &&
+        journalled.startOrQueue(outcome.claim, workflow, outcome.input, { timeout: call.timeout, upstreams });
+      return run ? replyOf(run, call) : continuesReply(runId);
+    } finally {
+      stopTimer();
+      waiting.close();
+    }
   }
 
   #find({ caller, name, definition, request }: ExecuteCall): { workflow: Workflow; params: Record<string, string> } {
@@ -78,15 +168,35 @@ export class WorkflowCalls implements ExecutionService {
     if (plan) return { name: 'inline', version: 0, plan };
     throw invalidDefinition(findings);
   }
+}
 
-  async #accept(workflow: Workflow, request: RunRequest, caller: Caller): Promise<Reply> {
-    const runId = await this.#parts.background.accept(workflow, request, caller);
-    const reply = jsonReply({ runId }, 202);
-    Object.assign(reply.headers, {
-      location: `/api/runs/${runId}`,
-      'bridge-run-id': runId,
-      'preference-applied': 'respond-async',
-    });
-    return reply;
-  }
+function replyOf(run: JournalledRun, { onHangUp }: ExecuteCall): Promise<Reply> {
+  onHangUp?.(() => run.abandon());
+  return run.reply;
+}
+
+/** Link checkers, proxies and browsers send requests of their own, which must not set a write off. */
+function checkMethod(method: string, { plan: { route } }: Workflow): void {
+  const allow = route ? [...new Set(['POST', route.method])] : ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'];
+  const isRefused = route ? !allow.includes(method) : method === 'HEAD' || method === 'OPTIONS';
+  if (isRefused) throw wrongMethod(allow);
+}
+
+function wrongMethod(allow: string[]): Failure {
+  return new Failure('method_not_allowed', `The workflow can write, so it takes only ${allow.join(', ')}.`, {
+    members: { allow },
+  });
+}
+
+function keyInHeader({ headers }: RunRequest): string | undefined {
+  // The standard writes the key as a quoted string, and most clients leave the quotes out.
+  const key = headerText(headers, 'idempotency-key')
+    ?.trim()
+    .replace(/^"(.*)"$/s, '$1');
+  if (key === undefined || (key.length > 0 && key.length <= LONGEST_KEY)) return key;
+  throw new Failure('bad_request', `An Idempotency-Key must have 1 to ${LONGEST_KEY} characters.`);
+}
+
+function stopping(): Failure {
+  return new Failure('unavailable', 'The bridge is stopping.');
 }

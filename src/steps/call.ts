@@ -21,6 +21,12 @@ export const callStep = defineStep({
         childDepth(step);
         const context = evaluateObject(input, step);
         const runFound = (workflow: Workflow | undefined): Promise<Json> => {
+          if (workflow?.plan.program.idempotencyKey) {
+            throw new Failure(
+              'call_refused',
+              `The workflow "${name}" has an "idempotencyKey", which only a run of its own can honour. Use a \`start\` step.`,
+            );
+          }
           if (workflow) return step.runWorkflow(workflow, context);
           throw new Failure(
             'workflow_missing',

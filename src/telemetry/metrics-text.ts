@@ -23,6 +23,7 @@ function runFamilies(metrics: Metrics): string[] {
   const steps = workflows.flatMap(([labels, series]) => labelled('step', series.steps, `${labels},`));
   return [
     family('bridge_runs_in_flight', 'gauge', 'Runs in progress.', [` ${metrics.runsInFlight}`]),
+    family('bridge_runs_needing_attention', 'gauge', 'Runs in the store that need a person.', [` ${metrics.runsNeedingAttention}`]),
     family('bridge_runs_refused_total', 'counter', 'Starts refused by limits.runsInFlight.', [
       ` ${metrics.runsRefused}`,
     ]),

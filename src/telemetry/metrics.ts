@@ -59,6 +59,7 @@ export class Metrics {
   readonly triggers: { name: TriggerName; outcomes: Tally }[] = [];
   runsInFlight = 0;
   runsRefused = 0;
+  runsNeedingAttention = 0;
   readonly #catalog: Pick<Catalog, 'has'>;
   readonly #mostSteps: number;
   /** Deleted workflows are looked for whenever the series have doubled, in case nobody scrapes. */

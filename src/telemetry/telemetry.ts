@@ -19,6 +19,7 @@ export interface TelemetryParts {
   env: Environment;
   brokers: Pick<Brokers, 'publish'>;
   catalog: Pick<Catalog, 'has'>;
+  history: { readonly needingAttention: number };
 }
 
 /** Follows one run. */
@@ -27,6 +28,8 @@ export interface RunWatch {
   readonly traceparent: string | undefined;
   readonly observer: Required<Pick<RunObserver, 'stepEnded'>>;
   ended(trace: RunTrace): void;
+  /** In place of `ended`, for a run that goes on later or elsewhere. */
+  left(): void;
 }
 
 /** Metrics, spans and trace events. None of them holds a value, waits for anything on the request path, or throws. */
@@ -43,7 +46,14 @@ export interface Telemetry {
   close(): Promise<void>;
 }
 
-export async function openTelemetry({ config, log, env, brokers, catalog }: TelemetryParts): Promise<Telemetry> {
+export async function openTelemetry({
+  config,
+  log,
+  env,
+  brokers,
+  catalog,
+  history,
+}: TelemetryParts): Promise<Telemetry> {
   const metrics = new Metrics(catalog, config.limits.steps);
   const events = config.traces.publish && new TraceEvents(config.traces.publish, brokers, log);
   const protocol = otlpProtocol(env);
@@ -52,6 +62,9 @@ export async function openTelemetry({ config, log, env, brokers, catalog }: Tele
   const withoutSpans: RunWatch = {
     traceparent: undefined,
     observer: metrics,
+    left() {
+      metrics.runsInFlight--;
+    },
     ended(trace) {
       metrics.runEnded(trace);
       events?.add(trace);
@@ -65,6 +78,7 @@ export async function openTelemetry({ config, log, env, brokers, catalog }: Tele
       return {
         traceparent: span.traceparent,
         observer: metrics,
+        left: withoutSpans.left,
         ended(trace) {
           withoutSpans.ended(trace);
           span.end(trace);
@@ -78,6 +92,7 @@ export async function openTelemetry({ config, log, env, brokers, catalog }: Tele
     metrics(caller) {
       permit(caller, 'view');
       metrics.forgetDeleted();
+      metrics.runsNeedingAttention = history.needingAttention;
       return metricsText(metrics, events);
     },
     async close() {

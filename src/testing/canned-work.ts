@@ -1,4 +1,4 @@
-import { type Cancellation, sleep } from '../base/cancellation.ts';
+import { sleep } from '../base/cancellation.ts';
 import type { Clock } from '../base/clock.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import type { Background, ChildRun, TaskWait, WorkerTask } from '../engine/ports/background.ts';

@@ -3,7 +3,7 @@ import { WorkerTasks } from '../../src/background/tasks/worker-tasks.ts';
 import { silentLog } from '../../src/base/log.ts';
 import { Failure } from '../../src/failure/failure.ts';
 import { eventually } from '../support/server.ts';
-import { storeKinds } from './stores.ts';
+import { storeKinds } from '../store/stores.ts';
 
 const worker = (id, domains) => ({ id, name: id, claims: {}, roles: ['worker'], domains });
 const one = worker('one');

@@ -1,41 +1,47 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '../../base/log.ts';
-import { problemReply } from '../../engine/message/messages.ts';
-import type { Workflow } from '../../engine/plan.ts';
-import type { RunHandle, RunResult } from '../../engine/run-options.ts';
+import type { DefinitionCompiler, Workflow } from '../../engine/plan.ts';
 import { causeOf } from '../../failure/cause-of.ts';
 import { Failure } from '../../failure/failure.ts';
+import { invalidDefinition } from '../../registry/invalid-definition.ts';
 import type { LiveCatalog } from '../../registry/live-catalog.ts';
+import { endUnrun } from '../../runs/end-unrun.ts';
+import { footprintOf } from '../../runs/footprint.ts';
+import type { JournalledRuns } from '../../runs/journalled-runs.ts';
 import type { Launcher } from '../../runs/launcher.ts';
-import { decodeInput, encodeInput, encodeResult, type RunInput } from '../../runs/run-input.ts';
+import type { RunHistory } from '../../runs/run-history.ts';
+import { decodeInput, type RunInput } from '../../runs/run-input.ts';
 import type { OutageRetry } from '../../store/outage-retry.ts';
-import { type Claim, canRerun, type Outcome, type RunStore, type StoredRun } from '../../store/runs/run-store.ts';
+import type { Claim, RunStore } from '../../store/runs/run-store.ts';
 
-export interface RunParts {
+export interface ClaimedRunParts {
   store: RunStore;
-  catalog: Pick<LiveCatalog, 'find' | 'findAccepted'>;
-  launcher: Pick<Launcher, 'start' | 'room'>;
+  catalog: Pick<LiveCatalog, 'find' | 'findAccepted' | 'findBegun'>;
+  compiler: Pick<DefinitionCompiler, 'compile'>;
+  launcher: Pick<Launcher, 'room'>;
+  journalled: JournalledRuns;
+  history: RunHistory;
+  outages: OutageRetry;
   log: Log;
-  persistence: OutageRetry;
 }
 
 /** A definition that another instance has just saved may take a moment to arrive here. */
 const LOOKUP_PAUSES_MS = [50, 200, 750, 2000];
 
-/** Runs a claim and stores how it ended, or puts it back if it cannot begin now. Never rejects. */
-export async function runClaim(claim: Claim, parts: RunParts, onStarted: () => void): Promise<void> {
-  const { log, persistence } = parts;
-  const fields = { runId: claim.run.id, workflow: claim.run.workflow };
+/** Takes a run from the queue to its end, or as far as this instance can. Never rejects. */
+export async function runClaim(claim: Claim, parts: ClaimedRunParts, onStarted: () => void): Promise<void> {
+  const { journalled, catalog, history, log } = parts;
   try {
-    const outcome = await outcomeOf(claim, parts, onStarted);
-    if (!outcome) return await persistence.keepTrying('put back a background run', fields, claim.release);
-    if (await persistence.keepTrying("store a background run's result", fields, () => claim.finish(outcome))) return;
-    log.warn({ ...fields, state: outcome.state }, 'A background run ended here after it was taken for interrupted');
+    const input = decodeInput(claim.input);
+    const workflow = await findWorkflow(claim, input, parts);
+    const { upstreams } = await footprintOf(workflow, catalog);
+    const run = journalled.startOrQueue(claim, workflow, input, { unattended: true, isQueued: true, upstreams });
+    onStarted();
+    await run?.done;
   } catch (error) {
-    log.error(
-      { ...fields, ...causeOf(error) },
-      "A background run's result was not stored; it will show as interrupted",
-    );
+    await endUnrun(claim, Failure.from(error), history).catch((cause) => {
+      log.warn({ runId: claim.run.id, ...causeOf(cause) }, "A run's end was not stored; it stays in the queue");
+    });
   }
 }
 
@@ -44,64 +50,23 @@ export function workflowMissing(name: string, version: number | undefined): Fail
   return new Failure('workflow_missing', `${which} "${name}" is not registered.`, { harmless: true });
 }
 
-async function outcomeOf(claim: Claim, parts: RunParts, onStarted: () => void): Promise<Outcome | undefined> {
-  try {
-    const job = decodeInput(claim.input);
-    const handle = start(claim, job, await findWorkflow(claim.run, parts), parts);
-    if (!handle) return undefined;
-    onStarted();
-    claim.cancelled.addEventListener('abort', () => handle.cancel());
-    return ranToItsEnd(await handle.result, job);
-  } catch (error) {
-    const failure = Failure.from(error);
-    const { id: runId, workflow } = claim.run;
-    parts.log.error({ runId, workflow, ...causeOf(error) }, 'A background run failed outside its steps');
-    return {
-      state: 'failed',
-      ending: { durationMs: 0, status: failure.status, error: { code: failure.code, detail: failure.message } },
-      result: encodeResult([], problemReply(failure, { runId })),
-      input: claim.input,
-    };
+async function findWorkflow(claim: Claim, { definition }: RunInput, parts: ClaimedRunParts): Promise<Workflow> {
+  const { catalog, compiler, store, outages } = parts;
+  const { id, workflow: name, version } = claim.run;
+  if (definition !== undefined) {
+    const { plan, findings } = compiler.compile(definition);
+    if (plan) return { name, version, plan };
+    throw invalidDefinition(findings);
   }
-}
-
-async function findWorkflow(run: StoredRun, { catalog, store, persistence }: RunParts): Promise<Workflow> {
-  const { id, workflow: name, version } = run;
-  const find = async (): Promise<Workflow> =>
-    (await catalog.findAccepted(name, version)) ?? Promise.reject(workflowMissing(name, version));
+  // Deleting a workflow stops its runs from beginning, but leaves none half done.
+  const lookUp = claim.hasJournal ? () => catalog.findBegun(name, version) : () => catalog.findAccepted(name, version);
+  const find = async (): Promise<Workflow> => (await lookUp()) ?? Promise.reject(workflowMissing(name, version));
   for (const pause of LOOKUP_PAUSES_MS) {
     const workflow = await find().catch(() => undefined);
     if (workflow) return workflow;
     // Waits out an outage of the store, which says nothing about the workflow.
-    await persistence.keepTrying("read a background run's workflow", { runId: id }, () => store.get(id));
+    await outages.keepTrying("read a run's workflow", { runId: id }, () => store.get(id));
     await sleep(pause);
   }
   return find();
-}
-
-/** Undefined if the run was cancelled first, or if the instance has filled up or begun to stop since the claim. */
-function start(
-  claim: Claim,
-  { request, ...job }: RunInput,
-  workflow: Workflow,
-  { launcher }: RunParts,
-): RunHandle | undefined {
-  if (claim.cancelled.aborted) return undefined;
-  const options = { ...job, id: claim.run.id, unattended: true, background: true };
-  try {
-    return launcher.start(workflow, request, options);
-  } catch (error) {
-    if (error instanceof Failure && error.status === 503) return undefined;
-    throw error;
-  }
-}
-
-function ranToItsEnd({ trace, reply, undone }: RunResult, job: RunInput): Outcome {
-  const { state, steps, durationMs, error, uncertain, compensations, omittedSteps } = trace;
-  return {
-    state,
-    ending: { durationMs, status: reply.status, error, uncertain, compensations, omittedSteps },
-    result: encodeResult(steps, reply),
-    input: canRerun(state) ? encodeInput({ ...job, undone }) : undefined,
-  };
 }

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { causeOf } from '../../failure/cause-of.ts';
 import type { Claim } from '../../store/runs/run-store.ts';
-import { type RunParts, runClaim } from './claimed-run.ts';
+import { type ClaimedRunParts, runClaim } from './claimed-run.ts';
 import { Slots } from './slots.ts';
 
 /** Nothing announces that callers' runs have ended, or that the store is back. */
@@ -9,7 +9,7 @@ const LOOK_AGAIN_MS = 250;
 
 /** Takes queued runs from the store as slots allow, and runs them. */
 export class Dispatcher {
-  readonly #parts: RunParts;
+  readonly #parts: ClaimedRunParts;
   readonly #slots: Slots;
   readonly #claims = new Set<Claim>();
   readonly #events = new EventEmitter();
@@ -21,7 +21,7 @@ export class Dispatcher {
   #passedOver = false;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(parts: RunParts, runsInFlight: number) {
+  constructor(parts: ClaimedRunParts, runsInFlight: number) {
     this.#parts = parts;
     this.#slots = new Slots(
       runsInFlight,

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Cancellation } from '../../base/cancellation.ts';
 import type { Log } from '../../base/log.ts';
+import { pause } from '../../base/waiting.ts';
 import type { Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { formatDuration } from '../../data/quantities.ts';
-import type { WorkerTask } from '../../engine/ports/background.ts';
+import type { TaskWait, WorkerTask } from '../../engine/ports/background.ts';
 import { Failure } from '../../failure/failure.ts';
 import { OutageRetry } from '../../store/outage-retry.ts';
 import type { TaskStore } from '../../store/tasks/task-store.ts';
@@ -13,6 +14,8 @@ import { queueOf, readStored, type TaskOutcome } from './task-messages.ts';
 interface OpenTask {
   id: string;
   name: string;
+  /** It belongs to a journalled run, and outlives this instance. */
+  isLasting: boolean;
   /** Why it should be withdrawn as soon as no worker holds it. */
   unwanted?: Failure;
   settle(result: Json | Failure): void;
@@ -42,21 +45,28 @@ export class OpenTasks {
   }
 
   /** The `task` step. */
-  async run(work: WorkerTask, cancellation: Cancellation, whileUnclaimed: Cancellation): Promise<Json> {
+  async run(work: WorkerTask, { lastingId, mayExist, cancellation, whileUnclaimed }: TaskWait): Promise<Json> {
     const early = cancellation.reason ?? whileUnclaimed.reason;
-    if (early) throw early.with({ harmless: true });
+    if (early && !mayExist) throw early.with({ harmless: true });
     const subscriptions: (() => void)[] = [];
-    const id = randomUUID();
+    const id = lastingId ?? randomUUID();
     const result = await new Promise<Json | Failure>((settle) => {
-      const task: OpenTask = { id, name: work.name, settle };
-      const offered = this.#offer(task, work);
-      subscriptions.push(
-        whileUnclaimed.subscribe((reason) => offered.then(() => this.#withdraw(task, reason))),
-        cancellation.subscribe((reason) => this.#giveUp(task, reason, offered)),
-      );
+      const task: OpenTask = { id, name: work.name, isLasting: lastingId !== undefined, settle };
+      this.#open.set(id, task);
+      this.#checkLater();
+      const offered = early ? Promise.resolve() : this.#offer(task, work, cancellation);
+      // A run that is handed over leaves its task as it is, for whoever goes on with the run.
+      const unlessHandedOver = (end: (reason: Failure) => void) => (reason: Failure) =>
+        reason.code === 'run_continues' ? settle(reason) : end(reason);
+      const withdraw = unlessHandedOver((reason) => void offered.then(() => this.#withdraw(task, reason)));
+      const giveUp = unlessHandedOver((reason) => this.#giveUp(task, reason, offered));
+      subscriptions.push(whileUnclaimed.subscribe(withdraw), cancellation.subscribe(giveUp));
+      if (early) (cancellation.reason ? giveUp : withdraw)(early);
+      if (mayExist) this.collect(id);
     });
     for (const unsubscribe of subscriptions) unsubscribe();
-    this.#forget(id);
+    this.#open.delete(id);
+    if (lastingId === undefined) this.end(id);
     if (result instanceof Failure) throw result;
     return result;
   }
@@ -64,6 +74,16 @@ export class OpenTasks {
   /** Fetches the outcome of a task, if it is one of this instance's. */
   collect(id: string): void {
     if (this.#open.has(id)) void this.#collect([id]);
+  }
+
+  /** Deletes a task's data. */
+  end(id: string): void {
+    const ending = this.#persistence
+      .keepTrying('end a worker task', { taskId: id }, () => this.#store.end(id))
+      // This instance is then stopping, and the tasks of a stopped instance are not handed out.
+      .catch(() => {})
+      .finally(() => this.#ending.delete(ending));
+    this.#ending.add(ending);
   }
 
   drain(): void {
@@ -76,15 +96,17 @@ export class OpenTasks {
     await Promise.all(this.#ending);
   }
 
-  async #offer(task: OpenTask, work: WorkerTask): Promise<void> {
-    this.#open.set(task.id, task);
-    this.#checkLater();
-    try {
-      await this.#store.offer({ id: task.id, queue: queueOf(work.name, work.domain), payload: stringifyJson(work) });
-    } catch (error) {
-      const failure = Failure.from(error);
-      if (failure.facts.harmless) task.settle(failure);
-      else this.#giveUp(task, failure, Promise.resolve());
+  async #offer(task: OpenTask, work: WorkerTask, cancellation: Cancellation): Promise<void> {
+    const run = task.isLasting ? work.runId : undefined;
+    const offer = { id: task.id, queue: queueOf(work.name, work.domain), payload: stringifyJson(work), run };
+    for (;;) {
+      const failure = await this.#store.offer(offer).then(() => undefined, Failure.from);
+      if (!failure) return;
+      if (!task.isLasting)
+        return failure.facts.harmless ? task.settle(failure) : this.#giveUp(task, failure, Promise.resolve());
+      // A journalled run waits for the store, and offering a task twice changes nothing.
+      await pause(CHECK_EVERY_MS, cancellation);
+      if (cancellation.reason) return;
     }
   }
 
@@ -139,18 +161,8 @@ export class OpenTasks {
         ? new Failure('unavailable', 'The bridge is stopping, and no worker has claimed the task.')
         : undefined;
     for (const task of [...this.#open.values()]) {
-      const reason = task.unwanted ?? stopping;
+      const reason = task.unwanted ?? (task.isLasting ? undefined : stopping);
       if (reason) await this.#withdraw(task, reason);
     }
-  }
-
-  #forget(id: string): void {
-    this.#open.delete(id);
-    const ending = this.#persistence
-      .keepTrying('end a worker task', { taskId: id }, () => this.#store.end(id))
-      // This instance is then stopping, and the tasks of a stopped instance are not handed out.
-      .catch(() => {})
-      .finally(() => this.#ending.delete(ending));
-    this.#ending.add(ending);
   }
 }

@@ -1,9 +1,8 @@
 import { type Caller, permit } from '../../access/caller.ts';
-import type { Cancellation } from '../../base/cancellation.ts';
 import type { Log } from '../../base/log.ts';
 import type { Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
-import type { WorkerTask } from '../../engine/ports/background.ts';
+import type { TaskWait, WorkerTask } from '../../engine/ports/background.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { ClaimedTask, TaskChange, TaskStore } from '../../store/tasks/task-store.ts';
 import { OpenTasks } from './open-tasks.ts';
@@ -59,8 +58,12 @@ export class WorkerTasks implements TaskService {
   }
 
   /** The `task` step. */
-  run(task: WorkerTask, cancellation: Cancellation, whileUnclaimed: Cancellation): Promise<Json> {
-    return this.#open.run(task, cancellation, whileUnclaimed);
+  run(task: WorkerTask, wait: TaskWait): Promise<Json> {
+    return this.#open.run(task, wait);
+  }
+
+  end(id: string): void {
+    this.#open.end(id);
   }
 
   async poll(caller: Caller, { name, domain, count, timeout, onHangUp }: TaskPoll): Promise<LeasedTask[]> {

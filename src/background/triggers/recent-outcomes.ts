@@ -8,8 +8,8 @@ interface Entry<T> {
 }
 
 /**
- * What became of recent messages. When a connection breaks, the broker delivers again what it has not heard about,
- * though those runs went on; their outcome then stands, instead of their writes being repeated.
+ * What became of recent messages for a workflow that only reads. The broker delivers a message again if its run outlasts
+ * the acknowledgement timeout, and would do so without end if each delivery started the run anew.
  */
 export class RecentOutcomes<T> {
   readonly #running = new Map<string, Entry<T>>();

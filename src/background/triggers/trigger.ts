@@ -1,5 +1,6 @@
+import { hash, randomUUID } from 'node:crypto';
 import { backoff } from '../../base/backoff.ts';
-import type { Cancellation } from '../../base/cancellation.ts';
+import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
 import type { Log } from '../../base/log.ts';
 import { pause, within } from '../../base/waiting.ts';
 import type { IncomingMessage } from '../../brokers/broker.ts';
@@ -7,54 +8,30 @@ import { describeCause } from '../../brokers/causes.ts';
 import { brokerBackoff, patience } from '../../brokers/patience.ts';
 import type { TriggerConfig } from '../../config/sections/brokers.ts';
 import { formatSize } from '../../data/quantities.ts';
-import type { Limits } from '../../engine/limits.ts';
 import type { RunRequest } from '../../engine/message/messages.ts';
 import type { Workflow } from '../../engine/plan.ts';
-import type { RunCaller, RunResult } from '../../engine/run-options.ts';
-import type { FailureCode } from '../../failure/codes.ts';
+import type { RunEnvironment } from '../../engine/run/setting.ts';
+import { admit } from '../../engine/scope/admission.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Catalog } from '../../registry/catalog.ts';
+import { footprintOf, type RunFootprint } from '../../runs/footprint.ts';
 import type { Launcher } from '../../runs/launcher.ts';
+import type { Owner } from '../../runs/run-input.ts';
 import type { MessageOutcome } from '../../telemetry/metrics.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
-import { requestFor, runIdFor } from './message-request.ts';
+import { type Delivery, type JournalledMessageParts, JournalledMessages } from './journalled-messages.ts';
+import { failedWith, isWorthRepeating, type MessageEnd, type MessageFailure } from './message-outcome.ts';
+import { deadLetterId, requestFor, runIdFor } from './message-request.ts';
 import { RecentOutcomes } from './recent-outcomes.ts';
 
-export interface TriggerParts {
-  config: { limits: Limits };
+export interface TriggerParts extends JournalledMessageParts {
+  environment: RunEnvironment;
   log: Log;
-  catalog: Pick<Catalog, 'current'>;
-  launcher: Pick<Launcher, 'start'>;
+  catalog: Pick<Catalog, 'current' | 'find'>;
+  launcher: Pick<Launcher, 'start' | 'checkRoom'>;
   telemetry: Pick<Telemetry, 'messageCounter'>;
 }
 
-/** Why a message was dead-lettered. It is sent as JSON in a header of the dead letter. */
-interface Reason {
-  code: FailureCode;
-  detail: string;
-  step?: string;
-  upstreamStatus?: number;
-  uncertain?: string[];
-  /** A write succeeded or is uncertain, so sending the message again could repeat it. */
-  wrote: boolean;
-  attempts: number;
-  runId: string;
-  workflow: string;
-  from: string;
-}
-
-/** `postponed`: the bridge is stopping, and nothing has been written for this message. */
-type Outcome = 'completed' | 'postponed' | Reason;
-
-/** The message itself is at fault, or someone stopped the run on purpose. */
-const NOT_WORTH_REPEATING = new Set<FailureCode>([
-  'missing_input',
-  'invalid_input',
-  'conflicting_input',
-  'malformed_body',
-  'unsupported_format',
-  'cancelled',
-]);
 /** A `status` step's reason can be of any length, and headers cannot. */
 const LONGEST_DETAIL = 1000;
 const START_RETRY = 200;
@@ -65,17 +42,20 @@ export class Trigger {
   readonly #config: TriggerConfig;
   readonly #parts: TriggerParts;
   readonly #stop: Cancellation;
-  readonly #caller: RunCaller;
+  readonly #caller: Owner;
   readonly #count: (outcome: MessageOutcome) => void;
-  readonly #outcomes = new RecentOutcomes<Outcome>();
+  readonly #writing: JournalledMessages;
+  readonly #reading = new RecentOutcomes<MessageEnd>();
   readonly #warnedAt = new Map<string, number>();
 
   constructor(config: TriggerConfig, parts: TriggerParts, stop: Cancellation) {
+    const name = `trigger:${config.broker}/${config.from}`;
     this.#config = config;
     this.#parts = parts;
     this.#stop = stop;
     this.#count = parts.telemetry.messageCounter(config);
-    this.#caller = { name: `trigger:${config.broker}/${config.from}`, claims: {} };
+    this.#caller = { id: name, name, claims: {} };
+    this.#writing = new JournalledMessages(config, parts);
   }
 
   /** Resolves once the workflow is registered, or the bridge stops. */
@@ -85,49 +65,89 @@ export class Trigger {
 
   /** Whether the message may be acknowledged. */
   async handle(message: IncomingMessage): Promise<boolean> {
-    const runId = runIdFor(this.#config, message.id);
-    const run = (): Promise<Outcome> => this.#run(requestFor(message), runId);
-    const outcome = await (message.id === undefined ? run() : this.#outcomes.of(runId, message, run));
-    if (outcome === 'postponed' || (outcome !== 'completed' && !(await this.#deadLetter(message, outcome))))
-      return false;
-    this.#count(outcome === 'completed' ? outcome : 'dead_lettered');
+    const end = await this.#see(message).catch((error) => failedWith(Failure.from(error), this.#runId(message), 0));
+    if (end === 'postponed' || (end !== 'completed' && !(await this.#deadLetter(message, end)))) return false;
+    this.#count(end === 'completed' ? end : 'dead_lettered');
     return true;
   }
 
-  async #run(request: RunRequest, runId: string): Promise<Outcome> {
-    const limit = this.#parts.config.limits.requestBody;
-    if (request.body.length > limit) {
-      const failure = new Failure(
-        'body_too_large',
-        `The message is larger than limits.requestBody (${formatSize(limit)}).`,
-      );
-      return this.#reason(failure, runId, 0);
+  /** Rejects if the message can have no run. */
+  async #see(message: IncomingMessage): Promise<MessageEnd> {
+    const { environment, catalog, launcher } = this.#parts;
+    const limit = environment.limits.requestBody;
+    if (message.body.length > limit)
+      throw new Failure('body_too_large', `The message is larger than limits.requestBody (${formatSize(limit)}).`);
+    const request = requestFor(message);
+    const ready = await this.#whenPossible(async (workflow) => {
+      const footprint = await footprintOf(workflow, catalog);
+      launcher.checkRoom(workflow.name, footprint);
+      return { workflow, footprint };
+    });
+    if (!ready) return 'postponed';
+    const { workflow, footprint } = ready;
+    const key = await admit(workflow.plan.program, request, this.#caller, environment);
+    if (footprint.writes === 0 && key === undefined) {
+      const name = message.id ?? hash('sha256', message.body);
+      const read = (): Promise<MessageEnd> => this.#read(workflow, request, this.#runId(message), footprint);
+      const end = await this.#reading.of(name, message, read);
+      return message.channel?.reason ? 'postponed' : end;
     }
-    const options = { id: runId, caller: this.#caller, unattended: true };
+    const waiting = message.channel ? eitherOf(this.#stop, message.channel) : this.#stop;
+    const input = { request, caller: this.#caller, isAdmitted: true };
+    const mayTryAgain: Delivery['mayTryAgain'] = (failure, attempts) => this.#mayTryAgain(failure, attempts, waiting);
+    return this.#write({ message, workflow, upstreams: footprint.upstreams, input, key, waiting, mayTryAgain });
+  }
+
+  /** A workflow that only reads keeps no journal, and simply runs again. */
+  async #read(workflow: Workflow, request: RunRequest, id: string, { upstreams }: RunFootprint): Promise<MessageEnd> {
+    const { launcher } = this.#parts;
+    const options = { id, caller: this.#caller, unattended: true, isAdmitted: true, upstreams };
     for (let attempt = 1; ; attempt++) {
-      const result = await this.#whenPossible(
-        (workflow) => this.#parts.launcher.start(workflow, request, options).result,
-      );
-      if (!result) return 'postponed';
-      const { failure, wrote } = result;
-      if (!failure) return 'completed';
-      if (wrote || attempt >= this.#config.attempts || NOT_WORTH_REPEATING.has(failure.code)) {
-        return this.#reason(failure, runId, attempt, result);
-      }
-      const askedWait = Math.min(failure.facts.retryAfter ?? 0, 60) * 1000;
-      await pause(Math.max(backoff(attempt, brokerBackoff), askedWait), this.#stop);
+      // Later attempts keep the version, since a newer one might write.
+      const result = await this.#whenPossible(() => launcher.start(workflow, request, options).result);
+      if (!result || (result.failure?.code === 'cancelled' && this.#stop.reason)) return 'postponed';
+      if (!result.failure) return 'completed';
+      const failure = failedWith(result.failure, id, attempt, result);
+      if (!(await this.#mayTryAgain(failure, attempt, this.#stop)))
+        return this.#stop.reason && isWorthRepeating(failure) ? 'postponed' : failure;
     }
+  }
+
+  async #write(delivery: Delivery): Promise<MessageEnd> {
+    let end: MessageEnd | undefined;
+    while (!end) {
+      end = await this.#writing.see(delivery).catch(async (error) => {
+        const { code } = Failure.from(error);
+        if (code !== 'unavailable') throw error;
+        this.#warn('A trigger is waiting', 'the store cannot be reached');
+        await pause(START_RETRY, delivery.waiting);
+        return delivery.waiting.reason ? 'postponed' : undefined;
+      });
+    }
+    if (delivery.message.channel?.reason) end = 'postponed';
+    const noted = this.#writing.settling(delivery, end);
+    return noted.then(
+      () => end,
+      () => 'postponed',
+    );
+  }
+
+  async #mayTryAgain(failure: MessageFailure, attempts: number, waiting: Cancellation): Promise<boolean> {
+    if (attempts >= this.#config.attempts || !isWorthRepeating(failure)) return false;
+    const askedWait = Math.min(failure.retryAfter ?? 0, 60) * 1000;
+    await pause(Math.max(backoff(attempts, brokerBackoff), askedWait), waiting);
+    return !waiting.reason;
   }
 
   /**
    * Calls `begin` until it does not throw, and gives undefined if the bridge stops first. An overloaded bridge or a
    * missing workflow is not the message's fault, so this uses up none of its attempts.
    */
-  async #whenPossible<T>(begin: (workflow: Workflow) => T): Promise<T | undefined> {
+  async #whenPossible<T>(begin: (workflow: Workflow) => T | Promise<T>): Promise<T | undefined> {
     while (!this.#stop.reason) {
       try {
         const workflow = this.#parts.catalog.current(this.#config.workflow);
-        if (workflow) return begin(workflow);
+        if (workflow) return await begin(workflow);
         this.#warn('A trigger is waiting', 'the workflow is not registered');
       } catch (error) {
         this.#warn('A trigger is waiting', Failure.from(error).code);
@@ -137,21 +157,18 @@ export class Trigger {
     return undefined;
   }
 
-  #reason({ code, message, facts }: Failure, runId: string, attempts: number, result?: RunResult): Reason {
-    const { workflow, from } = this.#config;
-    const { step, upstreamStatus } = facts;
-    const writes = { uncertain: result?.trace.uncertain, wrote: result?.wrote ?? false };
-    const detail = String(facts.members?.detail ?? message).slice(0, LONGEST_DETAIL);
-    return { code, detail, step, upstreamStatus, ...writes, attempts, runId, workflow, from };
+  #runId({ id }: IncomingMessage): string {
+    return id === undefined ? randomUUID() : runIdFor(this.#config, id);
   }
 
-  /** Keeps trying, since giving the message back would run it again. */
-  async #deadLetter(message: IncomingMessage, reason: Reason): Promise<boolean> {
+  /** Keeps trying, since giving the message back would only bring it here again. */
+  async #deadLetter(message: IncomingMessage, { retryAfter: _, ...failure }: MessageFailure): Promise<boolean> {
     const { broker, from, workflow, deadLetter } = this.#config;
-    const { code, step, attempts, runId } = reason;
+    const { code, step, attempts, runId } = failure;
+    const reason = JSON.stringify({ ...failure, detail: failure.detail.slice(0, LONGEST_DETAIL), workflow, from });
     for (let failures = 1; ; failures++) {
       try {
-        await within(patience.request, message.deadLetter(JSON.stringify(reason)));
+        await within(patience.request, message.deadLetter(reason, deadLetterId(runId)));
         this.#parts.log.warn(
           { broker, from, workflow, deadLetter, runId, code, step, attempts },
           'Dead-lettered a message',

@@ -1,7 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Channel, ConsumeMessage } from 'amqplib';
+import type { Cancellation } from '../../base/cancellation.ts';
+import { Lifetime } from '../../base/lifetime.ts';
 import { untilStopped, within } from '../../base/waiting.ts';
 import type { RabbitConfig } from '../../config/sections/brokers.ts';
+import { Failure } from '../../failure/failure.ts';
 import {
   type Broker,
   type Consumer,
@@ -70,16 +73,16 @@ export class RabbitBroker implements Broker {
     await connection.ensure({ kind: 'queue', name: from });
     await ready();
     const channel = await (await connection.opened).createChannel();
-    let isOpen = true;
+    const open = new Lifetime();
     channel.on('error', fail).on('close', () => {
-      isOpen = false;
+      open.stop(new Failure('unavailable', 'The channel is closed.'));
     });
     // A second message for each lane, so that none waits for the broker between two runs.
     await channel.prefetch(2 * concurrency);
     await channel.consume(from, (delivery) => {
       if (!delivery) return fail(new Refusal('the queue was deleted, or its node is down'));
       void consumer.lanes.run(undefined, async () => {
-        if (!isOpen || !(await consumer.handle(this.#incoming(delivery, deadLetter)))) return;
+        if (open.reason || !(await consumer.handle(this.#incoming(delivery, deadLetter, open)))) return;
         try {
           channel.ack(delivery);
         } catch {
@@ -91,7 +94,7 @@ export class RabbitBroker implements Broker {
     return channel;
   }
 
-  #incoming(delivery: ConsumeMessage, deadLetter: string): IncomingMessage {
+  #incoming(delivery: ConsumeMessage, deadLetter: string, channel: Cancellation): IncomingMessage {
     const { fields, properties, content } = delivery;
     return {
       id: properties.messageId || undefined,
@@ -99,16 +102,22 @@ export class RabbitBroker implements Broker {
       redelivered: fields.redelivered,
       headers: headersAsText(properties),
       body: content,
-      deadLetter: (reason) => this.#deadLetter(delivery, deadLetter, reason),
+      channel,
+      deadLetter: (reason, newId) => this.#deadLetter(delivery, deadLetter, reason, newId),
     };
   }
 
-  async #deadLetter({ properties, content }: ConsumeMessage, queue: string, reason: string): Promise<void> {
+  async #deadLetter(
+    { properties, content }: ConsumeMessage,
+    queue: string,
+    reason: string,
+    newId: string,
+  ): Promise<void> {
     // These would let the copy expire, have it refused as another user's, or send it to further queues.
     const { expiration: _expiration, userId: _userId, ...kept } = properties;
     const { CC: _cc, ...original } = Object.fromEntries(exactHeaders(properties));
     const send = (headers: object): Promise<void> => {
-      const messageId = kept.messageId || randomUUID();
+      const messageId = kept.messageId || newId;
       const copy = { ...kept, messageId, headers, persistent: true, mandatory: true };
       return this.#send({ exchange: '', routingKey: queue, body: content, properties: copy, create: true });
     };

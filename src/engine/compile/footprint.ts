@@ -10,6 +10,7 @@ export function analyseFootprint(outline: Outline, top: Block): Footprint {
   const children = [...outline.steps.keys()].flatMap(({ action }) => action?.child ?? []);
   return {
     children,
+    upstreams: [...new Set([...outline.steps.keys()].flatMap(({ action }) => action?.upstream ?? []))],
     countWrites: (writesOf) => writesIn(top, blocks, writesOf),
     headers: namesRead(outline, ({ root, keys }) =>
       root === 'request' && (keys[0] ?? 'headers') === 'headers' ? (keys[1] ?? true) : undefined,

@@ -9,12 +9,13 @@ import { type Branch, StepBranch, UndoBranch } from '../branch.ts';
 import { CANCEL_EVENT } from '../journal/entries.ts';
 import { Folds } from '../journal/folds.ts';
 import { type Journal, runContinues } from '../journal/journal.ts';
+import { accountOf, unsettledOf } from '../journal/ledger.ts';
 import { JournalledReads } from '../journal/reads.ts';
 import { asJson, type Recordable, type RequestParts, type WriteTerms } from '../journal/recordable.ts';
 import { generationFor, JournalledWrite, SettledWrite } from '../journal/writes.ts';
 import type { Undone } from '../run-options.ts';
 import type { Awaitable, WriteSender } from '../step-kind.ts';
-import type { CompensationReport } from '../trace.ts';
+import type { CompensationReport, WriteAccount } from '../trace.ts';
 import { type Debt, Debts } from './debts.ts';
 import { type Doubt, Doubts } from './doubts.ts';
 import { StandingWrites } from './standing-writes.ts';
@@ -95,14 +96,13 @@ export class Effects {
   }
 
   /** Ids of the steps whose writes stand, and of those whose writes are uncertain. A journal knows earlier attempts too. */
-  account(root: Branch): { written: string[]; uncertain: string[] } | undefined {
-    if (this.journal) {
-      const { writtenSteps, uncertainSteps } = this.journal.writer.ledger;
-      return { written: writtenSteps, uncertain: uncertainSteps };
-    }
+  account(root: Branch): WriteAccount | undefined {
+    if (this.journal) return this.journal.writer.ledger.account;
     if (!this.#wrote) return undefined;
-    const uncertain = new Set(this.#doubts.under(root).map(({ branch }) => branch.node.id));
-    return { written: this.#standing?.steps ?? [], uncertain: [...uncertain] };
+    const unsettled = this.#doubts
+      .under(root)
+      .map(({ branch }) => unsettledOf({ step: branch.node.id, name: branch.place }));
+    return accountOf(this.#standing?.steps ?? [], unsettled);
   }
 
   // Reads, waits and values
@@ -179,11 +179,12 @@ export class Effects {
       strike();
     };
     this.#reads?.strikeAgain(root, CANCEL_EVENT, strike);
-    if (journal.isUndoing) journal.onReplayed = cancel;
-    return () => {
+    const cancelInTurn = (): void => {
       if (journal.replaying) journal.onReplayed = cancel;
       else cancel();
     };
+    if (journal.isUndoing || journal.startsCancelled) cancelInTurn();
+    return cancelInTurn;
   }
 
   /** A step is about to deal with a failure. Undefined if it may at once. */

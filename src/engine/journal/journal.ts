@@ -45,6 +45,8 @@ export class Journal {
   /** Strikes when the run is stopped. */
   readonly stopping = new Lifetime();
   stop: Stop | undefined;
+  /** Someone asked to cancel the run while no instance had it. */
+  startsCancelled = false;
   /** Hears of the stop, once no write is in flight. */
   onStopped: (stop: Stop) => void = () => {};
   /** Hears that nothing is left to replay, before anything new is done. */
@@ -76,6 +78,10 @@ export class Journal {
   /** A person has cancelled the run after it ended, so it is only gone through to be undone. */
   get isUndoing(): boolean {
     return this.replay?.revision?.undoes === true;
+  }
+
+  get spentKeys(): string[] {
+    return [...(this.replay?.revision?.spentKeys ?? []), ...this.writer.ledger.spentKeys];
   }
 
   /** The replay, while it lasts. */

@@ -1,5 +1,6 @@
+import type { UnsettledWrite, WriteAccount } from '../trace.ts';
 import type { Entry, Fold, Intent, Result, Verdict } from './entries.ts';
-import { pathsAround, undoneBy } from './names.ts';
+import { passesOf, pathsAround, undoneBy } from './names.ts';
 
 /** Upstreams commonly remember an idempotency key for a day. */
 const KEY_LIFE = 24 * 3_600_000;
@@ -59,6 +60,25 @@ export class Ledger {
     return [...new Set(this.uncertain.map(({ intent }) => intent.step))];
   }
 
+  get account(): WriteAccount {
+    return accountOf(
+      this.writtenSteps,
+      this.uncertain.map(({ intent }) => unsettledOf(intent)),
+    );
+  }
+
+  /** A write counts as failed, though the upstream answered it with a success. */
+  get hasAnswered(): boolean {
+    return this.writes.some(
+      ({ state, result, intent }) => state === 'failed' && wasAnswered(result) && !this.isUndone(intent.name),
+    );
+  }
+
+  /** Digests of the author's keys that stand for a write which was undone, or for its compensation. */
+  get spentKeys(): string[] {
+    return this.writes.flatMap(({ state, intent }) => (state === 'undone' && intent.key) || []);
+  }
+
   /** Whether a compensation has undone the step that an entry belongs to, or one around it. */
   isUndone(name: string): boolean {
     return this.#undone.size > 0 && [...pathsAround(name)].some((path) => this.#undone.has(path));
@@ -73,6 +93,21 @@ export function mayRepeat(
 ): boolean {
   if (intent.repeat === 'afterCrash') return result === undefined;
   return intent.repeat === 'always' && now - intent.wall <= Math.max(resumeWithin, KEY_LIFE);
+}
+
+export function wasAnswered(result: Result | undefined): boolean {
+  return result?.failure?.harmless === true && (result.failure.upstreamStatus ?? 500) < 300;
+}
+
+/** `name` is any path that leads to the write. */
+export function unsettledOf({ step, name }: Pick<Intent, 'step' | 'name'>): UnsettledWrite {
+  const passes = passesOf(name);
+  return { step, pass: passes.length > 1 ? passes : passes[0] };
+}
+
+export function accountOf(written: string[], unsettled: UnsettledWrite[]): WriteAccount {
+  const uncertain = unsettled.length > 0 ? [...new Set(unsettled.map(({ step }) => step))] : undefined;
+  return { written: written.length > 0 ? written : undefined, uncertain, unsettled: uncertain && unsettled };
 }
 
 function stateOf(result: Result | undefined, verdict: Verdict | undefined): LedgerWrite['state'] {

@@ -1,7 +1,7 @@
 import type { Json } from '../../data/json.ts';
 import type { JournalChange, JournalRow } from '../ports/journal.ts';
 import { CANCEL_EVENT, type Draft, type Entry, type Revision } from './entries.ts';
-import { Ledger, type LedgerWrite } from './ledger.ts';
+import { Ledger, type LedgerWrite, wasAnswered } from './ledger.ts';
 import { CATCH, isUnder, pathOf, pathsAround, stepPathOf, undoneBy } from './names.ts';
 import { factsOf, payloadOf, toRow } from './rows.ts';
 import type { SecretMask } from './secret-mask.ts';
@@ -47,12 +47,6 @@ export class Reviser {
     this.#carried = { spentKeys, answered, undoes };
   }
 
-  /** Digests of the author's keys that stand for a write which was undone, or for its compensation. */
-  get spentKeys(): string[] {
-    const undone = this.ledger.writes.filter(({ state }) => state === 'undone');
-    return [...new Set([...this.#carried.spentKeys, ...undone.flatMap(({ intent }) => intent.key ?? [])])];
-  }
-
   /** Keeps each write that stands, and all that came before it. Whatever failed or was undone is to run again. */
   rerun(spentEarlier: readonly string[] = []): Revised {
     const { standing, uncertain, folds, writes } = this.ledger;
@@ -79,7 +73,7 @@ export class Reviser {
         request ? [{ step: stepPathOf(name), request, generation }] : [],
       );
     const stillAnswered = this.#carried.answered.filter(({ step }) => !isUndone(step));
-    const spentKeys = [...this.spentKeys, ...spentEarlier];
+    const spentKeys = [...new Set([...this.#carried.spentKeys, ...this.ledger.spentKeys, ...spentEarlier])];
     return this.#revise(keeps, [], { spentKeys, answered: [...stillAnswered, ...answered] });
   }
 
@@ -134,7 +128,10 @@ export class Reviser {
     const row = this.#rows.find(({ position }) => position === result?.position);
     if (!row || !result?.failure || result.failure.code === 'interrupted')
       return { failure: { code: 'write_not_made', detail: NOT_MADE, harmless: true } };
-    return { failure: { ...result.failure, harmless: true }, payload: payloadOf(row, this.#mask) };
+    return {
+      failure: { ...result.failure, upstreamStatus: unlessSuccess(result.failure.upstreamStatus), harmless: true },
+      payload: payloadOf(row, this.#mask),
+    };
   }
 
   /** The run went on from the write's failure, and wrote more. That cannot be played differently now. */
@@ -187,6 +184,11 @@ export class Reviser {
   }
 }
 
+/** A success that could not be read must not go on counting as one, once a person has said that nothing happened. */
+function unlessSuccess(status: number | undefined): number | undefined {
+  return status !== undefined && status < 300 ? undefined : status;
+}
+
 function positionsOf({ intent, result, verdict }: LedgerWrite): number[] {
   return [intent, result, verdict].flatMap((entry) => entry?.position ?? []);
 }
@@ -202,5 +204,5 @@ function wasCutShort(result: LedgerWrite['result']): boolean {
 
 /** It failed only by the workflow's own judgement: a success did not meet `expect`, or a `catch` entry gave it up. */
 function mayHaveBeenMade({ state, result, verdict }: LedgerWrite): boolean {
-  return state === 'failed' && (verdict ? !verdict.byPerson : (result?.failure?.upstreamStatus ?? 500) < 300);
+  return state === 'failed' && (verdict ? !verdict.byPerson : wasAnswered(result));
 }

@@ -9,7 +9,7 @@ import { writeAnswer } from '../message/reply-template.ts';
 import type { Workflow } from '../plan.ts';
 import type { RunHandle, RunObserver, RunOptions, RunResult } from '../run-options.ts';
 import { RequestView } from '../scope/request-view.ts';
-import { needsPerson, type RunState, type RunTrace } from '../trace.ts';
+import { needsPerson, type RunState, type RunTrace, type UnsettledWrite } from '../trace.ts';
 import { HeldData } from './held-data.ts';
 import { Recorder, roundMilliseconds, tracedError } from './recorder.ts';
 import type { RunEnvironment } from './setting.ts';
@@ -33,6 +33,7 @@ export class RootRun implements RunHandle {
   readonly result: Promise<RunResult>;
   readonly cancel: () => void;
   readonly #run: WorkflowRun;
+  #unsettled: UnsettledWrite[] | undefined;
 
   constructor(
     workflow: Workflow,
@@ -69,7 +70,7 @@ export class RootRun implements RunHandle {
     };
     const view = new RequestView(request);
     this.#run = new WorkflowRun(parts, workflow, view);
-    const timeout = workflow.plan.program.timeout ?? (options.unattended ? UNATTENDED_TIMEOUT : ATTENDED_TIMEOUT);
+    const timeout = timeoutOf(workflow, options.unattended ?? false);
     if (options.timeout !== undefined && options.timeout < timeout)
       this.#run.limitTo(options.timeout, "its caller's deadline", { callersDeadline: true });
     else this.#run.limitTo(timeout, "the workflow's timeout");
@@ -155,17 +156,22 @@ export class RootRun implements RunHandle {
     if (needsPerson(trace)) trace.attention = true;
     trace.status = reply.status;
     trace.durationMs = roundMilliseconds(recorder.elapsed());
-    return { reply, trace, failure, wrote: effects.wrote, stop: undefined };
+    return { reply, trace, failure, wrote: effects.wrote, unsettled: this.#unsettled, stop: undefined };
   }
 
   #account(): void {
     const { trace } = this;
     const { effects } = this.#run.parts;
     const writes = effects.account(this.#run.branch);
-    if (writes?.written.length) trace.written = writes.written;
-    if (writes?.uncertain.length) trace.uncertain = writes.uncertain;
+    if (writes?.written) trace.written = writes.written;
+    if (writes?.uncertain) trace.uncertain = writes.uncertain;
+    this.#unsettled = writes?.unsettled;
     if (effects.compensations) trace.compensations = effects.compensations;
   }
+}
+
+export function timeoutOf({ plan }: Workflow, isUnattended: boolean): number {
+  return plan.program.timeout ?? (isUnattended ? UNATTENDED_TIMEOUT : ATTENDED_TIMEOUT);
 }
 
 function traceHeaders({ headers }: RunRequest, watcher: Watcher): Record<string, string> | undefined {

@@ -129,7 +129,7 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     const { inputSchema, requiredInputs, earlyChecks, steps } = this.#program;
     const context = new ContextView(this.#request, inputSchema === undefined);
     this.#context = inputSchema ? context.validated(inputSchema) : context;
-    checkAllowed(this.#program.allow, this.#frame);
+    if (!this.answersCaller || !this.parts.options.isAdmitted) checkAllowed(this.#program.allow, this.#frame);
     requireInputs(requiredInputs, this);
     for (const check of earlyChecks) refuseBadInput(check, this);
     return this.runBlock(steps, this.branch, this.#frame, this.lifetime);

@@ -26,6 +26,11 @@ const AUTOMATIC_HEADER = new RegExp(
   'i',
 );
 
+/** Whether `context` would show a header of this name. */
+export function isInContext(header: string): boolean {
+  return !AUTOMATIC_HEADER.test(header);
+}
+
 /** What a workflow reads as `context`: the request's values by key, wherever they were sent. */
 export class ContextView extends View {
   readonly #request: RequestView;

@@ -30,13 +30,13 @@ export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup)
   const request = toRunRequest(scenario.request, workflow);
   const world = cannedWorld(scenario, setup);
   const recording = new Recording(world?.ports ?? ports);
-  const result = await launcher.start(
-    workflow,
-    request,
-    { caller, inspect: true, observer: world?.clock },
+  const result = await launcher.start(workflow, request, {
+    caller,
+    inspect: true,
+    observer: world?.clock,
     // A draft must not leave values for registered workflows, and a call saved by their cache could not be replayed.
-    { ...world?.ports, ...recording.ports, cache: createMemoryCache(config.limits.cacheSize) },
-  ).result;
+    ports: { ...world?.ports, ...recording.ports, cache: createMemoryCache(config.limits.cacheSize) },
+  }).result;
 
   const { status, headers } = result.reply;
   const body = bodyText(result.reply.body);

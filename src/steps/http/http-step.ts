@@ -34,6 +34,7 @@ export const httpStep = defineStep({
 
     return {
       writes: !isRead(fields),
+      upstream: target.connection ?? /^https?:\/\/[^/?{$]+(?=[/?]|$)/i.exec(String(target.url?.source))?.[0],
       writesOnce: !paginate,
       responds: paginate ? 'inPages' : 'once',
       needsSpelling: fetcher.requests.needsSpelling,

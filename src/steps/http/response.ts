@@ -4,6 +4,7 @@ import { decodeBody } from '../../data/decode-body.ts';
 import type { Json } from '../../data/json.ts';
 import { hasJsonSyntax } from '../../data/json-syntax.ts';
 import { isPlainJson } from '../../data/media-type.ts';
+import { parseRetryAfter } from '../../data/retry-after.ts';
 import { UnpacksTooLarge } from '../../data/unpacks-too-large.ts';
 import { UnparsedJson } from '../../data/unparsed-json.ts';
 import { headerText } from '../../engine/message/header-text.ts';
@@ -128,11 +129,7 @@ export class HttpResponse extends ListedView implements StepResponse {
 
   /** The wait that Retry-After asks for, in milliseconds; undefined if there is none that makes sense. */
   retryAfter(now: number): number | undefined {
-    const text = this.header('retry-after')?.trim() ?? '';
-    // Every HTTP date names its weekday; `Date.parse` alone would also read "-1" as one. The oldest form has no zone.
-    const date = /^[A-Z][a-z]{2}/.test(text) ? Date.parse(text.endsWith('GMT') ? text : `${text} GMT`) : Number.NaN;
-    const wait = /^\d+(?:\.\d+)?$/.test(text) ? Number(text) * 1000 : date - now;
-    return wait >= 0 ? wait : undefined;
+    return parseRetryAfter(this.header('retry-after'), now);
   }
 
   protected keys(): string[] {

@@ -1,4 +1,7 @@
-import type { RunState, RunTrace } from '../../engine/trace.ts';
+import type { JournalChange, JournalRow, JournalStore } from '../../engine/ports/journal.ts';
+import type { RunState, RunTrace, UnsettledWrite, WriteAccount } from '../../engine/trace.ts';
+
+export type { JournalChange, JournalRow };
 
 export interface NewRun {
   /** A UUID. */
@@ -19,10 +22,13 @@ export interface NewRun {
 }
 
 /** What a list shows of how a run ended. The store reads only `error.code`, and keeps any other member as it is. */
-export type RunEnding = Pick<
-  RunTrace,
-  'durationMs' | 'status' | 'error' | 'uncertain' | 'compensations' | 'omittedSteps'
->;
+export interface RunEnding
+  extends WriteAccount,
+    Pick<RunTrace, 'durationMs' | 'status' | 'error' | 'compensations' | 'omittedSteps'> {
+  /** What people have said of it since. */
+  settled?: (UnsettledWrite & { happened: boolean; by: string | null })[];
+  dismissed?: { note?: string; by: string | null };
+}
 
 export interface StoredRun extends NewRun {
   state: RunState;
@@ -41,19 +47,6 @@ export interface StoredRun extends NewRun {
 
 /** `held`: a live instance has the message. `open`: the broker will deliver it again. `settled`: it was acknowledged. */
 export type DeliveryState = 'held' | 'open' | 'settled';
-
-export interface JournalRow {
-  /** Unique within its run. */
-  position: number;
-  /** The store does not read it. */
-  data: Uint8Array;
-}
-
-export interface JournalChange {
-  add: readonly JournalRow[];
-  /** Positions to delete. None is among `add`, but one may have been added by an earlier change that is still pending. */
-  drop: readonly number[];
-}
 
 export interface RunOutcome {
   state: RunState;
@@ -81,23 +74,14 @@ export interface ClaimListener {
  * A run that is this instance's to run. The changes of all claims share commits, and apply in the order asked, each
  * exactly once. They wait out an outage, and reject only if the claim is lost or the store is closed.
  */
-export interface Claim {
+export interface Claim extends JournalStore {
   readonly run: StoredRun;
   readonly input: string;
-  /** In order of position. Given once, so that the claim does not keep it in memory. */
-  takeJournal(): JournalRow[];
+  /** It has done something before, in this attempt or an earlier one. */
+  readonly hasJournal: boolean;
   /** Someone has asked to cancel the run, perhaps before this claim. */
   readonly isCancelled: boolean;
-  /** No other instance can have taken the run yet, by this instance's monotonic clock. */
-  readonly holdsLease: boolean;
-  /** One of its changes is waiting for the store to come back. */
-  readonly isStalled: boolean;
-  /** False for a claim from `begin` while it is certain that nothing of it is stored. */
-  readonly mayBeStored: boolean;
   listen(listener: ClaimListener): void;
-  /** Resolves once `holdsLease` is true. */
-  renewLease(): Promise<void>;
-  commit(change: JournalChange): Promise<void>;
   finish(outcome: RunOutcome): Promise<void>;
   /** Puts the run back at the front of the queue with its journal, for any instance to go on with. */
   release(change: JournalChange): Promise<void>;

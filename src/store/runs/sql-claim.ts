@@ -24,6 +24,7 @@ interface ClaimChange extends PendingChange {
 export class SqlClaim implements Claim {
   readonly run: StoredRun;
   readonly input: string;
+  readonly hasJournal: boolean;
   isCancelled = false;
   isStalled = false;
   mayBeStored = true;
@@ -44,6 +45,7 @@ export class SqlClaim implements Claim {
     this.run = run;
     this.input = input;
     this.#journal = journal;
+    this.hasJournal = journal.length > 0;
     this.#unstored = unstored;
     if (unstored) this.mayBeStored = false;
     else parts.held.add(this);

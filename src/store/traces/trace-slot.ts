@@ -18,7 +18,9 @@ export class TraceSlot implements Whole<Omit<RunTrace, 'steps'>> {
   durationMs = Number.NaN;
   status: RunTrace['status'];
   error: RunTrace['error'];
+  written: RunTrace['written'];
   uncertain: RunTrace['uncertain'];
+  attention: RunTrace['attention'];
   compensations: RunTrace['compensations'];
   omittedSteps: RunTrace['omittedSteps'];
   readonly #steps: StepSlot[] = [];
@@ -34,7 +36,9 @@ export class TraceSlot implements Whole<Omit<RunTrace, 'steps'>> {
     this.durationMs = trace.durationMs;
     this.status = trace.status;
     this.error = trace.error;
+    this.written = trace.written;
     this.uncertain = trace.uncertain;
+    this.attention = trace.attention;
     this.compensations = trace.compensations;
     this.omittedSteps = trace.omittedSteps;
     this.#stepCount = trace.steps.length;

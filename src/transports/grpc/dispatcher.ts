@@ -11,7 +11,7 @@ import type { CallContext, Handler } from './methods.ts';
 import { toStatus } from './status.ts';
 import { type ServeCall, UnaryCall } from './unary-call.ts';
 
-const READ_METADATA = ['bridge-key', 'authorization', 'traceparent', 'tracestate', 'prefer'];
+const READ_METADATA = ['bridge-key', 'authorization', 'traceparent', 'tracestate', 'prefer', 'idempotency-key'];
 const ROOM_FOR_HEADERS = 128 * 1024;
 
 export const sameBytes = (bytes: Buffer): Buffer => bytes;

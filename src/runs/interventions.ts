@@ -1,0 +1,152 @@
+import type { JournalSettings } from '../engine/journal/journal.ts';
+import { type LedgerWrite, mayRepeat, unsettledOf } from '../engine/journal/ledger.ts';
+import { undoneBy } from '../engine/journal/names.ts';
+import type { Settlement } from '../engine/journal/reviser.ts';
+import { needsPerson, type UnsettledWrite } from '../engine/trace.ts';
+import { Failure } from '../failure/failure.ts';
+import type { LiveCatalog } from '../registry/live-catalog.ts';
+import { hasEnded, type RunEnding, type RunRevision, type RunStore } from '../store/runs/run-store.ts';
+import { conflict, EndedRun } from './ended-run.ts';
+import type { FoundRun } from './journalled-runs.ts';
+import { queueFull } from './keyed-runs.ts';
+import type { RunHistory } from './run-history.ts';
+
+export interface InterventionParts {
+  store: RunStore;
+  catalog: Pick<LiveCatalog, 'findAccepted'>;
+  history: RunHistory;
+  settings: JournalSettings;
+  /** `limits.runsQueued`. */
+  mostQueued: number;
+}
+
+/** A person's answer about one write. `pass` tells the writes of a loop apart. */
+export type SettleRequest = UnsettledWrite & Settlement;
+
+const PASSES_LISTED = 20;
+
+/** What a person can do with a run that has ended. Each rejects with a 409 that says what is in the way. */
+export class Interventions {
+  readonly #parts: InterventionParts;
+
+  constructor(parts: InterventionParts) {
+    this.#parts = parts;
+  }
+
+  async rerun(found: FoundRun): Promise<void> {
+    const ended = await this.#read(found);
+    const { change, input } = ended.rerun();
+    const { workflow, version } = ended.run;
+    const isDeleted = input.definition === undefined && !(await this.#parts.catalog.findAccepted(workflow, version));
+    if (isDeleted) throw conflict(`Version ${version} of the workflow "${workflow}" is not registered.`);
+    await this.#requeue(ended, change, this.#parts.mostQueued);
+  }
+
+  /** Runs the compensations that are still owed. */
+  async undo(found: FoundRun): Promise<void> {
+    const ended = await this.#read(found);
+    if (!ended.hasJournal) throw conflict('The run has already ended, and has no journal to undo it by.');
+    const [uncertain] = ended.reviser.ledger.uncertainSteps;
+    if (uncertain) throw conflict(`The write of "${uncertain}" is uncertain. Settle it first.`);
+    await this.#requeue(ended, { attention: false, journal: ended.reviser.undo().change });
+  }
+
+  async settle(found: FoundRun, request: SettleRequest, by: string | null): Promise<void> {
+    const ended = await this.#read(found);
+    const ending = ended.run.ending ?? { durationMs: 0 };
+    const settled = [
+      ...(ending.settled ?? []),
+      { step: request.step, pass: request.pass, happened: request.happened, by },
+    ];
+    if (!ended.hasJournal) return this.#recordAnswer(ended, { ...ending, settled }, request);
+    const { change, ledger } = ended.reviser.settle(writeMeant(ended, request), request);
+    const { clock, resumeWithin } = this.#parts.settings;
+    // A write that a crash cut off, and that may be repeated, needs no answer: the run sends it again as it goes on.
+    const needsAnswer = ledger.uncertain.some((write) => write.result || !mayRepeat(write, clock.now(), resumeWithin));
+    if (!needsAnswer) return this.#requeue(ended, { attention: false, journal: change });
+    await this.#revise(ended, { attention: true, journal: change, ending: { ...ending, ...ledger.account, settled } });
+  }
+
+  /** Clears the mark, and sends nothing. */
+  async dismiss(found: FoundRun, note: string | undefined, by: string | null): Promise<void> {
+    const { attention, ending, state } = found.run;
+    if (!attention) throw conflict('The run does not need attention.');
+    const journal = state === 'cancelled' ? 'erase' : undefined;
+    await this.#revise(found, {
+      attention: false,
+      journal,
+      ending: { durationMs: 0, ...ending, dismissed: { note, by } },
+    });
+  }
+
+  async #read(found: FoundRun): Promise<EndedRun> {
+    if (!hasEnded(found.run.state)) throw conflict(`The run has not ended: it is ${found.run.state}.`);
+    return EndedRun.read(found, this.#parts.store, this.#parts.settings);
+  }
+
+  #recordAnswer({ run }: EndedRun, ending: RunEnding, request: SettleRequest): Promise<void> {
+    const open = ending.unsettled ?? ending.uncertain?.map((step) => ({ step })) ?? [];
+    const answered = pick(open, request, (write) => write);
+    const unsettled = open.filter((write) => write !== answered);
+    const written = request.happened ? [...new Set([...(ending.written ?? []), request.step])] : ending.written;
+    const uncertain = unsettled.length > 0 ? [...new Set(unsettled.map(({ step }) => step))] : undefined;
+    const revised = { ...ending, written, uncertain, unsettled: uncertain && unsettled };
+    return this.#revise(
+      { run },
+      { attention: run.attention && needsPerson({ ...revised, state: run.state }), ending: revised },
+    );
+  }
+
+  async #revise({ run }: Pick<FoundRun, 'run'>, change: RunRevision): Promise<void> {
+    if (!(await this.#parts.store.revise(run.id, run.revision, change))) throw changedMeanwhile();
+    await this.#parts.history.recount();
+  }
+
+  /** Putting a run right is not held up by a backlog. */
+  async #requeue({ run }: EndedRun, change: RunRevision, mostQueued = Number.MAX_SAFE_INTEGER): Promise<void> {
+    const queued = await this.#parts.store.requeue(run.id, run.revision, change, mostQueued);
+    if (queued === 'stale') throw changedMeanwhile();
+    if (queued === 'full') throw queueFull(mostQueued);
+    await this.#parts.history.recount();
+  }
+}
+
+/** An uncertain write, or else the write of a compensation that failed and was then made by hand. */
+function writeMeant({ reviser: { ledger } }: EndedRun, request: SettleRequest): LedgerWrite {
+  const failedToUndo = ledger.writes.filter(
+    ({ isCompensation, state, intent }) => isCompensation && state === 'failed' && !ledger.isUndone(intent.name),
+  );
+  const candidates = [...ledger.uncertain, ...(request.happened ? failedToUndo : [])];
+  // Reports name a compensation by the step that it undoes.
+  const undoes = (write: LedgerWrite): boolean => undoneBy(write.intent.name)?.endsWith(`/${request.step}`) ?? false;
+  return pick(candidates, request, (write) => ({
+    ...unsettledOf(write.intent),
+    ...(undoes(write) && { step: request.step }),
+  }));
+}
+
+function pick<T>(
+  candidates: readonly T[],
+  { step, pass }: UnsettledWrite,
+  describe: (candidate: T) => UnsettledWrite,
+): T {
+  const ofStep = candidates.filter((candidate) => describe(candidate).step === step);
+  if (ofStep.length === 0) {
+    const steps = [...new Set(candidates.map((candidate) => `"${describe(candidate).step}"`))];
+    throw conflict(
+      `The step "${step}" has no write to settle.${steps.length > 0 ? ` These have: ${steps.join(', ')}.` : ''}`,
+    );
+  }
+  const passOf = (candidate: T): string => JSON.stringify(describe(candidate).pass ?? null);
+  const meant = pass === undefined ? ofStep : ofStep.filter((candidate) => passOf(candidate) === JSON.stringify(pass));
+  const passes = [...new Set(ofStep.map(passOf))];
+  if (meant[0] !== undefined && (pass !== undefined || passes.length === 1)) return meant[0];
+  throw new Failure(
+    'bad_request',
+    `For the step "${step}", "pass" must be one of: ${passes.slice(0, PASSES_LISTED).join(', ')}.`,
+  );
+}
+
+function changedMeanwhile(): Failure {
+  return conflict('Someone else has just changed the run.');
+}

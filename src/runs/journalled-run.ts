@@ -1,0 +1,158 @@
+import { systemClock } from '../base/clock.ts';
+import type { Log } from '../base/log.ts';
+import { Journal, type JournalSettings } from '../engine/journal/journal.ts';
+import type { Reply } from '../engine/message/messages.ts';
+import type { Workflow } from '../engine/plan.ts';
+import { timeoutOf } from '../engine/run/root-run.ts';
+import type { RunHandle, RunResult } from '../engine/run-options.ts';
+import { causeOf } from '../failure/cause-of.ts';
+import type { Claim, RunOutcome, RunStore } from '../store/runs/run-store.ts';
+import type { Launcher, LaunchOptions } from './launcher.ts';
+import { continuesReply } from './replies.ts';
+import type { RunHistory } from './run-history.ts';
+import type { RunInput } from './run-input.ts';
+import { encodeResult, endingOf, failureOf } from './run-result.ts';
+
+export interface JournalledRunParts {
+  store: RunStore;
+  launcher: Launcher;
+  history: RunHistory;
+  settings: JournalSettings;
+  log: Log;
+}
+
+export type StartOptions = Pick<LaunchOptions, 'unattended' | 'timeout' | 'upstreams' | 'isQueued'>;
+
+/** One run that this instance has a claim on, from its start here until its end is stored or it is handed on. */
+export class JournalledRun {
+  readonly handle: RunHandle;
+  /** For whoever waits: the reply once the run's end is stored, or else word that it goes on. Never rejects. */
+  readonly reply: Promise<Reply>;
+  /** Resolves once this instance has nothing more to do with it. */
+  readonly done: Promise<void>;
+  readonly #claim: Claim;
+  readonly #input: RunInput;
+  readonly #journal: Journal;
+  readonly #parts: JournalledRunParts;
+  readonly #callerDeadline: number;
+  #isAwaited: boolean;
+  #answer!: (reply: Reply) => void;
+  #stopWaiting: (() => void) | undefined;
+
+  /** Throws `overloaded`, and then leaves the claim as it is. */
+  constructor(claim: Claim, workflow: Workflow, input: RunInput, options: StartOptions, parts: JournalledRunParts) {
+    const { request, caller, depth, taskToDomain, undone, isAdmitted } = input;
+    parts.launcher.checkRoom(workflow.name, options);
+    this.#claim = claim;
+    this.#input = input;
+    this.#parts = parts;
+    this.#isAwaited = !options.unattended;
+    this.#callerDeadline = systemClock.now() + Math.min(options.timeout ?? Infinity, timeoutOf(workflow, false));
+    this.reply = new Promise((resolve) => {
+      this.#answer = resolve;
+    });
+    const journal = new Journal(claim, parts.settings);
+    this.#journal = journal;
+    if (claim.isCancelled) journal.startsCancelled = true;
+    const launch = { ...options, id: claim.run.id, caller, depth, taskToDomain, undone, isAdmitted, journal };
+    this.handle = parts.launcher.start(workflow, request, launch);
+    claim.listen({ cancelled: () => this.handle.cancel(), lost: () => journal.lose(), stalled: () => this.#stalled() });
+    this.done = this.handle.result.then((result) => this.#end(result));
+  }
+
+  /** A caller is waiting for its reply. */
+  get isAwaited(): boolean {
+    return this.#isAwaited;
+  }
+
+  /** The caller has hung up. Unless another may come for the same run, it is cancelled if it has not written. */
+  abandon(): void {
+    this.#isAwaited = false;
+    if (this.#claim.run.key === undefined) this.handle.abandon();
+  }
+
+  /** Gives the run up for any instance to go on with, once its writes in flight have ended. */
+  handOver(): void {
+    if (this.#claim.mayBeStored) this.#journal.pause();
+    else this.handle.cancel();
+  }
+
+  #stalled(): void {
+    this.#journal.stalled();
+    this.#stopWaiting ??= systemClock.after(
+      Math.max(0, this.#callerDeadline - systemClock.now()),
+      () => this.#goOnAlone(),
+      'limit',
+    );
+  }
+
+  #goOnAlone(result?: RunResult): void {
+    this.#isAwaited = false;
+    this.#answer(continuesReply(this.#claim.run.id, result?.trace.written));
+  }
+
+  async #end(result: RunResult): Promise<void> {
+    const claim = this.#claim;
+    const rest = this.#journal.close();
+    const fields = { runId: claim.run.id, workflow: claim.run.workflow };
+    try {
+      if (!claim.mayBeStored) {
+        this.#answer(result.reply);
+      } else if (result.stop === 'paused') {
+        // The caller may look the run up at once, and its last results must be there when it does.
+        if (claim.isStalled) this.#goOnAlone(result);
+        await claim.release(rest());
+      } else if (result.stop === 'lost') {
+        this.#parts.log.warn(fields, 'A run was taken from this instance, and goes on elsewhere');
+      } else {
+        await this.#store(result, rest);
+      }
+    } catch (error) {
+      this.#parts.log.warn({ ...fields, ...causeOf(error) }, "A run's end was not stored; it goes on from its journal");
+    }
+    this.#stopWaiting?.();
+    this.#goOnAloneUnlessAnswered(result);
+  }
+
+  async #store(result: RunResult, rest: () => RunOutcome['journal']): Promise<void> {
+    const claim = this.#claim;
+    const { state, attention = false } = result.trace;
+    const keepsJournal = state === 'failed' || state === 'interrupted' || (state === 'cancelled' && attention);
+    const keepsReply = !this.#isAwaited || claim.run.key !== undefined;
+    const wrote = result.wrote || result.trace.written !== undefined;
+    const journal = keepsJournal ? rest() : undefined;
+    await claim.finish({
+      state,
+      ending: endingOf(result),
+      attention,
+      wrote,
+      result: this.#encode(result, keepsReply),
+      journal,
+    });
+    const wasAwaited = this.#isAwaited;
+    this.#isAwaited = false;
+    this.#answer(result.reply);
+    if (attention) await this.#parts.history.recount();
+    if (keepsReply || wasAwaited) return;
+    // The caller gave up while the end was being stored, and will now look for the reply.
+    const { store } = this.#parts;
+    const stored = await store.get(claim.run.id);
+    if (stored)
+      await store.revise(stored.run.id, stored.run.revision, { attention, result: this.#encode(result, true) });
+  }
+
+  #encode(result: RunResult, keepsReply: boolean): string {
+    return encodeResult({
+      steps: result.trace.steps,
+      sent: keepsReply ? result.reply : undefined,
+      failure: keepsReply ? failureOf(result) : undefined,
+      earlierAttempts: this.#input.earlierAttempts,
+      wrote: result.wrote,
+      spentKeys: result.trace.state === 'cancelled' ? this.#journal.spentKeys : undefined,
+    });
+  }
+
+  #goOnAloneUnlessAnswered(result: RunResult): void {
+    if (this.#isAwaited || result.stop !== undefined) this.#goOnAlone(result);
+  }
+}

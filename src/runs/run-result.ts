@@ -1,0 +1,87 @@
+import { DataError } from '../data/data-error.ts';
+import type { Json } from '../data/json.ts';
+import { parseJson, stringifyJson } from '../data/json-text.ts';
+import { formatOf } from '../data/media-type.ts';
+import { decodeText } from '../data/text.ts';
+import type { Reply } from '../engine/message/messages.ts';
+import type { RunResult } from '../engine/run-options.ts';
+import type { RunState, StepTrace } from '../engine/trace.ts';
+import type { RunEnding } from '../store/runs/run-store.ts';
+
+/** A reply as the API shows it. */
+export interface ShownReply {
+  status: number;
+  body: Json;
+  /** Set where the body was not text. */
+  encoding?: 'base64';
+}
+
+export interface EarlierAttempt extends RunEnding {
+  attempt: number;
+  state: RunState;
+  startedAt: number;
+  steps: StepTrace[];
+}
+
+/** What is stored of a run's end, beside the `RunEnding` that lists show. */
+export interface StoredResult {
+  steps: StepTrace[];
+  /** The reply byte for byte, if anyone may still ask for it. */
+  sent?: Reply;
+  /** In format 1, in place of `sent`. */
+  reply?: ShownReply;
+  earlierAttempts?: EarlierAttempt[];
+  /** A write succeeded or is uncertain, even if it was then undone. */
+  wrote?: boolean;
+  /** What a trigger needs to know of a failure. */
+  failure?: { detail: string; upstreamStatus?: number; retryAfter?: number };
+  /** What a next attempt must know once the journal is erased. */
+  spentKeys?: string[];
+}
+
+export function encodeResult({ sent, ...result }: StoredResult): string {
+  return stringifyJson({ ...result, sent: sent && { ...sent, body: Buffer.from(sent.body).toString('base64') } });
+}
+
+export function decodeResult(text: string | undefined): StoredResult {
+  if (text === undefined) return { steps: [] };
+  const result = parseJson(text, { nesting: Infinity, keepSpelling: true }) as unknown as StoredResult;
+  return result.sent
+    ? { ...result, sent: { ...result.sent, body: Buffer.from(String(result.sent.body), 'base64') } }
+    : result;
+}
+
+export function endingOf({ trace, unsettled }: Pick<RunResult, 'trace' | 'unsettled'>): RunEnding {
+  const { durationMs, status, error, written, uncertain, compensations, omittedSteps } = trace;
+  return { durationMs, status, error, written, uncertain, unsettled, compensations, omittedSteps };
+}
+
+/** A `status` step's reason may hold values, so this is kept only where the reply is. */
+export function failureOf({ failure }: Pick<RunResult, 'failure'>): StoredResult['failure'] {
+  if (!failure) return undefined;
+  const { members, upstreamStatus, retryAfter } = failure.facts;
+  return { detail: String(members?.detail ?? failure.message), upstreamStatus, retryAfter };
+}
+
+export function shownReply({ sent, reply }: StoredResult): ShownReply | undefined {
+  if (!sent) return reply;
+  const { status, headers } = sent;
+  const body = Buffer.from(sent.body);
+  if (body.length === 0) return { status, body: null };
+  const contentType = headers['content-type']?.toString();
+  const text = ifReadable(() => decodeText(body, contentType));
+  if (text === undefined) return { status, body: body.toString('base64'), encoding: 'base64' };
+  const isJson = formatOf(contentType) === 'json';
+  const json = isJson ? ifReadable(() => parseJson(text, { nesting: 1000, keepSpelling: true })) : undefined;
+  return { status, body: json === undefined ? text : json };
+}
+
+/** A reply may be an upstream's bytes, which no step has read. */
+function ifReadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof DataError) return undefined;
+    throw error;
+  }
+}
