@@ -14,19 +14,20 @@ const of = (row: string, columns: string): string => columns.replace(/\w+/g, `${
  * statements that it takes from run-rows.ts, needs a migration that replaces it.
  *
  * Each connection plans these statements once, often while the tables are still empty. The settings make it look rows
- * up by their keys all the same.
+ * up by their keys all the same. No statement joins a table, since such a plan can read all of it.
  */
 export const commitBatchFunction = `
   create function api_bridge.commit_batch(my_lease uuid, batch_number bigint, changes jsonb, bytes bytea) returns text
   language plpgsql
   set plan_cache_mode = force_generic_plan set jit = off
-  set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off set enable_mergejoin = off
+  set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off
   as $$
   declare
     last_batch bigint;
     reply text;
     existing uuid[] := '{}';
     unqueued uuid[] := '{}';
+    erased uuid[] := '{}';
     queued bigint;
     is_counted boolean := false;
     item record;
@@ -55,8 +56,12 @@ export const commitBatchFunction = `
     end if;
 
     if changes ? 'dropped' then
-      delete from api_bridge.journal using jsonb_to_recordset(changes -> 'dropped') as asked (id uuid, position bigint)
-      where run = asked.id and journal.position = asked.position and asked.id <> all(existing);
+      for item in
+        select id, array_agg(position) as positions
+        from jsonb_to_recordset(changes -> 'dropped') as (id uuid, position bigint) where id <> all(existing) group by id
+      loop
+        delete from api_bridge.journal where run = item.id and position = any(item.positions);
+      end loop;
     end if;
 
     if changes ? 'written' then
@@ -68,16 +73,18 @@ export const commitBatchFunction = `
     end if;
 
     if changes ? 'finished' then
-      with ended as (
+      for item in
+        select * from jsonb_to_recordset(changes -> 'finished') as (id uuid, ${OUTCOME_TYPES}, erases boolean)
+        where id <> all(existing)
+      loop
         update api_bridge.runs set
-          state = asked.state, attention = asked.attention, wrote = runs.wrote or asked.wrote, code = asked.code,
-          ending = asked.ending, result = asked.result, input = case when not erases then input end,
+          state = item.state, attention = item.attention, wrote = wrote or item.wrote, code = item.code,
+          ending = item.ending, result = item.result, input = case when not item.erases then input end,
           ended_at = api_bridge.now_ms(), revision = revision + 1, lease = null
-        from jsonb_to_recordset(changes -> 'finished') as asked (id uuid, ${OUTCOME_TYPES}, erases boolean)
-        where runs.id = asked.id and lease = my_lease and asked.id <> all(existing)
-        returning runs.id, erases
-      )
-      delete from api_bridge.journal where run = any(array(select id from ended where erases));
+        where id = item.id and lease = my_lease;
+        if found and item.erases then erased := erased || item.id; end if;
+      end loop;
+      delete from api_bridge.journal where run = any(erased);
     end if;
 
     if changes ? 'released' then
@@ -128,9 +135,11 @@ export const commitBatchFunction = `
     end if;
 
     if changes ? 'deliveries' then
-      update api_bridge.runs set delivery = asked.state, delivery_lease = null
-      from jsonb_to_recordset(changes -> 'deliveries') as asked (id uuid, state text)
-      where runs.id = asked.id and coalesce(delivery, '') <> '' and (asked.state = 'settled' or delivery_lease = my_lease);
+      for item in select * from jsonb_to_recordset(changes -> 'deliveries') as (id uuid, state text) loop
+        -- Put like this, the condition fits no index but the primary key.
+        update api_bridge.runs set delivery = item.state, delivery_lease = null
+        where id = item.id and coalesce(delivery, '') <> '' and (item.state = 'settled' or delivery_lease = my_lease);
+      end loop;
     end if;
 
     reply := case when existing = '{}' and unqueued = '{}' then ''

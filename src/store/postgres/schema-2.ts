@@ -76,6 +76,7 @@ const runs = `
   create index on api_bridge.runs (started_at);
   create index on api_bridge.runs (workflow, started_at);
   create index on api_bridge.runs (owner, started_at);
+  create index on api_bridge.runs (caller, started_at);
   create index on api_bridge.runs (state, started_at) where state <> 'completed';
   create index on api_bridge.runs (code, started_at) where code is not null;
   create index on api_bridge.runs (started_at) where attention;

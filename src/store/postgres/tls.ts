@@ -1,4 +1,5 @@
-const UNKNOWN_AUTHORITY = /SELF_SIGNED_CERT|UNABLE_TO_VERIFY_LEAF_SIGNATURE|UNABLE_TO_GET_ISSUER_CERT/;
+const UNKNOWN_AUTHORITY =
+  /SELF_SIGNED_CERT|CERT_SIGNATURE_FAILURE|UNABLE_TO_VERIFY_LEAF_SIGNATURE|UNABLE_TO_GET_ISSUER_CERT/;
 
 /**
  * The driver takes `require`, `prefer` and `verify-ca` for `verify-full` unless it is told to read them as psql does.

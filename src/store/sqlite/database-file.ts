@@ -17,6 +17,8 @@ const NO_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG'];
  */
 export function openFile(file: string): Database {
   if (!existsSync(file)) createFile(file);
+  // SQLite would take it for a new database, and delete its log.
+  if (statSync(file).size === 0) throw damaged(file, 'is empty');
   // The library locks by making this folder, which a killed process leaves behind.
   rmSync(`${file}.lock`, { recursive: true, force: true });
   const isFirstLog = !existsSync(`${file}-wal`);

@@ -42,10 +42,11 @@ export const schema = `
     input text
   ) strict;
 
-  -- A run that completes is left in only the primary key and the next four.
+  -- A run that completes is left in only the primary key and the next five.
   create index runs_by_start on runs (started_at);
   create index runs_by_workflow on runs (workflow, started_at);
   create index runs_by_owner on runs (owner, started_at);
+  create index runs_by_caller on runs (caller, started_at);
   create unique index runs_by_key on runs (key) where key is not null;
   create index runs_in_queue on runs (state, position) where state = 'queued';
   create index runs_by_state on runs (state, started_at) where state <> 'completed';
