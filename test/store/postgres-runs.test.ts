@@ -107,6 +107,19 @@ describe.runIf(hasPostgres)('runs across instances', () => {
     expect(await b.runs.list({ limit: 9 })).toMatchObject([{ id: claim.run.id, state: 'running' }]);
   });
 
+  test('during an outage, the latest 10,000 ended runs wait, and any that wrote', async () => {
+    const url = await scratchDatabase();
+    const link = await tcpProxy(url);
+    const { runs } = await testStore({ url: link.url });
+    link.cut();
+    const keep = (_, n) => runs.keep({ ...newRun(), startedAt: n }, outcome('failed', { wrote: n === 0 }));
+    const answers = Promise.allSettled(Array.from({ length: 10_003 }, keep));
+    await expect(runs.add(newRun(), '0', 0)).rejects.toMatchObject({ code: 'unavailable' });
+    link.restore();
+    expect((await answers).flatMap(({ reason }, n) => (reason ? n : []))).toEqual([1, 2]);
+    expect(await runSql(url, 'select count(*)::int from api_bridge.runs')).toEqual([{ count: 10_001 }]);
+  });
+
   test('a batch whose answer was lost applies once, and gives that answer', async () => {
     const { link, near, far, claim, id } = await twoInstances(faultyLink);
     const [fresh, twin, added] = [
