@@ -1,7 +1,10 @@
+import { type CsvDialect, stringifyCsv } from './csv-write.ts';
 import { DataError } from './data-error.ts';
 import { stringifyForm } from './form.ts';
 import { describeType, type Json, scalarText } from './json.ts';
 import { stringifyJson } from './json-text.ts';
+import type { BodyFormat } from './media-type.ts';
+import { stringifyNdjson } from './ndjson.ts';
 import { writeXml } from './xml/write.ts';
 
 export interface EncodedBody {
@@ -9,8 +12,10 @@ export interface EncodedBody {
   contentType: string;
 }
 
+const PLAIN_CSV: CsvDialect = { separator: ',', guardsFormulas: false };
+
 /** Writes a value as a body, to be sent as UTF-8. Throws a DataError. */
-export function encodeBody(value: Json, format: 'json' | 'form' | 'xml' | 'text'): EncodedBody {
+export function encodeBody(value: Json, format: BodyFormat, csv = PLAIN_CSV): EncodedBody {
   switch (format) {
     case 'json':
       return { body: stringifyJson(value), contentType: 'application/json' };
@@ -18,6 +23,10 @@ export function encodeBody(value: Json, format: 'json' | 'form' | 'xml' | 'text'
       return { body: stringifyForm(value), contentType: 'application/x-www-form-urlencoded' };
     case 'xml':
       return { body: writeXml(value), contentType: 'application/xml' };
+    case 'csv':
+      return { body: plainText(stringifyCsv(value, csv)), contentType: 'text/csv; charset=utf-8' };
+    case 'ndjson':
+      return { body: stringifyNdjson(value), contentType: 'application/x-ndjson' };
     case 'text':
       return { body: plainText(value), contentType: 'text/plain; charset=utf-8' };
   }

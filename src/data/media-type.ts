@@ -39,6 +39,10 @@ export function mediaTypeOf(contentType: string | undefined): string {
   return contentType === undefined ? '' : parse(contentType, { parameters: false }).type;
 }
 
+export function boundaryOf(contentType: string | undefined): string | undefined {
+  return contentType === undefined ? undefined : parse(contentType).parameters.boundary;
+}
+
 export function charsetOf(contentType: string | undefined): string | undefined {
   return (
     (contentType?.includes(';') && !isPlainJson(contentType) && parse(contentType).parameters.charset) || undefined

@@ -1,6 +1,6 @@
 import { DataError } from './data-error.ts';
-import type { Json } from './json.ts';
-import { type JsonOptions, parseJson } from './json-text.ts';
+import { describeType, type Json } from './json.ts';
+import { type JsonOptions, parseJson, stringifyJson } from './json-text.ts';
 import { lineAt } from './text.ts';
 
 /** One JSON value a line, as a list. Blank lines are skipped. Throws a DataError. */
@@ -17,4 +17,10 @@ export function parseNdjson(text: string, options: JsonOptions): Json[] {
     }
   }
   return values;
+}
+
+/** A line for each item of a list. Throws a DataError. */
+export function stringifyNdjson(value: Json): string {
+  if (!Array.isArray(value)) throw new DataError(`NDJSON is written from a list, not from ${describeType(value)}`);
+  return value.map((item) => `${stringifyJson(item)}\n`).join('');
 }

@@ -14,6 +14,8 @@ export const callStep = defineStep({
     if (input) expectObject(input, ['input'], compiler);
     return {
       writes: true,
+      // The other workflow may write a number from this one as XML.
+      needsSpelling: true,
       // Not async: a call that is too deep must stop its siblings before they start calls of their own.
       run(step) {
         childDepth(step);

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { formatOf } from '../data/media-type.ts';
 import { value } from '../engine/fields.ts';
 import { MessageBody } from '../engine/message/message-body.ts';
-import { compileTextFields, type TextPlace, writtenContentType } from '../engine/message/text-fields.ts';
+import { compileTextFields, type TextPlace } from '../engine/message/text-fields.ts';
 import { defineStep } from '../engine/step-kind.ts';
 import { checkConfigured, optionalValue, requiredValue, someText } from './field-values.ts';
 
@@ -34,10 +33,10 @@ export const publishStep = defineStep({
     const to = requiredValue(fields.to, someText, ['to'], compiler);
     const key = optionalValue(fields.key, someText, ['key'], compiler);
     const headersOf = fields.headers && compileTextFields(fields.headers, messageHeader, ['headers'], compiler);
-    const body = new MessageBody(fields.body);
+    const body = new MessageBody(fields.body, { headers: fields.headers }, ['body'], compiler);
     return {
       writes: true,
-      needsSpelling: formatOf(writtenContentType(fields.headers) ?? undefined) === 'xml',
+      needsSpelling: body.needsSpelling,
       async run(step) {
         const given = Object.entries(headersOf?.(step) ?? {}) as [string, string][];
         const isType = ([name]: [string, string]): boolean => name.toLowerCase() === 'content-type';

@@ -1,45 +1,57 @@
+import { csvDialectOf } from '../../data/csv-write.ts';
 import { DataError } from '../../data/data-error.ts';
 import { type EncodedBody, encodeBody } from '../../data/encode-body.ts';
 import type { Json } from '../../data/json.ts';
-import { formatOf, mediaTypeOf } from '../../data/media-type.ts';
+import { type BodyFormat, formatOf } from '../../data/media-type.ts';
+import type { Path } from '../../document/finding.ts';
 import type { Scope, Value } from '../../values/value.ts';
+import { type FieldChecks, writtenContentType } from './text-fields.ts';
+import { escapedText, WrittenBody } from './written/written-body.ts';
 
-export const bodyFormats = ['json', 'form', 'xml', 'text'] as const;
-export type WrittenFormat = (typeof bodyFormats)[number];
-
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;' };
-
-const ESCAPES: Record<string, ((text: string) => string) | undefined> = {
-  xml: (text) => text.replace(/[&<>"']/g, (character) => ENTITIES[character] as string),
-  json: (text) => JSON.stringify(text).slice(1, -1),
-  form: (text) => encodeURIComponent(text.toWellFormed()),
-};
+export const bodyFormats = ['json', 'form', 'xml', 'csv', 'ndjson', 'text'] as const satisfies BodyFormat[];
 
 /** What a document that its author wrote out as text starts with. */
 const OPENINGS: Record<string, RegExp | undefined> = { xml: /^\s*</, json: /^\s*[{[]/, form: /^[^=]+=/ };
 
+export interface BodySettings {
+  format?: BodyFormat;
+  /** The headers that go with it, whose Content-Type decides where there is no `format`. */
+  headers: Value | undefined;
+  isReply?: boolean;
+}
+
 /** The body of a request, a message or a reply. */
 export class MessageBody {
+  /** It may be XML or CSV, in which `10.50` and `10.5` are different texts. */
+  readonly needsSpelling: boolean;
   readonly #value: Value;
-  readonly #format: WrittenFormat | undefined;
+  readonly #format: BodyFormat | undefined;
+  readonly #isReply: boolean;
+  /** For the Content-Type that was last used, which is seldom computed. */
+  #written: WrittenBody | undefined;
 
-  constructor(value: Value, format?: WrittenFormat) {
+  constructor(value: Value, { format, headers, isReply = false }: BodySettings, path: Path, checks: FieldChecks) {
     this.#value = value;
     this.#format = format;
+    this.#isReply = isReply;
+    const contentType = writtenContentType(headers);
+    const formats = [format, formatOf(contentType ?? undefined)];
+    this.needsSpelling = contentType === null || formats.includes('xml') || formats.includes('csv');
+    this.#check(contentType, path, checks);
   }
 
-  /** In a document written out as text, such as `<name>${name}</name>`, each value is escaped for its format. */
   evaluate(scope: Scope, contentType: string | undefined): Json | undefined {
-    const { parts } = this.#value;
-    if (!parts || parts.length < 2 || this.#formatFor('', contentType) !== 'text') return this.#value.evaluate(scope);
-    const escapeText =
-      ESCAPES[mediaTypeOf(contentType) === 'text/html' ? 'xml' : (formatOf(contentType) ?? '')] ?? String;
-    return parts.map((part) => (typeof part === 'string' ? part : escapeText(part.text(scope, 'text') ?? ''))).join('');
+    return this.#writtenOut(contentType)?.write(scope) ?? this.#value.evaluate(scope);
   }
 
   encode(content: Json, contentType: string | undefined): EncodedBody {
     try {
-      const encoded = encodeBody(content, this.#formatFor(content, contentType));
+      const format = this.#formatFor(content, contentType);
+      const encoded = encodeBody(
+        content,
+        format,
+        format === 'csv' ? csvDialectOf(contentType, this.#isReply) : undefined,
+      );
       if (contentType === undefined) return encoded;
       // The body is UTF-8, whatever charset a forwarded Content-Type had.
       return { body: encoded.body, contentType: contentType.replace(/(;\s*charset=)(?!"?utf-8)[^;]*/i, '$1utf-8') };
@@ -48,14 +60,43 @@ export class MessageBody {
     }
   }
 
+  /** `contentType` is null if it is only known at run time. */
+  #check(contentType: string | null | undefined, path: Path, checks: FieldChecks): void {
+    const report = (message: string): void => checks.report({ code: 'invalid_value', path, message });
+    const { parts, fields } = this.#value;
+    const isText = parts?.some((part) => typeof part === 'string');
+    if ((this.#format === 'csv' || this.#format === 'ndjson') && (isText || fields)) {
+      report(
+        `With "format: ${this.#format}" the body must be a list. To write it out as text, set only a Content-Type.`,
+      );
+    }
+    const written = contentType === null ? undefined : this.#writtenOut(contentType);
+    if (!written) return;
+    checks.checkEarly(this.#value, (scope) => written.write(scope));
+    for (const placed of written.holes.filter((hole) => hole !== undefined)) {
+      if (placed.place.fault) report(`${placed.value.source} ${placed.place.fault}.`);
+      checks.checkEarly(placed.value, (scope) => escapedText(placed, scope));
+    }
+  }
+
+  /** Undefined unless the body is text with values in it, and is sent as that text. */
+  #writtenOut(contentType: string | undefined): WrittenBody | undefined {
+    if (this.#written && this.#written.contentType === contentType) return this.#written;
+    const { parts } = this.#value;
+    if (!parts || parts.length < 2 || this.#formatFor('', contentType) !== 'text') return undefined;
+    this.#written = new WrittenBody(this.#value, contentType, this.#isReply);
+    return this.#written;
+  }
+
   /** With no `format`, a Content-Type among the headers decides, so that the two never disagree. */
-  #formatFor(content: Json, contentType: string | undefined): WrittenFormat {
+  #formatFor(content: Json, contentType: string | undefined): BodyFormat {
     if (this.#format || contentType === undefined) return this.#format ?? 'json';
     const declared = formatOf(contentType);
     if (declared === undefined) return typeof content === 'string' ? 'text' : 'json';
+    if (declared === 'csv' || declared === 'ndjson') return typeof content === 'object' ? declared : 'text';
     const opening = OPENINGS[declared];
     const { parts, source } = this.#value;
     const isWrittenOut = typeof parts?.[0] === 'string' && opening?.test(parts[0]);
-    return !opening || isWrittenOut || source === '${request.raw}' ? 'text' : (declared as WrittenFormat);
+    return !opening || isWrittenOut || source === '${request.raw}' ? 'text' : declared;
   }
 }

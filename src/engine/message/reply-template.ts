@@ -1,24 +1,18 @@
 import { z } from 'zod';
 import { canonicalText, type Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
-import { formatOf } from '../../data/media-type.ts';
 import type { Scope, Value } from '../../values/value.ts';
 import { value } from '../fields.ts';
 import { MessageBody } from './message-body.ts';
 import type { Reply } from './messages.ts';
 import { type UnparsedLookup, writePassedOn } from './passed-on-body.ts';
-import {
-  compileTextFields,
-  type FieldChecks,
-  headerPlace,
-  lowerCaseKeys,
-  type TextFields,
-  writtenContentType,
-} from './text-fields.ts';
+import { compileTextFields, type FieldChecks, headerPlace, lowerCaseKeys, type TextFields } from './text-fields.ts';
 
 export const responseFields = z.strictObject({
   status: value().optional().describe('The HTTP status.'),
-  headers: value().optional().describe('Headers by name; a list repeats one. An XML Content-Type makes the body XML.'),
+  headers: value()
+    .optional()
+    .describe('Headers by name; a list repeats one. A Content-Type picks the format of the body.'),
   body: value().optional().describe('The body.'),
 });
 
@@ -41,7 +35,9 @@ export interface ReplyTemplate {
 
 export function compileReply(fields: z.output<typeof responseFields>, checks: FieldChecks): ReplyTemplate {
   const { status } = fields;
-  const writer = fields.body && new MessageBody(fields.body);
+  const writer =
+    fields.body &&
+    new MessageBody(fields.body, { headers: fields.headers, isReply: true }, ['response', 'body'], checks);
   const headers =
     fields.headers &&
     compileTextFields(fields.headers, { ...headerPlace, takesLists: true }, ['response', 'headers'], checks);
@@ -52,9 +48,8 @@ export function compileReply(fields: z.output<typeof responseFields>, checks: Fi
       message: '"status" must be a number from 200 to 599.',
     });
   }
-  const contentType = writtenContentType(fields.headers);
   return {
-    needsSpelling: contentType === null || formatOf(contentType) === 'xml',
+    needsSpelling: writer?.needsSpelling ?? false,
     evaluate(scope, defaultStatus, unparsedOf) {
       const given = headers ? lowerCaseKeys(headers(scope)) : {};
       const written = unparsedOf && fields.body && writePassedOn(fields.body, scope, unparsedOf);

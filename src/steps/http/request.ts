@@ -1,7 +1,6 @@
 import { encodeBody } from '../../data/encode-body.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { setOwn } from '../../data/json.ts';
-import { formatOf } from '../../data/media-type.ts';
 import { MessageBody } from '../../engine/message/message-body.ts';
 import {
   compileTextFields,
@@ -9,7 +8,6 @@ import {
   headerPlace,
   lowerCaseKeys,
   type TextFields,
-  writtenContentType,
 } from '../../engine/message/text-fields.ts';
 import type { HeaderFields, UpstreamRequest } from '../../engine/ports/upstream.ts';
 import type { Awaitable, StepCompiler, StepContext } from '../../engine/step-kind.ts';
@@ -51,9 +49,11 @@ export class RequestMaker {
     this.#url = compileUrl(target.url, input.params, target.connection !== undefined, this.#policy, compiler);
     this.#query = input.query && compileTextFields(input.query, queryPlace, ['input', 'query'], compiler);
     this.#headers = input.headers && compileTextFields(input.headers, headerPlace, ['input', 'headers'], compiler);
-    this.#body = input.body && new MessageBody(input.body, input.format);
+    this.#body =
+      input.body &&
+      new MessageBody(input.body, { format: input.format, headers: input.headers }, ['input', 'body'], compiler);
     this.#key = compileKey(fields, compiler);
-    this.needsSpelling = input.format === 'xml' || formatOf(writtenContentType(input.headers) ?? undefined) === 'xml';
+    this.needsSpelling = this.#body?.needsSpelling ?? input.format === 'xml';
   }
 
   /** `overrides` are a script's values for the URL's placeholders. */

@@ -81,7 +81,7 @@ export const codingFunctions: readonly BuiltInFunction[] = [
       const text = asText(value);
       spendMemory(2 * text.length);
       try {
-        return parseJson(text);
+        return parseJson(text, { keepSpelling: true });
       } catch (error) {
         if (!(error instanceof DataError)) throw error;
         if (otherwise === undefined) throw new ExpressionError(error.message);
