@@ -37,10 +37,11 @@ export function closeBudget(): void {
   extraTime = undefined;
 }
 
-/** For work that may be interrupted and done again: forgets what was spent, and starts the clock now. */
-export function restartBudget(): void {
+/** For work that may be interrupted and done again: forgets what was spent, and starts the clock, whose reading it gives. */
+export function restartBudget(): number {
   bytesLeft = SIZE_LIMIT;
   cpuAtStart = cpuTime();
+  return cpuAtStart;
 }
 
 /** Call before doing the work, so that the clock is running while it is done. */

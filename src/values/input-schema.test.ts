@@ -104,6 +104,11 @@ test('a pattern that backtracks is stopped', () => {
   expect(message).toContain('limit of 1s');
 });
 
+test('so is one that only a $ref leads to', () => {
+  const schema = { properties: { s: { $ref: '#/x-shared' } }, 'x-shared': { pattern: '^(a+)+$' } };
+  expect(failureOf(() => apply(schema, { s: `${'a'.repeat(60)}!` })).message).toContain('limit of 1s');
+});
+
 test('draft 7 is read as draft 7', () => {
   const schema = {
     $schema: 'http://json-schema.org/draft-07/schema#',

@@ -1,5 +1,6 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
+import { stringifyJson } from '../data/json-text.ts';
 import { pathText } from '../data/path-text.ts';
 import type { Mistake, Path } from '../document/finding.ts';
 import { Failure } from '../failure/failure.ts';
@@ -31,8 +32,10 @@ export function compileInputSchema(schema: JsonObject, at: Path, report: (mistak
     schema,
     parts.some((part) => 'default' in part),
   );
-  const matchesKeys = parts.some((part) => 'patternProperties' in part);
-  const matchesText = matchesKeys || parts.some((part) => 'pattern' in part || part.format === 'url');
+  // The whole text is searched, because a `$ref` can lead to a pattern outside `parts`, as under an `x-` keyword.
+  const text = stringifyJson(schema);
+  const matchesKeys = text.includes('"patternProperties":');
+  const matchesText = matchesKeys || /"pattern":"|"format":"url"/.test(text);
   const run = <T>(usesPatterns: boolean, work: () => T): T => (usesPatterns ? withPatternLimit(work) : work());
   return {
     apply(values, textKeys): JsonObject {

@@ -12,11 +12,11 @@ let watchdog: { script: Script; context: { work?: () => unknown } } | undefined;
  * V8 goes by the time of day, and cannot resume what it has interrupted. So work that turns out not to have spent its
  * budget, as on a busy machine, is done again with a longer timeout. `onInterrupt` may throw to prevent that.
  */
-export function underWatchdog<T>(work: () => T, onInterrupt?: () => void): T {
+export function underWatchdog<T>(work: (cpuAtStart: number) => T, onInterrupt?: () => void): T {
   watchdog ??= { script: new Script('work()'), context: createContext({}) };
   for (let timeout = FIRST_TIMEOUT_MS; ; timeout *= 2) {
-    restartBudget();
-    watchdog.context.work = work;
+    const cpuAtStart = restartBudget();
+    watchdog.context.work = () => work(cpuAtStart);
     try {
       return watchdog.script.runInContext(watchdog.context, { timeout, displayErrors: false });
     } catch (error) {

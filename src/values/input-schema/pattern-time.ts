@@ -19,9 +19,9 @@ let matchStart = 0;
 
 /** Runs `work`, and stops it if its calls of `timedTest` take too long. */
 export function withPatternLimit<T>(work: () => T): T {
-  const attempt = (): T => {
+  const attempt = (cpuAtStart: number): T => {
     charged = matchStart = 0;
-    startSlice(cpuTime());
+    startSlice(cpuAtStart);
     return work();
   };
   return underWatchdog(attempt, () => {

@@ -34,16 +34,17 @@ export class Fraction {
 
   static of(number: Numeric | Fraction): Fraction {
     if (number instanceof Fraction) return number;
-    if (typeof number === 'number') {
-      if (Number.isSafeInteger(number)) return new Fraction(BigInt(number), 1n, false);
-      const scaled = Math.round(number * MONEY_SCALE);
-      if (Math.abs(scaled) < 1e15 && scaled / MONEY_SCALE === number) {
+    const double = typeof number === 'number' ? number : number.toDouble();
+    if (double !== undefined) {
+      if (Number.isSafeInteger(double)) return new Fraction(BigInt(double), 1n, false);
+      const scaled = Math.round(double * MONEY_SCALE);
+      if (Math.abs(scaled) < 1e15 && scaled / MONEY_SCALE === double) {
         return new Fraction(BigInt(scaled), MONEY_DENOMINATOR, false);
       }
     }
     const { sign, digits, exponent } = digitsOf(number);
     if (!(digits.length + Math.abs(exponent) <= MAX_DIGITS)) throw tooManyDigits();
-    const isLong = typeof number !== 'number' && !(number instanceof LongResult) && number.toDouble() === undefined;
+    const isLong = double === undefined && !(number instanceof LongResult);
     return Fraction.#scaled(BigInt(sign) * BigInt(digits), -exponent, isLong);
   }
 
