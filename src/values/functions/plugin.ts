@@ -3,6 +3,7 @@ import type { Json } from '../../data/json.ts';
 import { Failure } from '../../failure/failure.ts';
 import { spendWork, WORK_BETWEEN_CHECKS } from '../budget.ts';
 import { ExpressionError, messageOf } from '../errors.ts';
+import { mapMembers } from '../input-schema/stand-ins.ts';
 import type { ExpressionFunction } from '../value.ts';
 import type { BuiltInFunction } from './built-in.ts';
 
@@ -17,13 +18,27 @@ export function adoptPluginFunction(plugin: ExpressionFunction): BuiltInFunction
     call(...values: Json[]): Json {
       // Its cost is unknown, so the clock is read at every call.
       spendWork(WORK_BETWEEN_CHECKS);
-      const result = callPlugin(plugin, values);
+      const result = callPlugin(plugin, values.map(withPlainNumbers));
       if (isJson(result)) return result;
       // Left alone, an async function's rejection would end the process.
       if (result instanceof Promise) result.catch(() => {});
       throw new ExpressionError('the plugin gave a result that is not JSON');
     },
   };
+}
+
+/** A loop can hand a plugin the same large table for every item. */
+const plainCopies = new WeakMap<object, Json>();
+
+/** A plugin is promised a double wherever one holds the number, so `10.50` must not reach it as an ExactNumber. */
+function withPlainNumbers(value: Json): Json {
+  const convert = (part: Json): Json => {
+    if (part instanceof ExactNumber) return part.toDouble() ?? part;
+    return typeof part === 'object' && part !== null ? mapMembers(part, convert) : part;
+  };
+  if (typeof value !== 'object' || value === null || value instanceof ExactNumber) return convert(value);
+  if (!plainCopies.has(value)) plainCopies.set(value, convert(value));
+  return plainCopies.get(value) as Json;
 }
 
 function callPlugin(plugin: ExpressionFunction, values: Json[]): unknown {
