@@ -16,6 +16,8 @@ export const callStep = defineStep({
     return {
       writes: true,
       child: { name, version, isCalled: true },
+      // The other workflow may write a number from this one as XML.
+      needsSpelling: true,
       // Not async: a call that is too deep must stop its siblings before they start calls of their own.
       run(step) {
         childDepth(step);

@@ -2,8 +2,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { WorkerTasks } from '../../src/background/tasks/worker-tasks.ts';
 import { silentLog } from '../../src/base/log.ts';
 import { Failure } from '../../src/failure/failure.ts';
-import { eventually } from '../support/server.ts';
 import { storeKinds } from '../store/stores.ts';
+import { eventually } from '../support/server.ts';
 
 const worker = (id, domains) => ({ id, name: id, claims: {}, roles: ['worker'], domains });
 const one = worker('one');
