@@ -157,7 +157,10 @@ export class WorkflowCalls implements ExecutionService {
       );
     }
     if (caller.mayExecute?.(found.workflow.name) === false) {
-      throw new Failure('forbidden', `The workflow "${found.workflow.name}" is not among this key's "workflows".`);
+      throw new Failure(
+        'forbidden',
+        `The workflow "${found.workflow.name}" is not among this ${caller.isEndUser ? "issuer's" : "key's"} "workflows".`,
+      );
     }
     return found;
   }

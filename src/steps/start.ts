@@ -25,6 +25,8 @@ export const startStep = defineStep({
     return {
       writes: true,
       writesOnce: true,
+      // The other workflow may write a number from this one as XML.
+      needsSpelling: true,
       child: { name: workflow, version, isCalled: false },
       async run(step) {
         const own = domains?.(step) as TaskDomains | undefined;

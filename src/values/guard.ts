@@ -4,6 +4,7 @@ import { Failure } from '../failure/failure.ts';
 import { checkWrittenSize, openBudget } from './budget.ts';
 import type { Evaluate } from './compiled-value.ts';
 import { ExpressionError, messageOf } from './errors.ts';
+import type { Scope } from './value.ts';
 import { underWatchdog } from './watchdog.ts';
 
 /** What a computation can do that counting its work does not bound. */
@@ -19,12 +20,25 @@ export function guard(compute: Evaluate, at: Path, { backtracks, repeatsData }: 
   return (scope): Json | undefined => {
     try {
       openBudget();
-      const result = backtracks ? underWatchdog(() => compute(scope)) : compute(scope);
+      const result = backtracks ? underWatchdog(repeatable(compute, scope)) : compute(scope);
       if (repeatsData && result !== undefined) checkWrittenSize(result);
       return result;
     } catch (error) {
       throw error instanceof Failure ? error : expressionFailure(error, at);
     }
+  };
+}
+
+/** The watchdog may start a computation again. It then gets the same volatile values, as the run has recorded those. */
+function repeatable(compute: Evaluate, scope: Scope): () => Json | undefined {
+  const given: Json[] = [];
+  return () => {
+    let next = 0;
+    const recall = <T extends Json>(site: string, fresh: () => T): T => {
+      if (next === given.length) given.push(scope.recall ? scope.recall(site, fresh) : fresh());
+      return given[next++] as T;
+    };
+    return compute({ read: (name) => scope.read(name), recall });
   };
 }
 

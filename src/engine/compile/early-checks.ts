@@ -21,9 +21,11 @@ export function pickEarlyChecks(outline: Outline, unguarded: ReadonlySet<Read>):
   }
 
   const late = stepsAfterEffects(outline);
-  const general = outline.compiled.flatMap(({ node, compiled }) =>
-    [...partsOf(compiled)].map((check) => ({ node, ...check })),
-  );
+  // A step that checks a value itself knows better where it will stand.
+  const ownChecks = new Set(outline.earlyChecks.map(({ value }) => value));
+  const general = outline.compiled
+    .flatMap(({ node, compiled }) => [...partsOf(compiled)].map((check) => ({ node, ...check })))
+    .filter(({ value }) => !ownChecks.has(value));
   return [...outline.earlyChecks, ...general]
     .filter(({ node, value }) => late.has(node) && isFromRequest(value))
     .map(({ check }) => check);

@@ -38,9 +38,9 @@ export class Fetcher implements Follower {
   constructor(fields: HttpFields, compiler: StepCompiler) {
     const { target, retry, cache, expect, paginate, poll, output = {} } = fields;
     this.#fields = fields;
-    this.requests = new RequestMaker(fields, compiler);
-    this.#redirects = target.redirects === 'follow' ? this.requests : undefined;
     this.#retry = retry && new RetryPolicy(retry, fields, compiler);
+    this.requests = new RequestMaker(fields, this.#retry, compiler);
+    this.#redirects = target.redirects === 'follow' ? this.requests : undefined;
     this.#cache = cache && new ReadCache(cache, fields);
     this.#isPlain = !paginate && !poll && Object.keys(output).every((key) => key === 'saveas');
     this.#isPlainReply = this.#isPlain && compiler.makesReply;

@@ -17,6 +17,7 @@ import type { Scope } from '../../values/value.ts';
 import { type HttpFields, isRead } from './fields.ts';
 import { checkKeyIsUnused, compileKey, type KeyMaker } from './idempotency-key.ts';
 import { type Address, OriginPolicy, resolveLink } from './links.ts';
+import type { RetryPolicy } from './retry.ts';
 import { compileUrl, type UrlTemplate } from './url-template.ts';
 import { appendQuery, queryPlace, replaceQuery } from './url-text.ts';
 
@@ -33,6 +34,7 @@ export interface HttpRequest extends UpstreamRequest {
 export class RequestMaker {
   readonly needsSpelling: boolean;
   readonly #fields: HttpFields;
+  readonly #retry: RetryPolicy | undefined;
   readonly #isRead: boolean;
   readonly #policy: OriginPolicy;
   readonly #url: UrlTemplate;
@@ -44,7 +46,8 @@ export class RequestMaker {
   readonly #incidentalHeaders: Set<string>;
   #base: { text: string; address: Address } | undefined;
 
-  constructor(fields: HttpFields, compiler: StepCompiler) {
+  constructor(fields: HttpFields, retry: RetryPolicy | undefined, compiler: StepCompiler) {
+    this.#retry = retry;
     const { target, input = {} } = fields;
     this.#fields = fields;
     this.#isRead = isRead(fields);
@@ -67,10 +70,7 @@ export class RequestMaker {
   /** `overrides` are a script's values for the URL's placeholders. */
   make(step: StepContext, overrides?: JsonObject): Awaitable<HttpRequest> {
     const { connection } = this.#fields.target;
-    const base =
-      connection === undefined
-        ? undefined
-        : step.prepare(() => step.ports.upstream.baseUrl(connection, step.cancellation));
+    const base = connection === undefined ? undefined : step.prepare(() => this.#baseUrl(connection, step));
     return base instanceof Promise
       ? base.then((text) => this.#make(step, text, overrides))
       : this.#make(step, base, overrides);
@@ -145,6 +145,12 @@ export class RequestMaker {
       body: encoded.body,
       headers: { ...request.headers, 'content-type': encoded.contentType },
     };
+  }
+
+  #baseUrl(connection: string, step: StepContext): Awaitable<string> {
+    const get = (): Awaitable<string> => step.ports.upstream.baseUrl(connection, step.cancellation);
+    const base = get();
+    return base instanceof Promise && this.#retry ? this.#retry.before(get, base, step) : base;
   }
 
   #make(step: StepContext, baseUrl: string | undefined, overrides: JsonObject | undefined): HttpRequest {

@@ -62,6 +62,22 @@ export class RetryPolicy {
     }
   }
 
+  /** For what must be had before a request can even be made, such as the token that names its host. */
+  async before<T>(get: () => T | Promise<T>, first: Promise<T>, step: StepContext): Promise<T> {
+    const { clock } = step.ports;
+    for (let number = 1; ; number++) {
+      try {
+        return await (number === 1 ? first : get());
+      } catch (thrown) {
+        const failure = Failure.from(thrown);
+        const wait =
+          failure.facts.passing && number < this.#retry.attempts ? this.#waitAfter(number, failure, step) : Infinity;
+        if (clock.now() + wait >= step.cancellation.deadline) throw thrown;
+        await sleep(wait, clock, step.cancellation);
+      }
+    }
+  }
+
   #limited(
     attempt: (cancellation: Cancellation) => Promise<HttpResponse>,
     step: StepContext,
