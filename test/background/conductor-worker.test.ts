@@ -78,6 +78,47 @@ describe('the worker protocol', () => {
     expect((await bridge.api('GET', `/api/runs/${id}`)).text).toContain('{"n":0.12345678901234567890}');
   });
 
+  test('a callback after 0 seconds offers the task again at once, and a renewal does not', async () => {
+    const bridge = await bridgeWith([ask]);
+    const runId = await bridge.accept('w');
+    const poll = async (timeout) => (await bridge.api('GET', `/api/tasks/poll/batch/job?timeout=${timeout}`)).json;
+    const [{ taskId }] = await poll(30_000);
+    const update = (body) => bridge.api('POST', '/api/tasks', { body: { taskId, status: 'IN_PROGRESS', ...body } });
+    for (const renewal of [
+      {},
+      { callbackAfterSeconds: 0, extendLease: true },
+      { status: 'FAILED', extendLease: true },
+    ]) {
+      await update(renewal);
+      expect(await poll(20)).toEqual([]);
+    }
+    await update({ callbackAfterSeconds: 0, outputData: { page: 2 } });
+    expect((await bridge.api('GET', `/api/tasks/${taskId}`)).json.status).toBe('SCHEDULED');
+    expect(await poll(30_000)).toMatchObject([{ taskId, pollCount: 2, outputData: { page: 2 } }]);
+
+    const stored = await update({ status: 'COMPLETED', externalOutputPayloadStoragePath: 'task/output/1.json' });
+    expect(stored.json).toMatchObject({ status: 400, detail: expect.stringContaining('outputData') });
+    await update({ status: 'COMPLETED', outputData: { ok: true }, externalOutputPayloadStoragePath: null });
+    expect((await bridge.becomes(runId, 'completed')).reply.body).toEqual({ ok: true });
+  });
+
+  test("keeps a task's log out of the bridge's own, even if the task is named log", async () => {
+    const bridge = await bridgeWith([{ ...ask, name: 'log' }]);
+    await bridge.accept('w');
+    const { taskId } = await eventually(async () => {
+      const polled = await bridge.api('GET', '/api/tasks/poll/log');
+      expect(polled.status).toBe(200);
+      return polled.json;
+    });
+    expect((await bridge.api('POST', `/api/tasks/${taskId}/log`, { body: 'card-4242' })).status).toBe(200);
+    await bridge.api('POST', '/api/tasks', { body: { taskId, status: 'FAILED', logs: [{ log: 'refused', taskId }] } });
+    expect((await bridge.api('GET', `/api/tasks/${taskId}`)).json).toMatchObject({ taskId, status: 'FAILED' });
+    expect((await bridge.api('GET', `/api/tasks/${taskId}/log`)).json).toEqual(
+      ['card-4242', 'refused'].map((log) => ({ taskId, log, createdTime: expect.any(Number) })),
+    );
+    expect(bridge.log()).not.toContain('card-4242');
+  });
+
   test('a timeout is uncertain only if a worker had the task', async () => {
     const bridge = await bridgeWith([{ ...ask, timeout: '500ms' }]);
     const execute = async () => (await bridge.api('POST', '/execute/w', { body: {} })).json;

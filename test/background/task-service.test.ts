@@ -33,7 +33,8 @@ describe.each(storeKinds)('the task service on $kind', ({ place }) => {
     const step = (more) => {
       const [hard, soft] = [cancellation(), cancellation()];
       const task = { name: 'job', domain: undefined, input: {}, runId: 'run', workflow: 'w', ...more };
-      return { hard, soft, result: service.run(task, hard, soft).catch((failure) => failure) };
+      const wait = { lastingId: undefined, mayExist: false, cancellation: hard, whileUnclaimed: soft };
+      return { hard, soft, result: service.run(task, wait).catch((failure) => failure) };
     };
     return { store, service, poll, step };
   }
@@ -62,6 +63,48 @@ describe.each(storeKinds)('the task service on $kind', ({ place }) => {
     await service.update(first, id, done('real'));
     await service.update(first, id, done('again'));
     expect(await result).toBe('real');
+  });
+
+  test('of a list of domains, a task goes to the first that has a worker, and else to the last', async () => {
+    const { service, poll, step } = await open();
+    const domainOf = async (list, domain) => {
+      const { result } = step({ domain: list });
+      const [task] = await poll(one, { domain });
+      await service.update(one, task.id, done(task.domain ?? 'none'));
+      return result;
+    };
+    await poll(one, { name: 'another job', domain: 'blue', timeout: 0 });
+    expect(await domainOf('blue,NO_DOMAIN', undefined)).toBe('none');
+    expect(await domainOf('no_domain', undefined)).toBe('none');
+    expect(await domainOf('blue, green', 'green')).toBe('green');
+    expect(await domainOf('blue,NO_DOMAIN,green,red', 'green')).toBe('green');
+    await poll(one, { domain: 'blue', timeout: 0 });
+    expect(await domainOf('blue,green,NO_DOMAIN', 'blue')).toBe('blue');
+  });
+
+  test('a task and its log are shown to its holder alone, and say how it ended', async () => {
+    const { service, poll, step } = await open();
+    const { result } = step({ input: { n: 1 } });
+    const [{ id }] = await poll(one);
+    expect(await service.get(one, id)).toMatchObject({ state: 'leased', input: { n: 1 }, polls: 1 });
+    await service.addLog(one, id, 'two\nlines\0');
+    const other = worker('other');
+    for (const call of ['get', 'logs', 'addLog'])
+      await expect(service[call](other, id, 'forged')).rejects.toMatchObject({ status: 403 });
+    await expect(service.get(one, 'nothing')).rejects.toMatchObject({ status: 404 });
+    const tooLong = 'x'.repeat(70_000);
+    await expect(service.addLog(one, id, tooLong)).rejects.toThrow('at most 65536');
+    await service.update(one, id, { state: 'running', output: {} }, ['half']);
+    await service.update(one, id, done('kept'), [tooLong]);
+    expect(await result).toBe('kept');
+    await eventually(async () => expect(await service.get(one, id)).not.toHaveProperty('input'));
+    expect((await service.get(one, id)).state).toBe('completed');
+    expect((await service.logs(one, id)).map(({ text }) => text)).toEqual(['two\nlines\0', 'half']);
+
+    const stopped = step();
+    const [second] = await poll(one);
+    stopped.hard.strike('timeout');
+    await eventually(async () => expect((await service.get(one, second.id)).state).toBe('cancelled'));
   });
 
   test('only workers and admins may poll or update', async () => {
@@ -106,6 +149,7 @@ describe.each(storeKinds)('the task service on $kind', ({ place }) => {
     expect([failure.code, failure.facts.harmless]).toEqual(['task_lease_expired', undefined]);
     expect(failure.message).toContain('runs.taskLease (50ms)');
     await service.update(one, id, done('late'));
+    expect((await service.get(one, id)).state).toBe('lapsed');
     expect(await poll(one, { timeout: 50 })).toEqual([]);
   });
 

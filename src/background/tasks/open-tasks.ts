@@ -9,6 +9,7 @@ import type { TaskWait, WorkerTask } from '../../engine/ports/background.ts';
 import { Failure } from '../../failure/failure.ts';
 import { OutageRetry } from '../../store/outage-retry.ts';
 import type { TaskStore } from '../../store/tasks/task-store.ts';
+import type { Domains } from './domains.ts';
 import { queueOf, readStored, type TaskOutcome } from './task-messages.ts';
 
 interface OpenTask {
@@ -31,6 +32,7 @@ const DRAIN_PATIENCE_MS = 5000;
 /** The tasks that this instance's runs are waiting for. */
 export class OpenTasks {
   readonly #store: TaskStore;
+  readonly #domains: Domains;
   readonly #leaseMs: number;
   readonly #persistence: OutageRetry;
   readonly #open = new Map<string, OpenTask>();
@@ -38,7 +40,8 @@ export class OpenTasks {
   #checker: NodeJS.Timeout | undefined;
   #drainDeadline = Infinity;
 
-  constructor(store: TaskStore, leaseMs: number, log: Log) {
+  constructor(store: TaskStore, domains: Domains, leaseMs: number, log: Log) {
+    this.#domains = domains;
     this.#store = store;
     this.#leaseMs = leaseMs;
     this.#persistence = new OutageRetry(log);
@@ -98,9 +101,18 @@ export class OpenTasks {
 
   async #offer(task: OpenTask, work: WorkerTask, cancellation: Cancellation): Promise<void> {
     const run = task.isLasting ? work.runId : undefined;
-    const offer = { id: task.id, queue: queueOf(work.name, work.domain), payload: stringifyJson(work), run };
+    const offerIn = (domain: string | undefined): Promise<void> =>
+      this.#store.offer({
+        id: task.id,
+        queue: queueOf(work.name, domain),
+        payload: stringifyJson({ ...work, domain }),
+        run,
+      });
     for (;;) {
-      const failure = await this.#store.offer(offer).then(() => undefined, Failure.from);
+      const failure = await this.#domains
+        .choose(work.name, work.domain)
+        .then(offerIn)
+        .then(() => undefined, Failure.from);
       if (!failure) return;
       if (!task.isLasting)
         return failure.facts.harmless ? task.settle(failure) : this.#giveUp(task, failure, Promise.resolve());

@@ -117,12 +117,16 @@ const tasks = `
     lease_end float8 not null default 9e15,
     polls integer not null default 0,
     ended_at float8,
+    verdict text,
     progress text,
     outcome text,
+    logs text,
     payload text
   );
   create index on api_bridge.tasks (queue, due_at) where due_at is not null;
   create index on api_bridge.tasks (ended_at);
+
+  create table api_bridge.task_polls (queue text primary key, polled_at float8 not null);
 
   create table api_bridge.task_clock (id integer primary key, ticked_at float8 not null);
   insert into api_bridge.task_clock values (1, 0);

@@ -80,12 +80,16 @@ export const schema = `
     lease_end real not null default 9e15,
     polls integer not null default 0,
     ended_at real,
+    verdict text, -- outlasts the outcome
     progress text,
     outcome text,
+    logs text,
     payload text
   );
   create index tasks_on_offer on tasks (queue, due_at) where due_at is not null;
   create index tasks_by_end on tasks (ended_at);
+
+  create table task_polls (queue text primary key, polled_at real not null);
 
   create table task_clock (id integer primary key, ticked_at real not null);
   insert into task_clock values (1, 0);

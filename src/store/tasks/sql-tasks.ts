@@ -1,5 +1,5 @@
 import type { Instance } from '../sql/instance.ts';
-import { type Database, isUuid, NOW, toColumn } from '../sql/sql.ts';
+import { type Database, fromColumn, isUuid, NOW, toColumn } from '../sql/sql.ts';
 import { LeaseClock } from './lease-clock.ts';
 import { AS_ENDED, DESERTED, NEVER } from './task-rows.ts';
 import {
@@ -7,6 +7,7 @@ import {
   type ClaimedTask,
   ENDED_TASKS_KEPT_MS,
   type NewTask,
+  type StoredTask,
   type TaskChange,
   type TaskListener,
   type TaskStore,
@@ -18,12 +19,18 @@ const ANNOUNCE_OFFERED = `api_bridge.notify('${OFFERED_CHANNEL}', queue)`;
 
 const IS_OPEN = `ended_at is null and outcome is null and lease_end > ${NOW}`;
 const HAS_LAPSED = `ended_at is null and outcome is null and lease_end <= ${NOW}`;
+const STATE = `case
+  when verdict is not null then verdict
+  when lease_end <> ${DESERTED} and lease_end <= coalesce(ended_at, ${NOW}) then 'lapsed'
+  when ended_at is not null then 'cancelled'
+  when due_at is null then 'leased' else 'offered' end`;
 const RUN_STATE = '(select state from api_bridge.runs where runs.id = tasks.run)';
 
 /** A later callback is announced by the beat after it is due. */
 const LONGEST_TIMED_CALLBACK_MS = 60_000;
 const BEATS_BETWEEN_PURGES = 60;
 const PURGED_AT_ONCE = 1000;
+const POLLS_KEPT_MS = 60_000;
 
 /**
  * The tasks of all instances, in one table. A worker may poll one instance and report to another. A task is on offer
@@ -143,6 +150,43 @@ export class SqlTasks implements TaskStore {
     await this.#endIf(id, 'true');
   }
 
+  async find(id: string): Promise<StoredTask | undefined> {
+    if (!isUuid(id)) return undefined;
+    await this.#clock.resume();
+    const [task] = await this.#database.query<StoredTask>(
+      `select ${STATE} as state, holder, polls, payload, progress, outcome, coalesce(logs, '') as logs
+       from api_bridge.tasks where id = $1`,
+      [id],
+    );
+    return task && { ...task, holder: task.holder === null ? null : fromColumn(task.holder) };
+  }
+
+  async appendLogs(id: string, text: string, longest: number): Promise<boolean> {
+    const longer = "coalesce(logs, '') || $2";
+    const rows = await this.#database.query(
+      `update api_bridge.tasks set logs = ${longer} where id = $1 and length(${longer}) <= $3 returning id`,
+      [id, text, longest],
+    );
+    return rows.length > 0;
+  }
+
+  async notePoll(queue: string): Promise<void> {
+    await this.#database.query(
+      `insert into api_bridge.task_polls (queue, polled_at) values ($1, ${NOW})
+       on conflict (queue) do update set polled_at = excluded.polled_at`,
+      [queue],
+    );
+  }
+
+  async polledWithin(queues: readonly string[], milliseconds: number): Promise<Set<string>> {
+    const rows = await this.#database.query<{ queue: string }>(
+      `select queue from api_bridge.task_polls
+       where ${this.#database.dialect.isAmong('queue', '$1')} and polled_at > ${NOW} - $2`,
+      [queues, milliseconds],
+    );
+    return new Set(rows.map(({ queue }) => queue));
+  }
+
   listen(listener: TaskListener): void {
     this.#listener = listener;
   }
@@ -185,6 +229,7 @@ export class SqlTasks implements TaskStore {
 
   /** An ended task is remembered while its run can go on. That run would otherwise offer it a second time. */
   async #purge(): Promise<void> {
+    await this.#database.query(`delete from api_bridge.task_polls where polled_at < ${NOW} - $1`, [POLLS_KEPT_MS]);
     let deleted: unknown[];
     do {
       deleted = await this.#database.query(
@@ -202,7 +247,7 @@ export class SqlTasks implements TaskStore {
 
 /** With their values, from `$3` on. */
 function assignmentsOf(change: TaskChange): [string, unknown[]] {
-  if ('outcome' in change) return ['due_at = null, outcome = $3', [change.outcome]];
+  if ('outcome' in change) return ['due_at = null, outcome = $3, verdict = $4', [change.outcome, change.verdict]];
   const { leaseMs, callback } = change;
   return [
     `lease_ms = $3, lease_end = ${NOW} + $3, due_at = ${NOW} + $4, progress = coalesce($5, progress)`,

@@ -18,8 +18,22 @@ export interface ClaimedTask {
   progress: string | null;
 }
 
+export type TaskVerdict = 'completed' | 'failed';
+
+/** A task as it stands. Once it has ended, its payload, progress and outcome are null. */
+export interface StoredTask {
+  /** `offered` also while it waits for a callback; `lapsed` if its lease ran out. */
+  state: 'offered' | 'leased' | TaskVerdict | 'lapsed' | 'cancelled';
+  holder: string | null;
+  polls: number;
+  payload: string | null;
+  progress: string | null;
+  outcome: string | null;
+  logs: string;
+}
+
 export type TaskChange =
-  | { outcome: string }
+  | { outcome: string; verdict: TaskVerdict }
   | {
       /** The lease runs for this long from now. */
       leaseMs: number;
@@ -59,5 +73,12 @@ export interface TaskStore {
   withdraw(id: string): Promise<boolean>;
   /** Ends the task whatever its state, and deletes its data. */
   end(id: string): Promise<void>;
+  find(id: string): Promise<StoredTask | undefined>;
+  /** Adds to the logs of a task that exists. False, and nothing is added, if they would pass `longest` characters. */
+  appendLogs(id: string, text: string, longest: number): Promise<boolean>;
+  /** Records, for every instance, that a worker is polling this queue now. */
+  notePoll(queue: string): Promise<void>;
+  /** Those of the queues that were polled within this time. */
+  polledWithin(queues: readonly string[], milliseconds: number): Promise<Set<string>>;
   listen(listener: TaskListener): void;
 }
