@@ -61,8 +61,10 @@ export interface IncomingMessage {
   /** The same on every delivery. */
   id: string | undefined;
   key: string | undefined;
-  /** This very message may have been handed out before. */
+  /** This very message may have been handed out before. With a `position`, only this process's own memory says so. */
   redelivered: boolean;
+  /** Its place in a topic, which tells it from a copy with the same id, where the broker marks no redeliveries. */
+  position?: string;
   /** Content-Type among them, if the message has one. Names are as the sender wrote them. */
   headers: [name: string, value: string][];
   body: Uint8Array;

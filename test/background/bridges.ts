@@ -1,12 +1,16 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { serveProcess } from '../support/cli.ts';
+import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { eventually, restClient, startBridge } from '../support/server.ts';
 
 export const keyOf = (name, role) => ({ name, role, key: `${name}-key-0123456789abcdef0123456789` });
 
 export const post = (id, url, more) => ({ id, type: 'http', target: { url, method: 'POST' }, ...more });
+
+/** Options for `execute`. */
+export const keyed = (key) => ({ headers: { 'idempotency-key': key } });
 
 /** Holds an upstream's reply until `open(reply)`. */
 export function gate() {
@@ -25,6 +29,7 @@ function backgroundClient(url) {
       expect(reply.status, reply.text).toBe(202);
       return reply.json.runId;
     },
+    runs: async (query = '') => (await client.api('GET', `/api/runs${query}`)).json.runs,
     becomes: (id, state, key = undefined) =>
       eventually(async () => {
         const { json } = await client.api('GET', `/api/runs/${id}`, { key });
@@ -34,16 +39,25 @@ function backgroundClient(url) {
   };
 }
 
-export async function inProcess({ config } = {}) {
+/** For `describe.each`. What `place` gives goes to `serve` or `inProcess`, as often as the store is to be opened. */
+export const places = [
+  { store: 'a data folder', place: async () => ({ data: scratchFolder(), config: {} }) },
+  ...(hasPostgres
+    ? [{ store: 'PostgreSQL', place: async () => ({ config: { store: await scratchDatabase() } }) }]
+    : []),
+];
+
+export async function inProcess({ config, data } = {}) {
   const lines = [];
   const keep = (fields, message) => lines.push(`${JSON.stringify(fields)} ${message}`);
-  const { url } = await startBridge({ config, log: { info: keep, warn: keep, error: keep } });
-  return { ...backgroundClient(url), log: () => lines.join('\n') };
+  const log = { info: keep, warn: keep, error: keep };
+  const { url, close, service } = await startBridge({ config, dataFolder: data, log });
+  return { ...backgroundClient(url), close, service, log: () => lines.join('\n') };
 }
 
 /** A bridge in a process of its own, which `stop` sends a signal. */
 export async function serve({ config = {}, data = scratchFolder() } = {}) {
   const file = join(scratchFolder({ 'bridge.yaml': JSON.stringify(config) }), 'bridge.yaml');
-  const { url, stop } = await serveProcess(['--config', file, '--data', data]);
-  return { ...backgroundClient(url), stop };
+  const { url, stop, pid, output } = await serveProcess(['--config', file, '--data', data]);
+  return { ...backgroundClient(url), stop, pid, log: output };
 }

@@ -151,7 +151,7 @@ describe.runIf(hasPostgres)('two instances on one database', () => {
     await eventually(() => expect(upstream.calls).toHaveLength(1));
     link.cut();
     bank.open({ paid: true });
-    await eventually(() => expect(a.log()).toContain("Cannot store a background run's result yet"));
+    await eventually(() => expect(a.log()).toContain('PostgreSQL cannot be reached'));
     const refused = await a.api('POST', '/execute/w', { body: {}, headers: { prefer: 'respond-async' } });
     expect(refused.json).toMatchObject({ status: 503, code: 'unavailable' });
     link.restore();

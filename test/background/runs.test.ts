@@ -73,10 +73,10 @@ describe('background runs', () => {
     await bridge.becomes(runId, 'completed');
   });
 
-  test('a rerun has its own version and keys, happens once, and starts no child twice', async () => {
+  test('a rerun has its own version, happens once, and repeats neither a payment nor a child', async () => {
     const shipping = gate();
     const upstream = await mockUpstream({
-      '/ship': (_, n) => (n === 1 ? respond(409) : shipping.opened),
+      '/ship': (_, n) => (n === 1 ? respond(422) : shipping.opened),
       '*': {},
     });
     const bridge = await inProcess();
@@ -90,15 +90,13 @@ describe('background runs', () => {
     expect(answers.map(({ status }) => status).sort()).toEqual([202, 409, 409]);
     shipping.open({});
     expect(await bridge.becomes(id, 'completed')).toMatchObject({ version: 1, attempt: 2 });
-    const [first] = keysSent(upstream, '/pay');
-    expect(keysSent(upstream, '/pay')).toEqual([expect.any(String), first]);
+    expect(keysSent(upstream, '/pay')).toHaveLength(1);
     expect((await bridge.api('GET', '/api/runs?workflow=receipt')).json.runs).toHaveLength(1);
   });
 
-  test('a rerun has new keys for exactly the steps that were undone', async () => {
+  test('a rerun has new keys for the steps that were undone or refused, and does not send those that stand', async () => {
     const upstream = await mockUpstream({
-      '/ship': (_, n) => respond(n === 3 ? 200 : 409),
-      '/stuck': respond(409),
+      '/ship': (_, n) => respond(n === 3 ? 200 : 422),
       '*': {},
     });
     const bridge = await inProcess();
@@ -107,7 +105,6 @@ describe('background runs', () => {
       steps: [
         write('pay', { compensate: write('refund') }),
         write('mail'),
-        write('hold', { compensate: write('stuck') }),
         { id: 'trip', type: 'sequence', children: [write('book')], compensate: write('unbook') },
         write('ship'),
       ],
@@ -118,9 +115,21 @@ describe('background runs', () => {
       expect((await bridge.api('POST', `/api/runs/${id}/rerun`)).json).toEqual({ runId: id });
     }
     await bridge.becomes(id, 'completed');
-    const different = { pay: 3, refund: 2, book: 3, unbook: 2, mail: 1, hold: 1, stuck: 1, ship: 1 };
+    const different = { pay: 3, refund: 2, book: 3, unbook: 2, mail: 1, ship: 3 };
     const counted = Object.keys(different).map((step) => [step, new Set(keysSent(upstream, `/${step}`)).size]);
     expect(Object.fromEntries(counted)).toEqual(different);
+    expect(keysSent(upstream, '/mail')).toHaveLength(1);
+  });
+
+  test('a run whose compensation failed cannot be run again', async () => {
+    const upstream = await mockUpstream({ '/pay': {}, '*': respond(422) });
+    const bridge = await inProcess();
+    const compensate = post('refund', `${upstream.url}/refund`);
+    await bridge.put('order', { steps: [paying(upstream.url, { compensate }), post('ship', `${upstream.url}/ship`)] });
+    const id = await bridge.accept('order');
+    expect(await bridge.becomes(id, 'failed')).toMatchObject({ attention: true, written: ['pay'] });
+    expect((await bridge.api('POST', `/api/runs/${id}/rerun`)).json).toMatchObject({ status: 409, code: 'conflict' });
+    expect(upstream.paths()).toEqual(['/pay', '/ship', '/refund']);
   });
 
   test("a child belongs to its parent's caller, and an unknown one fails the step", async () => {

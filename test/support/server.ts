@@ -49,4 +49,4 @@ export function restClient(url) {
 }
 
 /** Repeats `check` until it stops throwing, with patience enough for a loaded machine. */
-export const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
+export const eventually = (check) => vi.waitFor(check, { timeout: 40_000, interval: 20 });

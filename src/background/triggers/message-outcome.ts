@@ -55,3 +55,8 @@ export function endOf({ run, result }: EndedRun): MessageEnd {
   const wrote = result.wrote === true || written !== undefined || uncertain !== undefined;
   return { ...error, ...result.failure, written, uncertain, wrote, attempts: run.attempt, runId: run.id };
 }
+
+/** For a dead letter that was moved back, and whose run cannot go on. */
+export function refused(failure: MessageFailure, why: string): MessageFailure {
+  return { ...failure, code: 'conflict', detail: why };
+}

@@ -1,9 +1,8 @@
-import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { IncomingMessage } from '../../brokers/broker.ts';
 
 interface Entry<T> {
-  bodyDigest: string;
+  digest: string;
   outcome: Promise<T>;
 }
 
@@ -15,17 +14,17 @@ export class RecentOutcomes<T> {
   readonly #running = new Map<string, Entry<T>>();
   readonly #ended = new LRUCache<string, Entry<T>>({ max: 10_000 });
 
-  /** Two runs with one id never overlap. `run` must not reject. */
-  of(runId: string, { redelivered, body }: IncomingMessage, run: () => Promise<T>): Promise<T> {
-    const earlier = this.#running.get(runId) ?? this.#ended.get(runId);
+  /** Two messages with one id share a run id, so their runs never overlap. `run` must not reject. */
+  of({ id, redelivered }: IncomingMessage, digest: string, run: () => Promise<T>): Promise<T> {
+    const name = id ?? digest;
+    const earlier = this.#running.get(name) ?? this.#ended.get(name);
     // A sender can give two different messages one id.
-    const bodyDigest = hash('sha256', body, 'base64');
-    if (redelivered && earlier?.bodyDigest === bodyDigest) return earlier.outcome;
-    const entry = { bodyDigest, outcome: earlier ? earlier.outcome.then(run) : run() };
-    this.#running.set(runId, entry);
+    if (redelivered && earlier?.digest === digest) return earlier.outcome;
+    const entry = { digest, outcome: earlier && id !== undefined ? earlier.outcome.then(run) : run() };
+    this.#running.set(name, entry);
     void entry.outcome.then(() => {
-      if (this.#running.get(runId) === entry) this.#running.delete(runId);
-      this.#ended.set(runId, entry);
+      if (this.#running.get(name) === entry) this.#running.delete(name);
+      this.#ended.set(name, entry);
     });
     return entry.outcome;
   }

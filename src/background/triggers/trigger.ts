@@ -1,4 +1,4 @@
-import { hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { backoff } from '../../base/backoff.ts';
 import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
 import type { Log } from '../../base/log.ts';
@@ -19,12 +19,15 @@ import type { Launcher } from '../../runs/launcher.ts';
 import type { Owner } from '../../runs/run-input.ts';
 import type { MessageOutcome } from '../../telemetry/metrics.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
-import { type Delivery, type JournalledMessageParts, JournalledMessages } from './journalled-messages.ts';
+import type { Delivery } from './delivery.ts';
+import { JournalledMessages } from './journalled-messages.ts';
+import { deadLetterId, messageDigest, runIdFor } from './message-identity.ts';
 import { failedWith, isWorthRepeating, type MessageEnd, type MessageFailure } from './message-outcome.ts';
-import { deadLetterId, requestFor, runIdFor } from './message-request.ts';
+import { requestFor } from './message-request.ts';
+import type { MessageRunParts } from './message-runs.ts';
 import { RecentOutcomes } from './recent-outcomes.ts';
 
-export interface TriggerParts extends JournalledMessageParts {
+export interface TriggerParts extends MessageRunParts {
   environment: RunEnvironment;
   log: Log;
   catalog: Pick<Catalog, 'current' | 'find'>;
@@ -64,15 +67,14 @@ export class Trigger {
   }
 
   /** Whether the message may be acknowledged. */
-  async handle(message: IncomingMessage): Promise<boolean> {
-    const end = await this.#see(message).catch((error) => failedWith(Failure.from(error), this.#runId(message), 0));
-    if (end === 'postponed' || (end !== 'completed' && !(await this.#deadLetter(message, end)))) return false;
-    this.#count(end === 'completed' ? end : 'dead_lettered');
-    return true;
+  handle(message: IncomingMessage): Promise<boolean> {
+    return this.#see(message).catch((error) =>
+      this.#settle(message, failedWith(Failure.from(error), this.#runId(message), 0)),
+    );
   }
 
   /** Rejects if the message can have no run. */
-  async #see(message: IncomingMessage): Promise<MessageEnd> {
+  async #see(message: IncomingMessage): Promise<boolean> {
     const { environment, catalog, launcher } = this.#parts;
     const limit = environment.limits.requestBody;
     if (message.body.length > limit)
@@ -83,19 +85,18 @@ export class Trigger {
       launcher.checkRoom(workflow.name, footprint);
       return { workflow, footprint };
     });
-    if (!ready) return 'postponed';
+    if (!ready) return false;
     const { workflow, footprint } = ready;
     const key = await admit(workflow.plan.program, request, this.#caller, environment);
+    const digest = messageDigest(this.#config, message);
     if (footprint.writes === 0 && key === undefined) {
-      const name = message.id ?? hash('sha256', message.body);
       const read = (): Promise<MessageEnd> => this.#read(workflow, request, this.#runId(message), footprint);
-      const end = await this.#reading.of(name, message, read);
-      return message.channel?.reason ? 'postponed' : end;
+      return this.#settle(message, await this.#reading.of(message, digest, read));
     }
-    const waiting = message.channel ? eitherOf(this.#stop, message.channel) : this.#stop;
+    const waiting = this.#whileInHand(message);
     const input = { request, caller: this.#caller, isAdmitted: true };
     const mayTryAgain: Delivery['mayTryAgain'] = (failure, attempts) => this.#mayTryAgain(failure, attempts, waiting);
-    return this.#write({ message, workflow, upstreams: footprint.upstreams, input, key, waiting, mayTryAgain });
+    return this.#write({ message, digest, workflow, upstreams: footprint.upstreams, input, key, waiting, mayTryAgain });
   }
 
   /** A workflow that only reads keeps no journal, and simply runs again. */
@@ -113,23 +114,35 @@ export class Trigger {
     }
   }
 
-  async #write(delivery: Delivery): Promise<MessageEnd> {
+  async #write(delivery: Delivery): Promise<boolean> {
     let end: MessageEnd | undefined;
     while (!end) {
       end = await this.#writing.see(delivery).catch(async (error) => {
-        const { code } = Failure.from(error);
-        if (code !== 'unavailable') throw error;
+        const failure = Failure.from(error);
+        if (failure.code !== 'unavailable')
+          return failedWith(failure, delivery.runId ?? this.#runId(delivery.message), 0);
         this.#warn('A trigger is waiting', 'the store cannot be reached');
         await pause(START_RETRY, delivery.waiting);
         return delivery.waiting.reason ? 'postponed' : undefined;
       });
     }
-    if (delivery.message.channel?.reason) end = 'postponed';
-    const noted = this.#writing.settling(delivery, end);
-    return noted.then(
-      () => end,
-      () => 'postponed',
+    const isSettled = await this.#settle(delivery.message, end);
+    return this.#writing.noteEnd(delivery, isSettled).then(
+      () => isSettled,
+      () => false,
     );
+  }
+
+  /** Does all that must come before the acknowledgement. False if the message is to come again instead. */
+  async #settle(message: IncomingMessage, end: MessageEnd): Promise<boolean> {
+    if (end === 'postponed' || message.channel?.reason) return false;
+    if (end !== 'completed' && !(await this.#deadLetter(message, end))) return false;
+    this.#count(end === 'completed' ? end : 'dead_lettered');
+    return !message.channel?.reason;
+  }
+
+  #whileInHand({ channel }: IncomingMessage): Cancellation {
+    return channel ? eitherOf(this.#stop, channel) : this.#stop;
   }
 
   async #mayTryAgain(failure: MessageFailure, attempts: number, waiting: Cancellation): Promise<boolean> {
@@ -166,6 +179,7 @@ export class Trigger {
     const { broker, from, workflow, deadLetter } = this.#config;
     const { code, step, attempts, runId } = failure;
     const reason = JSON.stringify({ ...failure, detail: failure.detail.slice(0, LONGEST_DETAIL), workflow, from });
+    const waiting = this.#whileInHand(message);
     for (let failures = 1; ; failures++) {
       try {
         await within(patience.request, message.deadLetter(reason, deadLetterId(runId)));
@@ -177,8 +191,8 @@ export class Trigger {
       } catch (error) {
         this.#warn('Cannot dead-letter a message; will keep trying', describeCause(error));
       }
-      if (this.#stop.reason) return false;
-      await pause(backoff(failures, brokerBackoff), this.#stop);
+      await pause(backoff(failures, brokerBackoff), waiting);
+      if (waiting.reason) return false;
     }
   }
 

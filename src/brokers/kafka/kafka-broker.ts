@@ -68,11 +68,13 @@ export class KafkaBroker implements Broker {
   #incoming(source: Source, partition: number, message: KafkaMessage, redelivered: boolean): IncomingMessage {
     const { key, value, offset, timestamp, headers = {} } = message;
     // The time tells apart the messages of a topic that was deleted and made again, whose offsets start over.
-    const id = headers[ID_HEADER]?.toString() || `${source.from}:${partition}:${offset}:${timestamp}`;
+    const position = `${partition}:${offset}:${timestamp}`;
+    const id = headers[ID_HEADER]?.toString() || `${source.from}:${position}`;
     return {
       id,
       key: key?.toString(),
       redelivered,
+      position,
       headers: Object.entries(headers).flatMap(([name, values]) =>
         [values].flat().map((text): [string, string] => [name, text?.toString() ?? '']),
       ),
