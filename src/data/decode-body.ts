@@ -5,6 +5,7 @@ import { parseForm } from './form.ts';
 import type { Json } from './json.ts';
 import { parseJson } from './json-text.ts';
 import { type BodyFormat, charsetOf, formatOf, mediaTypeOf, TSV_TYPE } from './media-type.ts';
+import { type Meter, parsingCost } from './memory-cost.ts';
 import { parseNdjson } from './ndjson.ts';
 import { decodeText } from './text.ts';
 import { decodeXml } from './xml/convert.ts';
@@ -21,6 +22,8 @@ export interface DecodeOptions {
   onUnpacked?: (bytes: number) => void;
   /** Keeps `10.50` as written, for JSON on its way into XML. */
   keepSpelling?: boolean;
+  /** Is asked for what unpacking and parsing take, and left with what the value holds. */
+  memory?: Meter;
   xml?: XmlOptions;
   csv?: CsvOptions;
 }
@@ -36,15 +39,29 @@ const TYPE_BY_EXTENSION = new Map([
   ['.txt', 'text/plain'],
 ]);
 
-/** The value of a body. Only XML, CSV and ZIP give a promise. Throws, or rejects with, a DataError. */
+/** The value of a body. Only XML, CSV, ZIP and a wait for memory give a promise. Fails with a DataError, or as `memory` does. */
 export function decodeBody(bytes: Uint8Array, options: DecodeOptions): Json | Promise<Json> {
   return isZip(bytes) ? decodeZip(bytes, options) : decodeFile(bytes, options);
 }
 
 function decodeFile(bytes: Uint8Array, options: DecodeOptions): Json | Promise<Json> {
   if (bytes.length === 0) return null;
+  const { memory } = options;
+  const format = options.format ?? formatOf(options.contentType);
+  if (!memory) return parse(bytes, format, options);
+  const { peak, kept } = parsingCost(bytes, format);
+  const settle = (value: Json): Json => {
+    memory.give(peak - kept);
+    return value;
+  };
+  const wait = memory.take(peak);
+  const value = wait ? wait.then(() => parse(bytes, format, options)) : parse(bytes, format, options);
+  return value instanceof Promise ? value.then(settle) : settle(value);
+}
+
+function parse(bytes: Uint8Array, format: BodyFormat | undefined, options: DecodeOptions): Json | Promise<Json> {
   const { contentType, nesting } = options;
-  switch (options.format ?? formatOf(contentType)) {
+  switch (format) {
     case 'json':
       return parseJson(decodeText(bytes, contentType), options);
     case 'xml':
@@ -86,7 +103,7 @@ function isZip(bytes: Uint8Array): boolean {
 
 async function decodeZip(archive: Uint8Array, options: DecodeOptions): Promise<Json> {
   const { unzipOnlyFile } = await import('./zip.ts');
-  const { name, bytes } = await unzipOnlyFile(archive, options.maxBytes);
+  const { name, bytes } = await unzipOnlyFile(archive, options.maxBytes, options.memory);
   options.onUnpacked?.(bytes.length);
   const outerType = formatOf(options.contentType) && options.contentType;
   return decodeFile(bytes, {

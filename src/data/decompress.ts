@@ -1,17 +1,18 @@
-import { promisify } from 'node:util';
+import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { DataError } from './data-error.ts';
+import type { Meter } from './memory-cost.ts';
 import { UnpacksTooLarge } from './unpacks-too-large.ts';
 
 interface Decoder {
   now(packed: Buffer, options: zlib.ZlibOptions): Buffer;
-  offThread(packed: Buffer, options: zlib.ZlibOptions): Promise<Buffer>;
+  offThread(options: zlib.ZlibOptions): Transform;
 }
 
-const gzip: Decoder = { now: zlib.gunzipSync, offThread: promisify(zlib.gunzip) };
-const deflate: Decoder = { now: zlib.inflateSync, offThread: promisify(zlib.inflate) };
-const bareDeflate: Decoder = { now: zlib.inflateRawSync, offThread: promisify(zlib.inflateRaw) };
-const brotli: Decoder = { now: zlib.brotliDecompressSync, offThread: promisify(zlib.brotliDecompress) };
+const gzip: Decoder = { now: zlib.gunzipSync, offThread: zlib.createGunzip };
+const deflate: Decoder = { now: zlib.inflateSync, offThread: zlib.createInflate };
+const bareDeflate: Decoder = { now: zlib.inflateRawSync, offThread: zlib.createInflateRaw };
+const brotli: Decoder = { now: zlib.brotliDecompressSync, offThread: zlib.createBrotliDecompress };
 
 const CODINGS = ['gzip', 'x-gzip', 'deflate', 'br'] as const;
 /** A value of Content-Encoding that can be undone. */
@@ -24,14 +25,25 @@ export function isContentCoding(name: string): name is ContentCoding {
   return (CODINGS as readonly string[]).includes(name);
 }
 
-/** Rejects with UnpacksTooLarge as soon as the output passes `limit` bytes, and with a DataError if it is broken. */
-export async function decompress(packed: Buffer, coding: ContentCoding, limit: number): Promise<Buffer> {
-  try {
-    return await decode(decoderFor(coding, packed), packed, limit);
-  } catch (error) {
-    if (isTooLarge(error)) throw new UnpacksTooLarge(`The ${coding} data unpacks to more than ${limit} bytes.`);
-    throw new DataError(`The data is cut off or is not valid ${coding}.`);
+/**
+ * Rejects with UnpacksTooLarge as soon as the output passes `limit` bytes, with a DataError if it is broken, and as
+ * `memory` does, which is asked for the output as it grows.
+ */
+export async function decompress(
+  packed: Buffer,
+  coding: ContentCoding,
+  limit: number,
+  memory?: Meter,
+): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of decode(packed, coding)) {
+    size += chunk.length;
+    if (size > limit) throw new UnpacksTooLarge(`The ${coding} data unpacks to more than ${limit} bytes.`);
+    await memory?.take(chunk.length);
+    chunks.push(chunk);
   }
+  return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size);
 }
 
 function decoderFor(coding: ContentCoding, packed: Buffer): Decoder {
@@ -41,18 +53,22 @@ function decoderFor(coding: ContentCoding, packed: Buffer): Decoder {
   return ((packed[0] ?? 0) & 0x0f) === 8 ? deflate : bareDeflate;
 }
 
-function decode(decoder: Decoder, packed: Buffer, limit: number): Buffer | Promise<Buffer> {
-  if (packed.length < SMALL_BODY / 8) {
-    try {
-      return decoder.now(packed, { maxOutputLength: Math.min(limit, SMALL_BODY) });
-    } catch (error) {
-      // It is not small after all, so start again on another thread.
-      if (!isTooLarge(error)) throw error;
-    }
+async function* decode(packed: Buffer, coding: ContentCoding): AsyncGenerator<Buffer> {
+  const decoder = decoderFor(coding, packed);
+  try {
+    const whole = packed.length < SMALL_BODY / 8 ? decodeIfSmall(decoder, packed) : undefined;
+    if (whole) yield whole;
+    else yield* decoder.offThread({ chunkSize: SMALL_BODY }).end(packed);
+  } catch {
+    throw new DataError(`The data is cut off or is not valid ${coding}.`);
   }
-  return decoder.offThread(packed, { maxOutputLength: limit, chunkSize: SMALL_BODY });
 }
 
-function isTooLarge(error: unknown): boolean {
-  return (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
+function decodeIfSmall(decoder: Decoder, packed: Buffer): Buffer | undefined {
+  try {
+    return decoder.now(packed, { maxOutputLength: SMALL_BODY });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') return undefined;
+    throw error;
+  }
 }

@@ -1,6 +1,7 @@
 import { crc32 } from 'node:zlib';
 import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { DataError } from './data-error.ts';
+import type { Meter } from './memory-cost.ts';
 import { formatSize } from './quantities.ts';
 import { UnpacksTooLarge } from './unpacks-too-large.ts';
 
@@ -12,16 +13,18 @@ export interface ZippedFile {
 /** Folders, and what macOS adds to any archive that it makes. */
 const NOT_A_FILE = /\/$|^__MACOSX\/|(?:^|\/)\.DS_Store$/;
 
-/** The one file in a ZIP archive. Rejects with a DataError. */
-export async function unzipOnlyFile(archive: Uint8Array, maxBytes: number): Promise<ZippedFile> {
-  try {
-    const buffer = Buffer.from(archive.buffer, archive.byteOffset, archive.length);
-    const zip = await yauzl.fromBufferPromise(buffer);
-    const entry = await onlyEntry(zip);
-    return { name: entry.fileName, bytes: await unpack(zip, entry, maxBytes) };
-  } catch (error) {
-    throw error instanceof DataError ? error : new DataError('the ZIP archive is cut off or damaged');
-  }
+/** The one file in a ZIP archive. Rejects with a DataError, or as `memory` does. */
+export async function unzipOnlyFile(archive: Uint8Array, maxBytes: number, memory?: Meter): Promise<ZippedFile> {
+  const buffer = Buffer.from(archive.buffer, archive.byteOffset, archive.length);
+  const zip = await yauzl.fromBufferPromise(buffer).catch(damaged);
+  const entry = await onlyEntry(zip).catch(damaged);
+  checkEntry(entry, maxBytes);
+  await memory?.take(entry.uncompressedSize);
+  return { name: entry.fileName, bytes: await unpack(zip, entry).catch(damaged) };
+}
+
+function damaged(error: unknown): never {
+  throw error instanceof DataError ? error : new DataError('the ZIP archive is cut off or damaged');
 }
 
 async function onlyEntry(zip: ZipFile): Promise<Entry> {
@@ -35,7 +38,7 @@ async function onlyEntry(zip: ZipFile): Promise<Entry> {
   return found;
 }
 
-async function unpack(zip: ZipFile, entry: Entry, maxBytes: number): Promise<Buffer> {
+function checkEntry(entry: Entry, maxBytes: number): void {
   if (entry.isEncrypted()) throw new DataError('the ZIP archive is encrypted');
   if (entry.compressionMethod !== 0 && !entry.isCompressed()) {
     throw new DataError('the ZIP archive uses a compression other than deflate');
@@ -44,6 +47,9 @@ async function unpack(zip: ZipFile, entry: Entry, maxBytes: number): Promise<Buf
   if (entry.uncompressedSize > maxBytes) {
     throw new UnpacksTooLarge(`the file in the ZIP archive passes limits.responseBody (${formatSize(maxBytes)})`);
   }
+}
+
+async function unpack(zip: ZipFile, entry: Entry): Promise<Buffer> {
   const stream = await zip.openReadStreamPromise(entry);
   const bytes = Buffer.concat(await stream.toArray());
   if (crc32(bytes) !== entry.crc32) throw new DataError('the file in the ZIP archive fails its checksum');

@@ -2,6 +2,11 @@ import { z } from 'zod';
 import { count, size, timeLimit } from '../document/fields.ts';
 
 export const limitsSchema = z.strictObject({
+  memory: size()
+    .optional()
+    .describe(
+      "Bodies, unread replies and the cache together. By default half the heap's limit, and at most a third of the container.",
+    ),
   requestBody: size().prefault('10MiB').describe("A caller's body."),
   responseBody: size().prefault('64MiB').describe('One upstream body, after decompression.'),
   runData: size().prefault('256MiB').describe('Upstream data held by one run.'),

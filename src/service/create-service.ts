@@ -5,6 +5,7 @@ import { WorkerTasks } from '../background/tasks/worker-tasks.ts';
 import { startTriggers, type Triggers } from '../background/triggers/triggers.ts';
 import { systemClock } from '../base/clock.ts';
 import { type Log, silentLog } from '../base/log.ts';
+import { MemoryBudget } from '../base/memory-budget.ts';
 import { openBrokers } from '../brokers/brokers.ts';
 import { knownNames } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
@@ -101,11 +102,13 @@ async function assemble(
   const telemetry = own(await openTelemetry({ config, log, env, brokers, catalog, history }));
   const tasks = own(new WorkerTasks(store.tasks, config.runs.taskLease, log));
 
+  const memory = new MemoryBudget(limits.memory);
   const ports: Ports = {
+    memory,
     clock: systemClock,
     upstream,
     sandbox: own(createSandbox(limits)),
-    cache: createMemoryCache(limits.cacheSize),
+    cache: createMemoryCache(limits.cacheSize, memory),
     publisher: brokers,
     workflows: catalog,
     background: {
@@ -151,6 +154,7 @@ async function assemble(
   return {
     config,
     log,
+    memory,
     access,
     catalog,
     workflows,

@@ -1,7 +1,9 @@
 import type { AccessService } from '../access/access.ts';
 import type { Caller } from '../access/caller.ts';
 import type { TaskService } from '../background/tasks/worker-tasks.ts';
+import type { CallMemory } from '../base/call-memory.ts';
 import type { Log } from '../base/log.ts';
+import type { MemoryBudget } from '../base/memory-budget.ts';
 import type { Config } from '../config/schema.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import type { Finding } from '../document/finding.ts';
@@ -18,6 +20,7 @@ import type { RunEnding, RunFilter } from '../store/runs/run-store.ts';
 export interface BridgeService {
   readonly config: Config;
   readonly log: Log;
+  readonly memory: MemoryBudget;
   readonly workflows: WorkflowService;
   readonly execution: ExecutionService;
   readonly drafts: DraftService;
@@ -42,6 +45,8 @@ export interface ExecuteCall {
   /** The text of a definition to run without registering it. */
   definition?: string;
   request: Omit<RunRequest, 'params'>;
+  /** Has the request's body counted, until a run takes it over. */
+  memory?: CallMemory;
   /** The caller's own bound on the run, in milliseconds from now. */
   timeout?: number;
   /** Is given what to call if the caller hangs up before the reply. */
@@ -49,6 +54,8 @@ export interface ExecuteCall {
 }
 
 export interface ExecutionService {
+  /** Fails as `execute` would, for any reason that can be known before the request's body is read. */
+  screen(call: ExecuteCall): Promise<void>;
   /** A run's reply, failed or not, or a 202 for `Prefer: respond-async`. Fails only where no run began. */
   execute(call: ExecuteCall): Promise<Reply>;
 }

@@ -8,7 +8,8 @@ import type { Reply, RunRequest } from '../engine/message/messages.ts';
 import type { DefinitionCompiler, Workflow } from '../engine/plan.ts';
 import { timeoutOf } from '../engine/run/root-run.ts';
 import type { RunEnvironment } from '../engine/run/setting.ts';
-import { admit, LONGEST_KEY } from '../engine/scope/admission.ts';
+import { admit, checkAllowed, LONGEST_KEY } from '../engine/scope/admission.ts';
+import { RequestView } from '../engine/scope/request-view.ts';
 import { Failure } from '../failure/failure.ts';
 import type { Catalog } from '../registry/catalog.ts';
 import { invalidDefinition } from '../registry/invalid-definition.ts';
@@ -21,6 +22,7 @@ import { readableRequest } from '../runs/readable-request.ts';
 import { acceptedReply, continuesReply, replayed } from '../runs/replies.ts';
 import { encodeInput, type RunInput } from '../runs/run-input.ts';
 import type { RunStore } from '../store/runs/run-store.ts';
+import type { Readable } from '../values/value.ts';
 import type { ExecuteCall, ExecutionService } from './service.ts';
 
 export interface WorkflowCallParts {
@@ -63,6 +65,19 @@ export class WorkflowCalls implements ExecutionService {
     this.#repeats.stop(stopping());
   }
 
+  async screen(call: ExecuteCall): Promise<void> {
+    if (this.#isDraining) throw stopping();
+    const { catalog, launcher, environment } = this.#parts;
+    const { workflow } = this.#find(call);
+    const footprint = await footprintOf(workflow, catalog);
+    if (footprint.writes > 0) checkMethod(call, workflow);
+    const { allow } = workflow.plan.program;
+    const { name, claims } = call.caller;
+    const known: Record<string, Readable> = { caller: { name, claims }, secrets: environment.secrets };
+    if (allow?.reads.every(({ root }) => root in known)) checkAllowed(allow, { read: (root) => known[root] });
+    if (!wantsAsync(call)) launcher.checkRoom(workflow.name, footprint);
+  }
+
   async execute(call: ExecuteCall): Promise<Reply> {
     if (this.#isDraining) throw stopping();
     const { catalog, launcher, environment, outlivesProcess } = this.#parts;
@@ -73,16 +88,18 @@ export class WorkflowCalls implements ExecutionService {
     const request = { method, path, params, query, headers, body };
     const tracing = footprintOf(workflow, catalog);
     const footprint = tracing instanceof Promise ? await tracing : tracing;
-    if (footprint.writes > 0 && call.name !== undefined) checkMethod(method, workflow);
-    else if (footprint.writes > 0 && method === 'HEAD' && plan.route?.method !== 'HEAD')
-      throw wrongMethod([plan.route?.method ?? 'POST']);
+    if (footprint.writes > 0) checkMethod(call, workflow);
     const { allow, idempotencyKey } = plan.program;
+    const isAsync = wantsAsync(call);
+    // These parse or store the body before there is a run to count it.
+    if (body.length > 0 && (allow || idempotencyKey || isAsync))
+      call.memory?.take(new RequestView(request).costOfBody(plan.program));
     const ownKey = allow || idempotencyKey ? await admit(plan.program, request, caller, environment) : undefined;
     const key = ownKey ?? (footprint.writes > 0 ? keyInHeader(request) : undefined);
-    const isAsync = headers.prefer !== undefined && caller !== anonymous && RESPOND_ASYNC.test(String(headers.prefer));
     const isDurable = footprint.writes > 1 && plan.durable && outlivesProcess;
 
     if (key === undefined && !isAsync && !isDurable) {
+      call.memory?.clear();
       const run = launcher.start(workflow, request, {
         caller,
         timeout,
@@ -104,6 +121,7 @@ export class WorkflowCalls implements ExecutionService {
   #runJournalled(workflow: Workflow, input: RunInput, call: ExecuteCall, { upstreams }: RunFootprint): Promise<Reply> {
     const { store, journalled } = this.#parts;
     const claim = store.begin(newRun(randomUUID(), workflow, input, false), encodeInput(input));
+    call.memory?.clear();
     return replyOf(journalled.start(claim, workflow, input, { timeout: call.timeout, upstreams }), call);
   }
 
@@ -127,6 +145,7 @@ export class WorkflowCalls implements ExecutionService {
         const empty = { status: 204, headers: { 'bridge-run-id': runId }, body: '' };
         return replayed((outcome.isSame && outcome.ended.result.sent) || empty);
       }
+      call.memory?.clear();
       const run =
         outcome.kind === 'claimed' &&
         journalled.startOrQueue(outcome.claim, workflow, outcome.input, { timeout: call.timeout, upstreams });
@@ -178,8 +197,16 @@ function replyOf(run: JournalledRun, { onHangUp }: ExecuteCall): Promise<Reply> 
   return run.reply;
 }
 
+function wantsAsync({ caller, request: { headers } }: ExecuteCall): boolean {
+  return headers.prefer !== undefined && caller !== anonymous && RESPOND_ASYNC.test(String(headers.prefer));
+}
+
 /** Link checkers, proxies and browsers send requests of their own, which must not set a write off. */
-function checkMethod(method: string, { plan: { route } }: Workflow): void {
+function checkMethod({ name, request: { method } }: ExecuteCall, { plan: { route } }: Workflow): void {
+  if (name === undefined) {
+    if (method === 'HEAD' && route?.method !== 'HEAD') throw wrongMethod([route?.method ?? 'POST']);
+    return;
+  }
   const allow = route ? [...new Set(['POST', route.method])] : ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'];
   const isRefused = route ? !allow.includes(method) : method === 'HEAD' || method === 'OPTIONS';
   if (isRefused) throw wrongMethod(allow);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Json } from '../data/json.ts';
-import { stringifyJson } from '../data/json-text.ts';
+import { parseJson, stringifyJson } from '../data/json-text.ts';
+import { valueCost } from '../data/memory-cost.ts';
 import { formatSize } from '../data/quantities.ts';
 import { condition, value } from '../engine/fields.ts';
 import { defineStep, type StepContext } from '../engine/step-kind.ts';
@@ -21,7 +22,7 @@ const ACTIONS = {
   search: { needs: [], takes: ['prefix', 'where'] },
 } as const;
 
-/** Parsed data takes a few times the memory of its text. */
+/** What a text takes at most. */
 const BYTES_PER_CHARACTER = 2;
 
 export const cacheStep = defineStep({
@@ -78,7 +79,12 @@ export const cacheStep = defineStep({
 });
 
 function put(place: string, entry: Entry, { ports, limits }: StepContext): null {
-  if (ports.cache.set(place, entry, stringifyJson(entry.value).length * BYTES_PER_CHARACTER)) return null;
+  // V8 keeps a slice of a text as a view of the whole text, so the cache gets copies.
+  const text = stringifyJson(entry.value);
+  const value = parseJson(text, { nesting: Infinity, keepSpelling: true });
+  const copy = { ...entry, key: structuredClone(entry.key), value };
+  const cost = Math.max(text.length * BYTES_PER_CHARACTER, valueCost(value, limits.cacheSize));
+  if (ports.cache.set(structuredClone(place), copy, cost)) return null;
   throw new Failure('unusable_value', `The value is larger than limits.cacheSize (${formatSize(limits.cacheSize)}).`);
 }
 

@@ -4,6 +4,7 @@ import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream
 import { Failure } from '../failure/failure.ts';
 import type { Health } from './breaker.ts';
 import { decodeResponse } from './content-encoding.ts';
+import { Download } from './download.ts';
 import { cancelledUnsent, connectionLost, type NetworkError, proxyRefused, tooLarge, unreachable } from './failures.ts';
 import type { Line, Pool } from './pools.ts';
 import { WireResponse } from './wire-response.ts';
@@ -39,9 +40,12 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #line: Line | undefined;
   #wasSent = false;
   #wasAnswered = false;
+  #hasFailed = false;
   #answer: WireResponse | undefined;
-  readonly #chunks: Buffer[] = [];
-  #size = 0;
+  readonly #download: Download;
+  #resume: (() => void) | undefined;
+  /** Settles once the memory that the reply has asked for so far is there. Undefined if it never had to wait. */
+  #wait: Promise<void> | undefined;
 
   /** `cancellation` must not have struck yet. */
   constructor(
@@ -57,6 +61,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.#pool = pool;
     this.#bodyLimit = bodyLimit;
     this.#report = report;
+    this.#download = new Download(request.memory, cancellation);
     this.response = new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
@@ -81,21 +86,25 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.#wasAnswered = true;
   }
 
-  onHeaders(status: number, rawHeaders: Buffer[]): boolean {
+  onHeaders(status: number, rawHeaders: Buffer[], resume: () => void): boolean {
     if (status < 200) return true;
     this.#answer = new WireResponse(status, rawHeaders, NO_BODY);
+    this.#resume = resume;
+    const declared = (this.#hasBody() && Number(this.#answer.first('content-length'))) || 0;
     if (status === 407 && this.#pool.way.forwarding) {
       this.#fail(proxyRefused(status), 'ill');
-    } else if (Number(this.#answer.first('content-length')) > this.#bodyLimit && this.#hasBody()) {
+    } else if (declared > this.#bodyLimit) {
       this.#fail(tooLarge(this.#bodyLimit, status), this.#healthByStatus());
+    } else {
+      return this.#goOn(() => this.#download.begin(declared));
     }
     return true;
   }
 
   onData(chunk: Buffer): boolean {
-    this.#size += chunk.length;
-    if (this.#size <= this.#bodyLimit) this.#chunks.push(chunk);
-    else this.#fail(tooLarge(this.#bodyLimit, this.#status), this.#healthByStatus());
+    if (!this.#line) return true;
+    if (this.#download.size + chunk.length <= this.#bodyLimit) return this.#goOn(() => this.#download.add(chunk));
+    this.#fail(tooLarge(this.#bodyLimit, this.#status), this.#healthByStatus());
     return true;
   }
 
@@ -104,11 +113,12 @@ export class Exchange implements Dispatcher.DispatchHandler {
     if (!line) return;
     // undici takes a reset for the end of a reply that declares no length.
     if (line.socketError) {
-      this.#fail(connectionLost(line.socketError), 'ill');
+      if (!this.#readAgainIfKeptWaiting()) this.#fail(connectionLost(line.socketError), 'ill');
     } else {
       this.#line = undefined;
       this.#pool.release(line);
-      this.#deliver();
+      if (this.#wait) void this.#wait.then(() => this.#hasFailed || this.#deliver());
+      else this.#deliver();
     }
   }
 
@@ -129,7 +139,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
       // On a new socket, as the other idle ones are likely to be closed too.
       this.#dispatch(this.#pool.open());
       this.#pool.discard(line);
-    } else {
+    } else if (!this.#readAgainIfKeptWaiting()) {
       const cause = line.socketError ?? error;
       const staleSocket = line.isReused && CLOSED_SOCKET.has(code) && !this.#wasAnswered;
       this.#fail(this.#wasSent ? connectionLost(cause).with({ staleSocket }) : unreachable(cause), 'ill');
@@ -144,6 +154,34 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #dispatch(line: Line): void {
     this.#line = line;
     line.client.dispatch(this.#wire as Dispatcher.DispatchOptions, this);
+  }
+
+  /** False, which has undici stop reading the socket, while the reply waits for memory. */
+  #goOn(take: () => Promise<void> | undefined): boolean {
+    const line = this.#line;
+    try {
+      const wait = take();
+      if (!wait) return true;
+      this.#wait = wait.then(
+        () => void (this.#line === line && this.#resume?.()),
+        (reason: Failure) => this.#fail(reason, 'unknown'),
+      );
+      return false;
+    } catch (refusal) {
+      this.#fail(refusal as Failure, 'unknown');
+      return true;
+    }
+  }
+
+  /** An upstream may give up on a client that has stopped reading, which is no fault of its own. */
+  #readAgainIfKeptWaiting(): boolean {
+    const wait = this.#wait;
+    if (!wait || !this.#request.isRead) return false;
+    this.#hangUp();
+    this.#wait = undefined;
+    this.#answer = undefined;
+    void wait.then(() => this.#hasFailed || this.#dispatch(this.#pool.open()));
+    return true;
   }
 
   #maySendAgain(): boolean {
@@ -161,25 +199,27 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #deliver(): void {
     this.#report?.(this.#healthByStatus());
     this.#report = undefined;
-    const chunks = this.#chunks;
     const response = this.#answer as WireResponse;
-    response.body = chunks.length > 1 ? Buffer.concat(chunks, this.#size) : (chunks[0] ?? NO_BODY);
+    response.body = this.#download.finish();
     if (response.first('content-encoding') === undefined || response.body.length === 0) {
       this.#unsubscribe();
       this.#resolve(response);
     } else {
-      decodeResponse(response, this.#bodyLimit).then(this.#resolve, this.#reject).finally(this.#unsubscribe);
+      decodeResponse(response, this.#bodyLimit, this.#download)
+        .then(this.#resolve, this.#reject)
+        .finally(this.#unsubscribe);
     }
   }
 
   #cancel(reason: Failure): void {
-    const health = reason.code === 'timeout' && !reason.facts.callersDeadline ? 'ill' : 'unknown';
+    const health = reason.code === 'timeout' && !reason.facts.callersDeadline && !this.#wait ? 'ill' : 'unknown';
     if (!this.#wasSent) this.#fail(cancelledUnsent(reason, 'a connection to the upstream'), health);
     // The reason may be another step's failure, whose harmlessness says nothing about this request.
     else this.#fail(reason.facts.harmless ? reason.with({ harmless: false }) : reason, health);
   }
 
   #fail(failure: Failure, health: Health): void {
+    this.#hasFailed = true;
     this.#hangUp();
     this.#unsubscribe();
     this.#report?.(health);

@@ -33,7 +33,8 @@ export class BackgroundRuns {
   constructor(parts: BackgroundParts) {
     this.#parts = parts;
     this.#outages = new OutageRetry(parts.log);
-    this.#dispatcher = new Dispatcher({ ...parts, outages: this.#outages }, parts.environment.limits.runsInFlight);
+    const { limits, ports } = parts.environment;
+    this.#dispatcher = new Dispatcher({ ...parts, outages: this.#outages }, limits.runsInFlight, ports.memory);
   }
 
   /** Begins to run what is queued. The catalog must be loaded by now. */

@@ -1,7 +1,9 @@
 import { EventEmitter, once } from 'node:events';
+import type { MemoryBudget } from '../../base/memory-budget.ts';
 import { causeOf } from '../../failure/cause-of.ts';
 import type { Claim } from '../../store/runs/run-store.ts';
 import { type ClaimedRunParts, runClaim } from './claimed-run.ts';
+import { HeavyLanes } from './heavy-lanes.ts';
 import { Slots } from './slots.ts';
 
 /** Nothing announces that callers' runs have ended, or that the store is back. */
@@ -11,18 +13,21 @@ const LOOK_AGAIN_MS = 250;
 export class Dispatcher {
   readonly #parts: ClaimedRunParts;
   readonly #slots: Slots;
+  readonly #heavy: HeavyLanes;
   readonly #claims = new Set<Claim>();
   readonly #events = new EventEmitter();
   #state: 'new' | 'started' | 'stopped' = 'new';
   #isClaiming = false;
   #isFailing = false;
   #mayHaveWork = true;
-  /** Runs may be waiting in lanes that were full. */
+  /** Runs may be waiting in lanes that were full, or held back. */
   #passedOver = false;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(parts: ClaimedRunParts, runsInFlight: number) {
+  constructor(parts: ClaimedRunParts, runsInFlight: number, memory: MemoryBudget | undefined) {
     this.#parts = parts;
+    this.#heavy = new HeavyLanes(memory);
+    if (memory) memory.onWait = (id) => this.#noteWait(id);
     this.#slots = new Slots(
       runsInFlight,
       () => parts.launcher.room,
@@ -83,11 +88,13 @@ export class Dispatcher {
   }
 
   async #claimSome(): Promise<void> {
-    const { claimable, fullLanes } = this.#slots;
+    const claimable = Math.min(this.#slots.claimable, this.#heavy.claimSize);
+    const fullLanes = [...this.#slots.fullLanes, ...this.#heavy.heldBack];
     this.#mayHaveWork = false;
     this.#passedOver = fullLanes.length > 0;
     const claims = await this.#parts.store.claim(claimable, fullLanes);
     this.#isFailing = false;
+    this.#heavy.noteClaimed(claims);
     if (claims.length === claimable) this.#mayHaveWork = true;
     for (const claim of claims) void this.#run(claim);
   }
@@ -98,6 +105,10 @@ export class Dispatcher {
     await runClaim(claim, this.#parts, () => this.#slots.markStarted(claim.run));
     this.#claims.delete(claim);
     this.#slots.free(claim.run);
+  }
+
+  #noteWait(id: string | undefined): void {
+    for (const { run } of this.#claims) if (run.id === id) this.#heavy.add(run.lane);
   }
 
   #lookAgainLater(): void {

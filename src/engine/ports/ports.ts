@@ -1,4 +1,7 @@
 import type { Clock } from '../../base/clock.ts';
+import type { MemoryBudget } from '../../base/memory-budget.ts';
+import type { Json, JsonObject } from '../../data/json.ts';
+import type { Failure } from '../../failure/failure.ts';
 import type { Workflow } from '../plan.ts';
 import type { Background } from './background.ts';
 import type { Cache } from './cache.ts';
@@ -15,6 +18,25 @@ export interface Ports {
   publisher: Publisher;
   background: Background;
   workflows: WorkflowSource;
+  /** Without one, memory is not bounded. */
+  memory?: MemoryBudget;
+  /** Stands between a plugin's step and its work, in tests. */
+  plugins?: PluginSteps;
+}
+
+export interface PluginCall {
+  /** The step's id. */
+  readonly step: string;
+  readonly writes: boolean;
+  /** Its fields, with their values evaluated. */
+  fields(): JsonObject;
+}
+
+export interface PluginSteps {
+  /** Gives the step's output. `perform` runs the plugin's own code. */
+  run(call: PluginCall, perform: () => Promise<Json>): Promise<Json>;
+  /** Present where no write may be made. Gives what a step that tries one fails with. */
+  refuseWrite?(call: PluginCall): Failure;
 }
 
 export interface WorkflowSource {

@@ -1,4 +1,5 @@
 import type { Cancellation } from '../../base/cancellation.ts';
+import type { Meter } from '../../data/memory-cost.ts';
 
 /** Names in lower case. A header that came more than once is a list. */
 export type HeaderFields = Record<string, string | string[] | undefined>;
@@ -9,6 +10,11 @@ export interface WriteGate {
   pass(): Promise<void>;
   /** Asked once more just before the first byte leaves. */
   readonly isOpen: boolean;
+}
+
+/** Is asked before more of a reply is read. */
+export interface ReplyMeter extends Meter {
+  take(bytes: number, cancellation?: Cancellation): Promise<void> | undefined;
 }
 
 export interface UpstreamRequest {
@@ -29,6 +35,7 @@ export interface UpstreamRequest {
   /** For a write: also cancels it while it waits for a token or for its turn, when nothing has been sent yet. */
   whileQueued?: Cancellation;
   gate?: WriteGate;
+  memory?: ReplyMeter;
   /** It must not use a socket that was kept alive, since the last one turned out to be closed. */
   needsNewSocket?: boolean;
   /** Statuses of 500 and above that the step accepts, and that the breaker therefore does not count. */

@@ -1,5 +1,6 @@
 import type { Lifetime } from '../../base/lifetime.ts';
 import { type Json, type JsonObject, setOwn } from '../../data/json.ts';
+import { valueCost } from '../../data/memory-cost.ts';
 import type { UnparsedJson } from '../../data/unparsed-json.ts';
 import type { Readable, Scope } from '../../values/value.ts';
 import { Branch, Section, type StepBranch } from '../branch.ts';
@@ -19,7 +20,9 @@ import type { Awaitable, Locals, StepContext, StepResponse, WriteSender } from '
 import type { StepTrace } from '../trace.ts';
 import { runBounded, runGraph } from './blocks.ts';
 import { Group } from './group.ts';
+import { PassData } from './held-data.ts';
 import type { RunParts, Setting, StepHost } from './setting.ts';
+import { StepMemory } from './step-memory.ts';
 
 /** What a step's action can do while it runs. */
 export class ActionContext implements StepContext {
@@ -39,6 +42,7 @@ export class ActionContext implements StepContext {
   #rounds: Rounds | undefined;
   #heldBytes = 0;
   #isWriting = false;
+  #memory: StepMemory | undefined;
 
   constructor(node: StepNode, branch: StepBranch, trace: StepTrace, { workflow, frame, lifetime }: Setting) {
     this.run = workflow;
@@ -58,6 +62,12 @@ export class ActionContext implements StepContext {
 
   get limits(): Limits {
     return this.#parts.limits;
+  }
+
+  get memory(): StepMemory {
+    this.#memory ??= new StepMemory(this.#parts.memory, this);
+    this.#memory.isOwed = this.#isWriting || this.#parts.effects.isRollingBack;
+    return this.#memory;
   }
 
   get occurrence(): string {
@@ -93,8 +103,10 @@ export class ActionContext implements StepContext {
   hold(bytes: number): void {
     // Refusing the answer to a write would only lose a known outcome; the next write is refused instead.
     if (bytes > 0 && !this.#isWriting) this.#checkRoom(bytes);
+    const cost = bytes < 0 ? -(this.#memory?.release(-bytes / this.#heldBytes) ?? 0) : (this.#memory?.keep() ?? 0);
     this.#heldBytes += bytes;
-    if (this.#frame.held) this.#frame.held.bytes += bytes;
+    const pass = this.#frame.held;
+    if (pass instanceof PassData) pass.add(bytes, cost);
     this.#parts.held.add(bytes);
   }
 
@@ -106,6 +118,7 @@ export class ActionContext implements StepContext {
   /** The action is over. */
   close(): void {
     if (this.cancellation !== this.#outerLifetime) this.cancellation.close();
+    this.#memory?.close();
     this.#rounds?.close();
     this.#rounds = undefined;
   }
@@ -174,12 +187,13 @@ export class ActionContext implements StepContext {
   }
 
   async runPass(block: Block, index: number, locals: Locals): Promise<void> {
-    const held = { bytes: 0 };
+    const held = new PassData();
     const branch = new Branch(this.#current, String(index));
     try {
       await this.run.runBlock(block, branch, this.#frame.forPass(index, locals, branch, held), this.cancellation);
     } finally {
       this.#parts.held.add(-held.bytes);
+      this.#parts.memory.account.add(-held.cost);
     }
   }
 
@@ -188,7 +202,9 @@ export class ActionContext implements StepContext {
     const { folds } = effects;
     const group = new Group(this.#current, this.cancellation);
     const runIn = (branch: Branch, index: number): Awaitable<Json> =>
-      this.run.runBlock(block, branch, this.#frame.forPass(index, localsOf(index), branch), group.lifetime);
+      this.#keepingOnlyOutput((held) =>
+        this.run.runBlock(block, branch, this.#frame.forPass(index, localsOf(index), branch, held), group.lifetime),
+      );
     if (!folds) return runBounded(count, concurrency, group, effects, (index) => runIn(group.branch, index));
     const owner = this.#foldOwner();
     return runBounded(count, concurrency, group, effects, (index) => {
@@ -211,6 +227,26 @@ export class ActionContext implements StepContext {
   /** Where the action's effects and children now hang. */
   get #current(): Branch {
     return this.#rounds?.current ?? this.#actionBranch;
+  }
+
+  /** Runs a pass whose replies are garbage once it has ended, unless its output or a compensation holds them. */
+  #keepingOnlyOutput(run: (held: PassData) => Awaitable<Json>): Awaitable<Json> {
+    const { effects, memory } = this.#parts;
+    const { debtMark } = effects;
+    const held = new PassData();
+    const end = (output: Json): Json => {
+      const kept = effects.debtMark === debtMark ? valueCost(output, held.cost) : held.cost;
+      memory.account.add(kept - held.cost);
+      const outer = this.#frame.held;
+      if (outer instanceof PassData) outer.add(held.bytes, kept);
+      return output;
+    };
+    const output = run(held);
+    if (!(output instanceof Promise)) return end(output);
+    return output.then(end, (thrown) => {
+      end(null);
+      throw thrown;
+    });
   }
 
   #foldOwner(): FoldOwner {

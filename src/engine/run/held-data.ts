@@ -1,6 +1,18 @@
 import { formatSize } from '../../data/quantities.ts';
 import { Failure } from '../../failure/failure.ts';
 
+/** What the steps in one pass of a loop hold. */
+export class PassData {
+  bytes = 0;
+  /** As `limits.memory` counts it. */
+  cost = 0;
+
+  add(bytes: number, cost: number): void {
+    this.bytes += bytes;
+    this.cost += cost;
+  }
+}
+
 /** Counts the upstream data that a run holds, against `limits.runData`. */
 export class HeldData {
   readonly #limit: number;

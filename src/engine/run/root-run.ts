@@ -12,6 +12,7 @@ import { RequestView } from '../scope/request-view.ts';
 import { needsPerson, type RunState, type RunTrace, type UnsettledWrite } from '../trace.ts';
 import { HeldData } from './held-data.ts';
 import { Recorder, roundMilliseconds, tracedError } from './recorder.ts';
+import { RunMemory } from './run-memory.ts';
 import type { RunEnvironment } from './setting.ts';
 import { WorkflowRun } from './workflow-run.ts';
 
@@ -58,6 +59,8 @@ export class RootRun implements RunHandle {
     };
     const recorder = new Recorder(this.trace, clock, options.inspect ?? false, watcher.observer);
     const held = new HeldData(limits.runData);
+    const memory = new RunMemory(ports.memory, this.trace.id, effects, options.unattended ?? false);
+    memory.account.add(request.body.length);
     const parts = {
       ports,
       limits,
@@ -66,6 +69,7 @@ export class RootRun implements RunHandle {
       recorder,
       effects,
       held,
+      memory,
       traceHeaders: traceHeaders(request, watcher),
     };
     const view = new RequestView(request);
@@ -100,11 +104,11 @@ export class RootRun implements RunHandle {
 
   async #execute(request: RequestView): Promise<RunResult> {
     const run = this.#run;
-    const { effects, limits } = run.parts;
+    const { effects, limits, memory } = run.parts;
     const { journal } = effects;
     let halt: Halt | undefined;
     try {
-      const reading = request.readBody(run.workflow.plan.program, limits);
+      const reading = request.readBody(run.workflow.plan.program, limits, memory.forRequest(run.lifetime));
       if (reading) await effects.during(reading);
       await run.runAllSteps();
     } catch (thrown) {
@@ -147,7 +151,8 @@ export class RootRun implements RunHandle {
 
   #finish(reply: Reply, failure: Failure | undefined): RunResult {
     const { trace } = this;
-    const { recorder, effects } = this.#run.parts;
+    const { recorder, effects, memory } = this.#run.parts;
+    memory.account.close();
     if (!failure) this.#account();
     reply.headers['bridge-run-id'] = trace.id;
     if (effects.partial) reply.headers['bridge-partial'] = [...effects.partial].join(', ');

@@ -11,6 +11,7 @@ import type { Frame } from '../scope/frame.ts';
 import type { Awaitable, RunFacts } from '../step-kind.ts';
 import type { HeldData } from './held-data.ts';
 import type { Recorder } from './recorder.ts';
+import type { RunMemory } from './run-memory.ts';
 
 /** What a bridge gives every run. */
 export interface RunEnvironment {
@@ -25,6 +26,7 @@ export interface RunParts extends RunEnvironment {
   readonly recorder: Recorder;
   readonly effects: Effects;
   readonly held: HeldData;
+  readonly memory: RunMemory;
   readonly traceHeaders: Readonly<Record<string, string>> | undefined;
 }
 

@@ -4,6 +4,7 @@ import { parseQuery } from '../../data/form.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { type BodyFormat, formatOf } from '../../data/media-type.ts';
+import { type Meter, parsingCost } from '../../data/memory-cost.ts';
 import { decodeText } from '../../data/text.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Readable } from '../../values/value.ts';
@@ -65,15 +66,14 @@ export class RequestView extends ListedView {
   }
 
   /** Parses the body, unless the workflow wants only its text. */
-  readBody(program: Program, limits: Limits): Awaitable<void> {
+  readBody(program: Program, limits: Limits, memory?: Meter): Awaitable<void> {
     const bytes = this.#request.body;
     if (bytes.length === 0) return;
     const { reads, inputSchema } = program;
     const wantsFields = reads.context || inputSchema !== undefined;
     const contentType = this.#contentType();
-    const declared = contentType === undefined ? 'json' : formatOf(contentType);
-    const format = declared === 'csv' || declared === 'ndjson' ? undefined : declared;
-    if (!wantsFields && !reads.body && (reads.raw || !format)) return;
+    const format = parsedFormat(contentType);
+    if (!isParsed(program, format)) return;
     checkFormat(format, bytes, wantsFields && !reads.raw, reads.body);
     if (!format) return;
     this.bodyIsText = format === 'form';
@@ -90,11 +90,18 @@ export class RequestView extends ListedView {
         nesting: limits.nesting,
         maxBytes: limits.requestBody,
         keepSpelling: true,
+        memory,
       });
       return body instanceof Promise ? body.then(keep, refuse) : keep(body);
     } catch (error) {
       refuse(error);
     }
+  }
+
+  /** The memory that `readBody` would take. */
+  costOfBody(program: Program): number {
+    const format = parsedFormat(this.#contentType());
+    return format && isParsed(program, format) ? parsingCost(this.#request.body, format).peak : 0;
   }
 
   protected keys(): string[] {
@@ -114,6 +121,15 @@ export class RequestView extends ListedView {
       throw callersFault(error, 'malformed_body', 'The request body');
     }
   }
+}
+
+function parsedFormat(contentType: string | undefined): BodyFormat | undefined {
+  const declared = contentType === undefined ? 'json' : formatOf(contentType);
+  return declared === 'csv' || declared === 'ndjson' ? undefined : declared;
+}
+
+function isParsed({ reads, inputSchema }: Program, format: BodyFormat | undefined): boolean {
+  return reads.context || inputSchema !== undefined || reads.body || (!reads.raw && format !== undefined);
 }
 
 /** A body whose values the workflow would never see must not be ignored quietly. */

@@ -1,6 +1,7 @@
 import type { Cancellation } from '../../base/cancellation.ts';
 import type { UpstreamResponse } from '../../engine/ports/upstream.ts';
 import { roundMilliseconds, tracedError } from '../../engine/run/recorder.ts';
+import { memoryOf } from '../../engine/run/step-memory.ts';
 import type { Awaitable, StepContext } from '../../engine/step-kind.ts';
 import type { InspectedExchange } from '../../engine/trace.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -70,7 +71,11 @@ async function redirect(
 
 function send(request: HttpRequest, step: StepContext, cancellation: Cancellation): Promise<UpstreamResponse> {
   const { traceHeaders } = step.run;
-  const outgoing = traceHeaders ? { ...request, headers: { ...traceHeaders, ...request.headers } } : request;
+  const memory = memoryOf(step);
+  memory.discard();
+  // A copy, since the request itself may stay in a cache, and must not keep the run alive.
+  const outgoing = { ...request, memory };
+  if (traceHeaders) outgoing.headers = { ...traceHeaders, ...request.headers };
   const exchanges = step.trace.inspection?.exchanges;
   if (exchanges && exchanges.length < INSPECTED_EXCHANGES)
     return sendInspected(outgoing, exchanges, step, cancellation);

@@ -2,6 +2,7 @@ import type { Cancellation } from '../../base/cancellation.ts';
 import type { JsonObject } from '../../data/json.ts';
 import { formatOf } from '../../data/media-type.ts';
 import type { Recordable } from '../../engine/journal/recordable.ts';
+import { memoryOf } from '../../engine/run/step-memory.ts';
 import type { Awaitable, StepCompiler, StepContext, WriteSender } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import { type Arrival, exchange } from './exchange.ts';
@@ -91,7 +92,10 @@ export class Fetcher implements Follower {
     if (this.#cache) {
       return this.#cache.read(request, step, {
         load: async (cancellation) => (await this.#load(request, step, cancellation)).arrival,
-        accept: async (arrival) => use(this.#accept(await this.#decode(arrival, step), step)),
+        accept: async (arrival) => {
+          memoryOf(step).discard();
+          return use(this.#accept(await this.#decode(arrival, step), step));
+        },
       });
     }
     const finish = (response: HttpResponse): T => use(this.#accept(response, step));
@@ -158,6 +162,12 @@ export class Fetcher implements Follower {
   }
 
   #decode(arrival: Arrival, step: StepContext): Awaitable<HttpResponse> {
+    // A journal copies the bytes for its next commit, or has loaded them with the run.
+    const wait = memoryOf(step).cover(arrival.response.body.length * (step.run.isJournalled ? 2 : 1));
+    return wait ? wait.then(() => this.#decodeNow(arrival, step)) : this.#decodeNow(arrival, step);
+  }
+
+  #decodeNow(arrival: Arrival, step: StepContext): Awaitable<HttpResponse> {
     const response = new HttpResponse(arrival, this);
     if (isRunning(step)) step.trace.status = response.status;
     // Cut-off JSON can be passed on, but must not be passed on again and again from the cache.

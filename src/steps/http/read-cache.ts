@@ -72,11 +72,17 @@ export class ReadCache {
 
   /** The call belongs to no one run: it goes on while anyone still waits for it. */
   async #fetch<T>(key: string, step: StepContext, read: CachedRead<T>, cancellation: Cancellation): Promise<T> {
-    const flight = this.#flights.get(key) ?? this.#takeOff(key, read, cancellation);
+    const joined = this.#flights.get(key);
+    const flight = joined ?? this.#takeOff(key, read, cancellation);
     flight.waiters++;
     flight.lifetime.deadline = Math.max(flight.lifetime.deadline, cancellation.deadline);
     try {
-      const arrival = await untilCancelled(flight.result, cancellation);
+      const arrival = await untilCancelled(flight.result, cancellation).catch((failure: Failure) => {
+        // The run that began the call was refused memory, which this one may be given or may wait for.
+        if (joined && (failure.code === 'overloaded' || failure.code === 'upstream_too_large'))
+          return read.load(cancellation);
+        throw failure;
+      });
       const result = await read.accept(arrival);
       if (arrival.response.status < 500) store(step.ports.cache, key, { arrival, at: step.ports.clock.now() });
       return result;
@@ -99,5 +105,11 @@ export class ReadCache {
 
 function store(cache: Cache, key: string, stored: Stored): void {
   const { request, response } = stored.arrival;
-  cache.set(key, stored, response.body.length + request.path.length + (request.body?.length ?? 0) + HEADER_ALLOWANCE);
+  // A short body can be a view of a long buffer, and a path a slice of a long text.
+  const arrival = { request: { ...request, path: structuredClone(request.path) }, response };
+  cache.set(
+    key,
+    { ...stored, arrival },
+    response.body.buffer.byteLength + request.path.length + (request.body?.length ?? 0) + HEADER_ALLOWANCE,
+  );
 }

@@ -10,6 +10,7 @@ import { UnparsedJson } from '../../data/unparsed-json.ts';
 import { headerText } from '../../engine/message/header-text.ts';
 import type { Reply } from '../../engine/message/messages.ts';
 import type { UpstreamResponse } from '../../engine/ports/upstream.ts';
+import { memoryOf } from '../../engine/run/step-memory.ts';
 import { HeadersView } from '../../engine/scope/headers-view.ts';
 import { ListedView } from '../../engine/scope/views.ts';
 import type { Awaitable, StepContext, StepResponse } from '../../engine/step-kind.ts';
@@ -104,6 +105,7 @@ export class HttpResponse extends ListedView implements StepResponse {
         nesting: step.limits.nesting,
         maxBytes: step.limits.responseBody,
         keepSpelling: step.run.keepSpelling,
+        memory: memoryOf(step),
         xml: output?.xml,
         csv: output?.csv,
         onUnpacked: (size) => {
