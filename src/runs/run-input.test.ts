@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
-import { decodeInput, decodeResult, encodeInput, encodeResult } from './run-input.ts';
+import { decodeInput, encodeInput } from './run-input.ts';
+import { decodeResult, encodeResult, shownReply } from './run-result.ts';
 
 test('a request comes back byte for byte', () => {
   const text = fc.string({ unit: 'binary' });
@@ -11,7 +12,7 @@ test('a request comes back byte for byte', () => {
     fc.property(requests, fc.uint8Array(), (sent, bytes) => {
       const request = { ...sent, body: Buffer.from(bytes).subarray(1) };
       const caller = { id: 'key:web', name: 'web', claims: {} };
-      expect(decodeInput(encodeInput({ request, caller }))).toEqual({ request, caller });
+      expect(decodeInput(encodeInput({ request, caller }))).toEqual({ request, caller, format: 2 });
     }),
     { seed: 6 },
   );
@@ -32,6 +33,7 @@ test.each([
   ['image/png', Buffer.from([0x89, 0x50]), '"body":"iVA=","encoding":"base64"'],
   [undefined, '', '"body":null'],
 ])('a reply of type %s is shown as it was meant (%#)', (type, body, shown) => {
-  const { reply } = decodeResult(encodeResult([], { status: 200, headers: { 'content-type': type }, body }));
+  const sent = { status: 200, headers: { 'content-type': type }, body };
+  const reply = shownReply(decodeResult(encodeResult({ steps: [], sent })));
   expect(stringifyJson(reply)).toBe(`{"status":200,${shown}}`);
 });

@@ -48,7 +48,7 @@ export class RunOperations implements RunService {
     // Only the store knows whether a run still needs attention.
     const traced = [...live.map(asOfNow), ...ended.filter((trace) => attention === undefined || !trace.attention)];
     // Of two sightings of one run, the one further along this list is the better. A trigger's attempts share an id.
-    const sightings = [...traced.sort(newestFirst).reverse().map(withoutSteps), ...stored.map(summaryOf)];
+    const sightings = [...traced.sort((a, b) => a.startedAt - b.startedAt).map(withoutSteps), ...stored.map(summaryOf)];
     return [...new Map(sightings.map((run) => [run.id, run])).values()].sort(newestFirst).slice(0, limit);
   }
 

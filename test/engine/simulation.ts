@@ -1,9 +1,9 @@
-import { setImmediate } from 'node:timers/promises';
 import { limitsSchema } from '../../src/engine/limits.ts';
 import { jsonRequest } from '../../src/engine/message/messages.ts';
 import { RootRun } from '../../src/engine/run/root-run.ts';
 import { Failure } from '../../src/failure/failure.ts';
 import { createCompiler } from '../../src/service/create-compiler.ts';
+import { virtualTime } from './virtual-time.ts';
 
 const limits = limitsSchema.parse({});
 const compiler = createCompiler({ connections: [], brokers: [], secrets: [] }, limits);
@@ -14,17 +14,8 @@ const compiler = createCompiler({ connections: [], brokers: [], secrets: [] }, l
  */
 export async function simulate(definitions, interruption) {
   const events = [];
-  const timers = new Set();
   const sockets = new Set();
-  let time = 0;
-  const clock = {
-    now: () => time,
-    after(milliseconds, callback) {
-      const timer = { at: time + milliseconds, callback };
-      timers.add(timer);
-      return () => timers.delete(timer);
-    },
-  };
+  const { clock, timers, until } = virtualTime();
 
   const send = (request, cancellation) =>
     new Promise((resolve, reject) => {
@@ -57,7 +48,7 @@ export async function simulate(definitions, interruption) {
           end(outcome, () =>
             resolve({
               status: Number(outcome),
-              headers: { 'content-type': 'application/json' },
+              headers: { 'content-type': 'application/json', ...(outcome === '503' && { 'retry-after': '0.005' }) },
               body: Buffer.from('{}'),
             }),
           );
@@ -88,18 +79,7 @@ export async function simulate(definitions, interruption) {
   };
   const stopInterruption = interruption ? clock.after(interruption.at, interrupt) : () => {};
 
-  let result: unknown;
-  run.result.then((value) => {
-    result = value;
-  });
-  for (;;) {
-    // A loop may give the thread away for one turn.
-    for (let turn = 0; turn < 3; turn++) await setImmediate();
-    if (result) break;
-    if (timers.size === 0) throw new Error('The run waits for nothing.');
-    time = Math.min(...[...timers].map((timer) => timer.at));
-    for (const timer of [...timers]) if (timer.at === time && timers.delete(timer)) timer.callback();
-  }
+  const result = await until(run.result);
   stopInterruption();
   return { ...result, events, openTimers: timers.size, openSockets: sockets.size };
 }

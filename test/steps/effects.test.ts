@@ -58,3 +58,25 @@ test('a write with no key may be retried on a 429, but not once it may have arri
   ]);
   expect([reply.json.uncertain, upstream.calls.length]).toEqual([['a'], 2]);
 });
+
+test.each([
+  ['repeats its last page', ({ query }) => [{ id: Math.min(query.page, 2) }], [1, 2]],
+  ['ignores the parameter', () => [{ id: 1 }], [1]],
+])('an API that %s has no page handed on twice', async (_, list, saved) => {
+  const upstream = await mockUpstream({ '/list': list, '/sink': {} });
+  const perBatch = [post('save', `${upstream.url}/sink`, { input: { body: '${batch[0].id}' } })];
+  const step = get('a', `${upstream.url}/list`, { paginate: { type: 'page', param: 'page', limit: 5 }, perBatch });
+  expect((await (await startBridge()).run([step])).json.code).toBe('incomplete_read');
+  expect(upstream.calls.filter(({ path }) => path === '/sink').map(({ json }) => json)).toEqual(saved);
+});
+
+test("a step's retry covers the token that names its host", async () => {
+  const upstream = await mockUpstream({
+    '/token': (_, count) => (count === 1 ? respond(503) : { access_token: 'token', instance_url: upstream.url }),
+    '/me': { ok: true },
+  });
+  const auth = { type: 'oauth2', tokenUrl: `${upstream.url}/token`, clientId: 'app', clientSecret: 'made-up' };
+  const bridge = await startBridge({ config: { connections: { crm: { baseUrl: '{instance_url}', auth } } } });
+  const step = { id: 'a', type: 'http', target: { connection: 'crm', url: '/me' }, retry: { attempts: 4 } };
+  expect((await bridge.run([step])).json).toEqual({ ok: true });
+});

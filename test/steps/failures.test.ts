@@ -23,6 +23,7 @@ const withheld = [{ step: 'open', state: 'withheld' }];
 describe('a failed write', () => {
   test.each([
     ['500', respond(500)],
+    ['503', respond(503)],
     ['504', respond(504)],
     ['a lost connection', reset],
     ['a 200 that is cut off', respond(200, '{"id":', { 'content-type': 'application/json' })],
@@ -35,7 +36,7 @@ describe('a failed write', () => {
 
   test.each([
     ['402', respond(402)],
-    ['503', respond(503)],
+    ['503 with Retry-After', respond(503, '', { 'retry-after': '60' })],
     ['a 200 that says no', { ok: false }],
   ])('is certain after %s', async (_, pay) => {
     const { bridge, at, open } = await setUp({ '/pay': pay });

@@ -65,7 +65,7 @@ describe('paging', () => {
 
   test('with perBatch holds one page at a time, and gives each batch its own key', async () => {
     const upstream = await mockUpstream({
-      '/list': ({ query }) => (query.p > 5 ? [] : ['x'.repeat(400)]),
+      '/list': ({ query }) => (query.p > 5 ? [] : [query.p.repeat(400)]),
       '/sink': ['y'.repeat(400)],
     });
     const bridge = await startBridge({ config: { limits: { runData: '1KiB' } } });

@@ -307,7 +307,9 @@ export class Effects {
     this.#compensationsRunning--;
     forget?.();
     lifetime.close();
-    return state;
+    const isVouchedFor =
+      state === 'failed' && this.journal?.replay && this.journal.writer.ledger.isUndone(debt.branch.path);
+    return isVouchedFor ? 'completed' : state;
   }
 
   #markUndone(branch: StepBranch): void {

@@ -1,6 +1,6 @@
 import type { UnsettledWrite, WriteAccount } from '../trace.ts';
 import type { Entry, Fold, Intent, Result, Verdict } from './entries.ts';
-import { passesOf, pathsAround, undoneBy } from './names.ts';
+import { isWholeCompensation, passesOf, pathsAround, undoneBy } from './names.ts';
 
 /** Upstreams commonly remember an idempotency key for a day. */
 const KEY_LIFE = 24 * 3_600_000;
@@ -31,6 +31,10 @@ export class Ledger {
       else if (entry.kind === 'verdict') verdicts.set(entry.intent, entry);
       else if (entry.kind === 'undone') this.#undone.add(entry.name);
       else if (entry.kind === 'fold' && entry.written.length > 0) folds.push(entry);
+    }
+    // The run had gone on from these compensations by the time that a person vouched for them.
+    for (const { name, happened, byPerson } of verdicts.values()) {
+      if (happened && byPerson && isWholeCompensation(name)) this.#undone.add(undoneBy(name) as string);
     }
     this.folds = folds.filter(({ name }) => !this.isUndone(name) && undoneBy(name) === undefined);
     for (const intent of intents) {

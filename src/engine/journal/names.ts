@@ -38,3 +38,8 @@ export function undoneBy(name: string): string | undefined {
 export function passesOf(name: string): number[] {
   return Array.from(pathOf(name).matchAll(/\/(\d+)/g), ([, pass]) => Number(pass));
 }
+
+/** Whether an entry is the compensating step's own, not that of a step inside it. */
+export function isWholeCompensation(name: string): boolean {
+  return /^[^^]*\/\^\/[^/]+$/.test(stepPathOf(name));
+}

@@ -136,7 +136,9 @@ export class Reviser {
 
   /** The run went on from the write's failure, and wrote more. That cannot be played differently now. */
   #hasBuiltOn({ intent }: LedgerWrite): boolean {
-    const passed = this.#entries.find((entry) => entry.kind === 'absorbed' && isUnder(intent.name, entry.name));
+    const passed = this.#entries.find(
+      (entry) => entry.kind === 'absorbed' && entry.position > intent.position && isUnder(intent.name, entry.name),
+    );
     const isLater = ({ position }: Entry): boolean => passed !== undefined && position > passed.position;
     return this.#entries.some(
       (entry) => isLater(entry) && (entry.kind === 'intent' || (entry.kind === 'fold' && entry.written.length > 0)),
