@@ -70,6 +70,8 @@ export interface IncomingMessage {
   body: Uint8Array;
   /** Strikes when the broker has taken this delivery back, where that can be known. The same for all of one channel. */
   channel?: Cancellation;
+  /** Asks the broker, where a message can have no id. Resolves only if it has not taken this delivery back. */
+  confirmHeld?(): Promise<unknown>;
   /** Resolves once a copy that carries `reason` is safely in the source's `deadLetter`. It gets `newId` if it had no id. */
   deadLetter(reason: string, newId: string): Promise<void>;
 }

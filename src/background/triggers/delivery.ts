@@ -22,6 +22,8 @@ export interface Delivery {
   /** Waits before another attempt, or says that there is to be none. */
   mayTryAgain(failure: MessageFailure, attempts: number): Promise<boolean>;
   runId?: string;
+  /** For a message with no id: a `performance.now()` from before it came to hold its run. */
+  heldSince?: number;
   /** For a dead letter that was moved back: the attempt of its run that had failed. It is owed those that follow. */
   afterAttempt?: number;
   /** Resolves once the attempt that this delivery started is out of this instance's hands. */

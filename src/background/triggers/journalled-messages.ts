@@ -5,9 +5,10 @@ import { EndedRun } from '../../runs/ended-run.ts';
 import type { FoundRun } from '../../runs/journalled-runs.ts';
 import { hasEnded } from '../../store/runs/run-store.ts';
 import type { Delivery } from './delivery.ts';
-import { letterOrigin } from './message-identity.ts';
+import { letterOrigin, requestAfter } from './message-identity.ts';
 import { endOf, isWorthRepeating, type MessageEnd, refused } from './message-outcome.ts';
 import { type MessageRunParts, MessageRuns } from './message-runs.ts';
+import { isReserved } from './reserved-run.ts';
 
 /** Sees the run of a message through its attempts, on whichever instances they run. */
 export class JournalledMessages {
@@ -33,14 +34,20 @@ export class JournalledMessages {
         delivery.runId = undefined;
         continue;
       }
+      if (isReserved(found.run)) {
+        if (await this.#runs.startReserved(delivery, found.run)) continue;
+        return 'postponed';
+      }
       const ended = await EndedRun.read(found, store, settings);
       const end = endOf(ended);
-      if (typeof end === 'string') return end;
+      if (typeof end === 'string') return this.#runs.conclude(delivery, end);
       const { attempt } = found.run;
       const attempts = attempt - (delivery.afterAttempt ?? letterOrigin(message)?.attempt ?? 0);
       const isOwedAttempt = delivery.afterAttempt === attempt;
       if (!isOwedAttempt && (ended.leavesWrites || !(await delivery.mayTryAgain(end, attempts))))
-        return waiting.reason && !ended.leavesWrites && isWorthRepeating(end) ? 'postponed' : end;
+        return waiting.reason && !ended.leavesWrites && isWorthRepeating(end)
+          ? 'postponed'
+          : this.#runs.conclude(delivery, end);
       const refusal = await this.#tryAgain(ended, delivery);
       if (refusal) return refused(end, refusal.message);
     }
@@ -64,10 +71,8 @@ export class JournalledMessages {
 
   /** Gives the reason if the run cannot go on without a person. */
   async #tryAgain(ended: EndedRun, delivery: Delivery): Promise<Failure | undefined> {
-    const { id, revision, key } = ended.run;
-    // The run notes which copy of its message it last ran for, where only that can tell a redelivery.
-    const isPlaced = key === undefined && delivery.message.position !== undefined;
-    const request = (isPlaced ? delivery.digest : ended.run.request) ?? '';
+    const { id, revision } = ended.run;
+    const request = requestAfter(delivery.message, ended.run);
     try {
       if (!ended.leavesWrites) await this.#runs.startAfresh(delivery, ended, request);
       // A rerun keeps its version of the workflow, which the queue knows how to find.

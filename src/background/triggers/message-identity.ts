@@ -45,8 +45,15 @@ export function letterOrigin({ id, headers }: IncomingMessage): LetterOrigin | u
 }
 
 /** Whether a message was sent anew after its run had ended, and is not the same one coming once more. */
-export function isMovedBack(message: IncomingMessage, digest: string | undefined, run: StoredRun): boolean {
+export function isMovedBack(message: IncomingMessage, run: StoredRun): boolean {
   if (!hasEnded(run.state)) return false;
   if (letterOrigin(message)?.attempt === run.attempt) return true;
-  return message.position === undefined ? !message.redelivered : digest !== run.request;
+  if (message.position === undefined) return !message.redelivered;
+  return run.key === undefined && requestAfter(message, run) !== run.request;
+}
+
+/** A run's `request` lists the position of each copy of its message that it has run for, unless a key needs it. */
+export function requestAfter({ position }: IncomingMessage, { key, request = '' }: StoredRun): string {
+  const isNew = position !== undefined && key === undefined && !request.split('.').includes(position);
+  return isNew ? `${request}.${position}` : request;
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { untilCancelled } from '../../base/cancellation.ts';
 import { derivedId } from '../../base/derived-id.ts';
 import type { TriggerConfig } from '../../config/sections/brokers.ts';
 import type { JournalSettings } from '../../engine/journal/journal.ts';
@@ -15,6 +16,7 @@ import { type Claim, hasEnded, type RunStore, type StoredRun } from '../../store
 import type { Delivery } from './delivery.ts';
 import { isMovedBack, letterOrigin, runIdFor } from './message-identity.ts';
 import { endOf, type MessageEnd, refused } from './message-outcome.ts';
+import { isReserved, reservation } from './reserved-run.ts';
 import { UnnamedMessages } from './unnamed-messages.ts';
 
 export interface MessageRunParts {
@@ -53,12 +55,35 @@ export class MessageRuns {
     return message.id === undefined ? this.#findUnnamed(delivery) : this.#findById(delivery, message.id);
   }
 
+  /** False if the message is no longer this instance's to start a run for. */
+  async startReserved(delivery: Delivery, { id, revision }: StoredRun): Promise<boolean> {
+    const { message, workflow, waiting } = delivery;
+    try {
+      await untilCancelled(message.confirmHeld?.() ?? Promise.resolve(), waiting);
+    } catch {
+      return false;
+    }
+    const input = storedInput(delivery);
+    const change = { attention: false, version: workflow.version, input: encodeInput(input) };
+    const claim = await this.#parts.store.retake(id, revision, change);
+    if (claim) this.#start(claim, input, delivery);
+    return true;
+  }
+
   /** Starts a run that left nothing standing from the top. False if someone else has changed it meanwhile. */
   async startAfresh(delivery: Delivery, ended: EndedRun, request: string): Promise<boolean> {
     const { change, input } = ended.afresh(delivery.workflow, storedInput(delivery), request);
     const claim = await this.#parts.store.retake(ended.run.id, ended.run.revision, change);
     if (claim) this.#start(claim, input, delivery);
     return claim !== undefined;
+  }
+
+  /** Gives the message the `end` of its run, unless an equal message has taken that run for its own meanwhile. */
+  async conclude(delivery: Delivery, end: MessageEnd): Promise<MessageEnd> {
+    const { runId, heldSince, message } = delivery;
+    if (end === 'postponed' || runId === undefined || heldSince === undefined || message.channel?.reason) return end;
+    if (await this.#unnamed.stillHolds(runId, heldSince)) return end;
+    return message.channel?.reason ? 'postponed' : this.#leaveToPerson(delivery);
   }
 
   async #runOfLetter({ message, input }: Delivery): Promise<FoundRun | undefined> {
@@ -68,9 +93,8 @@ export class MessageRuns {
   }
 
   #join(delivery: Delivery, run: StoredRun): undefined {
-    const { message, digest } = delivery;
     delivery.runId = run.id;
-    if (isMovedBack(message, digest, run)) delivery.afterAttempt = run.attempt;
+    if (isMovedBack(delivery.message, run)) delivery.afterAttempt = run.attempt;
   }
 
   /** A dead letter whose body someone has changed. A new run would not know which keys the old one has used up. */
@@ -99,16 +123,25 @@ export class MessageRuns {
   async #findUnnamed(delivery: Delivery): Promise<MessageEnd | undefined> {
     const { message, digest, waiting } = delivery;
     const channel = message.channel ?? waiting;
+    const since = performance.now();
     const found = message.redelivered ? await this.#unnamed.find(digest, channel, waiting) : 'new';
     if (!found) return 'postponed';
-    const id = typeof found === 'string' ? randomUUID() : found.runId;
+    if (found === 'unclear') return this.#leaveToPerson(delivery);
+    const id = found === 'new' ? randomUUID() : found.runId;
     this.#unnamed.note(channel, id);
-    if (found === 'new') await this.#begin(delivery, id, await this.#keysSpentByEquals(digest));
-    if (found === 'unclear')
-      await endUnrun(this.#claim(delivery, id), new Failure('interrupted', UNCLEAR), this.#parts.history);
+    if (found === 'new') await this.#reserve(delivery, id);
     delivery.runId = id;
-    // An unclear message is safe in its run, which a person then starts or dismisses.
-    return found === 'unclear' ? 'completed' : undefined;
+    delivery.heldSince = since;
+    return undefined;
+  }
+
+  /** The message is safe in a run that has sent nothing, which a person then starts or dismisses. */
+  async #leaveToPerson(delivery: Delivery): Promise<MessageEnd> {
+    const id = randomUUID();
+    this.#unnamed.note(delivery.message.channel ?? delivery.waiting, id);
+    await endUnrun(this.#claim(delivery, id), new Failure('interrupted', UNCLEAR), this.#parts.history);
+    delivery.runId = id;
+    return 'completed';
   }
 
   /**
@@ -119,7 +152,7 @@ export class MessageRuns {
     const { store, settings } = this.#parts;
     const equals = await store.deliveries(digest);
     const spent = new Set<string>();
-    for (const { id } of equals.filter(({ state }) => hasEnded(state) && state !== 'completed')) {
+    for (const { id } of equals.filter((run) => hasEnded(run.state) && run.state !== 'completed' && !isReserved(run))) {
       const found = await store.get(id);
       if (!found) continue;
       const { reviser, result } = await EndedRun.read(found, store, settings);
@@ -137,24 +170,32 @@ export class MessageRuns {
       this.#start(outcome.claim, outcome.input, delivery);
     } else if (outcome.kind === 'ended' && letterOrigin(message)?.runId === outcome.runId) {
       const { run } = outcome.ended;
-      if (isMovedBack(message, run.request, run)) delivery.afterAttempt = run.attempt;
+      if (isMovedBack(message, run)) delivery.afterAttempt = run.attempt;
     }
   }
 
-  /** False if the id is taken. */
-  async #begin(delivery: Delivery, id: string, spentKeys: readonly string[] = []): Promise<boolean> {
-    const { clock, mask } = this.#parts.settings;
+  /** False if the id is taken. Unlike a caller, a message can wait for the store's answer. */
+  async #begin(delivery: Delivery, id: string): Promise<boolean> {
     const claim = this.#claim(delivery, id);
     try {
-      // Unlike a caller, a message can wait for the store's answer. Only a run from the queue reads its journal.
-      if (spentKeys.length > 0) await claim.release(new Reviser([], 0, clock.now(), mask).rerun(spentKeys).change);
-      else await claim.commit(NO_CHANGE).then(() => this.#start(claim, storedInput(delivery), delivery));
+      await claim.commit(NO_CHANGE);
+      this.#start(claim, storedInput(delivery), delivery);
     } catch (error) {
       if (Failure.from(error).code === 'conflict') return false;
       if (!claim.mayBeStored) throw error;
     }
     delivery.runId = id;
     return true;
+  }
+
+  async #reserve(delivery: Delivery, id: string): Promise<void> {
+    const { clock, mask } = this.#parts.settings;
+    const spentKeys = await this.#keysSpentByEquals(delivery.digest);
+    const journal = spentKeys.length > 0 ? new Reviser([], 0, clock.now(), mask).rerun(spentKeys).change : NO_CHANGE;
+    const claim = this.#claim(delivery, id);
+    await claim.finish(reservation(journal)).catch((error) => {
+      if (!claim.mayBeStored) throw error;
+    });
   }
 
   #claim(delivery: Delivery, id: string): Claim {

@@ -2,6 +2,8 @@ import { LRUCache } from 'lru-cache';
 import type { Cancellation } from '../../base/cancellation.ts';
 import { pause } from '../../base/waiting.ts';
 import type { RunStore } from '../../store/runs/run-store.ts';
+import { LAPSE_MS } from '../../store/sql/instance.ts';
+import { isReserved } from './reserved-run.ts';
 
 const LOOK_AGAIN_MS = 100;
 
@@ -35,12 +37,26 @@ export class UnnamedMessages {
     while (!waiting.reason) {
       const all = await this.#store.deliveries(digest);
       const runs = all.filter(({ id }) => !this.#byChannel.get(channel)?.has(id));
-      const open = runs.find(({ delivery }) => delivery === 'open');
-      if (open && (await this.#store.holdDelivery(open.id))) return { runId: open.id };
       // An instance that holds one may not know yet that its channel is gone.
-      if (open || runs.some(({ delivery }) => delivery === 'held')) await pause(LOOK_AGAIN_MS, waiting);
-      else return runs.length > 0 ? 'unclear' : 'new';
+      const isHeld = runs.some(({ delivery }) => delivery === 'held');
+      const started = runs.filter((run) => !isReserved(run));
+      // A reservation may be left over from a message that has had a run since, so it is the last resort.
+      const open = (isHeld || started.length > 0 ? started : runs).find(({ delivery }) => delivery === 'open');
+      if (open && (await this.#store.holdDelivery(open.id))) return { runId: open.id };
+      if (open || isHeld) await pause(LOOK_AGAIN_MS, waiting);
+      else return started.length > 0 ? 'unclear' : 'new';
     }
     return undefined;
+  }
+
+  /**
+   * An instance that was taken for dead loses its hold on a run, though the broker may have left it the message. The
+   * redelivery of a twin can then take the run, and acknowledging both would leave one of them without any.
+   */
+  async stillHolds(runId: string, since: number): Promise<boolean> {
+    if (performance.now() - since < LAPSE_MS / 2) return true;
+    // This lets go only of this instance's own hold.
+    await this.#store.endDelivery(runId, 'open');
+    return this.#store.holdDelivery(runId);
   }
 }

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import type { Channel, ConsumeMessage } from 'amqplib';
-import type { Cancellation } from '../../base/cancellation.ts';
 import { Lifetime } from '../../base/lifetime.ts';
 import { untilStopped, within } from '../../base/waiting.ts';
 import type { RabbitConfig } from '../../config/sections/brokers.ts';
@@ -77,12 +76,15 @@ export class RabbitBroker implements Broker {
     channel.on('error', fail).on('close', () => {
       open.stop(new Failure('unavailable', 'The channel is closed.'));
     });
+    // The broker takes messages back only by closing their channel, so any answer on it will do.
+    const confirmHeld = async (): Promise<unknown> => channel.checkQueue(from);
     // A second message for each lane, so that none waits for the broker between two runs.
     await channel.prefetch(2 * concurrency);
     await channel.consume(from, (delivery) => {
       if (!delivery) return fail(new Refusal('the queue was deleted, or its node is down'));
       void consumer.lanes.run(undefined, async () => {
-        if (open.reason || !(await consumer.handle(this.#incoming(delivery, deadLetter, open)))) return;
+        if (open.reason) return;
+        if (!(await consumer.handle({ ...this.#incoming(delivery, deadLetter), channel: open, confirmHeld }))) return;
         try {
           channel.ack(delivery);
         } catch {
@@ -94,7 +96,7 @@ export class RabbitBroker implements Broker {
     return channel;
   }
 
-  #incoming(delivery: ConsumeMessage, deadLetter: string, channel: Cancellation): IncomingMessage {
+  #incoming(delivery: ConsumeMessage, deadLetter: string): IncomingMessage {
     const { fields, properties, content } = delivery;
     return {
       id: properties.messageId || undefined,
@@ -102,7 +104,6 @@ export class RabbitBroker implements Broker {
       redelivered: fields.redelivered,
       headers: headersAsText(properties),
       body: content,
-      channel,
       deadLetter: (reason, newId) => this.#deadLetter(delivery, deadLetter, reason, newId),
     };
   }
