@@ -1,3 +1,5 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({ test: { include: ['faults/*.test.ts'], testTimeout: 300_000, hookTimeout: 60_000 } });
+export default defineConfig({
+  test: { include: ['faults/**/*.test.ts'], fileParallelism: false, testTimeout: 300_000, hookTimeout: 60_000 },
+});
