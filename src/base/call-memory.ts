@@ -2,19 +2,38 @@ import type { Meter } from '../data/memory-cost.ts';
 import { Failure } from '../failure/failure.ts';
 import { ALLOWANCE, MemoryAccount, type MemoryBudget } from './memory-budget.ts';
 
+/** Of the budget, for the uploads of all callers without a key together. */
+const STRANGERS_SHARE = 1 / 4;
+
 /** What a call holds outside any run: its body as it comes in, and its reply as it goes out. It never waits. */
 export class CallMemory extends MemoryAccount implements Meter {
-  /** Until its credentials have been found good. */
-  isStranger = true;
+  #isStranger = true;
+  #isReplying = false;
 
   constructor(budget: MemoryBudget) {
     super(budget, undefined);
   }
 
+  /** True until its credentials have been found good. */
+  get isStranger(): boolean {
+    return this.#isStranger;
+  }
+
+  identify(isStranger: boolean): void {
+    this.budget.heldByStrangers += (Number(isStranger) - Number(this.#isStranger)) * this.counted;
+    this.#isStranger = isStranger;
+  }
+
   /** Throws what `take` would. */
   check(bytes: number): void {
-    if (this.held + bytes > Math.max(ALLOWANCE, this.budget.limit)) throw requestNeverFits(this.budget);
-    if (!this.hasRoom(bytes, this.isStranger ? 'stranger' : 'caller')) throw this.budget.shortage();
+    const { budget } = this;
+    if (this.held + bytes <= ALLOWANCE) return;
+    if (this.held + bytes > budget.limit) throw requestNeverFits(budget);
+    const isCrowded =
+      this.isStranger &&
+      budget.heldByStrangers > this.counted &&
+      budget.heldByStrangers + bytes > budget.limit * STRANGERS_SHARE;
+    if (isCrowded || !this.hasRoom(bytes, 'caller')) throw budget.shortage();
   }
 
   take(bytes: number): undefined {
@@ -24,6 +43,20 @@ export class CallMemory extends MemoryAccount implements Meter {
 
   give(bytes: number): void {
     this.add(-bytes);
+  }
+
+  /** The request is done with. A reply is never refused, since its run may have written. */
+  holdReply(bytes: number): void {
+    this.clear();
+    this.#isReplying = true;
+    this.add(bytes);
+  }
+
+  override add(bytes: number): void {
+    const before = this.counted;
+    super.add(bytes);
+    if (this.#isReplying) this.budget.heldByReplies += this.counted - before;
+    else if (this.isStranger) this.budget.heldByStrangers += this.counted - before;
   }
 }
 

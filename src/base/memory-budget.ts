@@ -4,10 +4,10 @@ import { formatSize } from '../data/quantities.ts';
 import { Failure } from '../failure/failure.ts';
 
 /** On whose behalf memory is wanted. */
-export type Standing = 'stranger' | 'caller' | 'background' | 'written';
+export type Standing = 'caller' | 'background' | 'written';
 
 /** How full the budget may get on behalf of each. What one leaves is there for those that come before it. */
-const SHARES: Record<Standing, number> = { stranger: 1 / 4, background: 1 / 2, caller: 3 / 4, written: 1 };
+const SHARES: Record<Standing, number> = { background: 1 / 2, caller: 3 / 4, written: 1 };
 /** One holder may pass its share up to this, or a large body would need the budget all to itself. */
 const LARGEST_HOLDER_SHARE = 7 / 8;
 /** A caller that needs no more than this share may use the last of the budget. */
@@ -41,6 +41,11 @@ export class MemoryBudget {
   onGrown: () => void = () => {};
   /** Hears that an account has begun to wait. */
   onWait: (owner: string | undefined) => void = () => {};
+  /** Hears that a call is refused. */
+  onShortage: () => void = () => {};
+  /** Parts of `used`, which CallMemory keeps. */
+  heldByStrangers = 0;
+  heldByReplies = 0;
   #used = 0;
   #waits: MemoryWait[] = [];
   #isReviewDue = false;
@@ -59,12 +64,18 @@ export class MemoryBudget {
     return this.#waits.length > 0 || this.#used > this.limit * SHARES.background;
   }
 
+  /** Replies that wait for their clients fill it. They cannot be refused, so the calls that would make more are. */
+  get isClogged(): boolean {
+    return this.heldByReplies > this.limit;
+  }
+
   /** For messages. */
   get setting(): string {
     return `limits.memory (${formatSize(this.limit)})`;
   }
 
   shortage(): Failure {
+    this.onShortage();
     return new Failure('overloaded', `The bridge is short of ${this.setting}.`, { harmless: true });
   }
 
@@ -82,7 +93,7 @@ export class MemoryBudget {
     if (total <= limit * SHARES[standing]) return true;
     const others = this.#used - held;
     if (others <= limit * NEGLIGIBLE_SHARE) return true;
-    return standing !== 'stranger' && others <= limit * SHARES.background && total <= limit * LARGEST_HOLDER_SHARE;
+    return others <= limit * SHARES.background && total <= limit * LARGEST_HOLDER_SHARE;
   }
 
   /** For accounts. */

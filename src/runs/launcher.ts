@@ -41,10 +41,13 @@ export class Launcher {
   readonly #inFlight = new Roster<InFlight>();
   readonly #workflows = new Shares();
   readonly #upstreams = new Shares();
-  #warnedAt = -Infinity;
+  /** When the log last told of each cause of refusals. */
+  readonly #warnedAt = new Map<string, number>();
 
   constructor(parts: LauncherParts) {
     this.#parts = parts;
+    const { memory } = parts.environment.ports;
+    if (memory) memory.onShortage = () => this.#noteRefusal(`The bridge is short of ${memory.setting}.`, {});
   }
 
   /** How many more runs may start. */
@@ -60,6 +63,8 @@ export class Launcher {
     const { room } = this;
     if (room <= 0) throw this.#refusal('The bridge is running as many runs as', {});
     if (isQueued) return;
+    const { memory } = this.#parts.environment.ports;
+    if (memory?.isClogged) throw memory.shortage();
     if (this.#workflows.exceeded([workflow], room))
       throw this.#refusal('The workflow has all its share of', { workflow });
     const upstream = this.#upstreams.exceeded(upstreams, room);
@@ -117,14 +122,17 @@ export class Launcher {
   }
 
   #refusal(opening: string, fields: Record<string, string>): Failure {
-    const { environment, telemetry, log } = this.#parts;
-    const detail = `${opening} limits.runsInFlight (${environment.limits.runsInFlight}).`;
-    telemetry.refused();
-    if (performance.now() - this.#warnedAt > WARN_EVERY) {
-      this.#warnedAt = performance.now();
-      log.warn({ ...fields, code: 'overloaded' }, `Refusing runs. ${detail}`);
-    }
+    const detail = `${opening} limits.runsInFlight (${this.#parts.environment.limits.runsInFlight}).`;
+    this.#noteRefusal(detail, fields);
     return new Failure('overloaded', detail, { harmless: true });
+  }
+
+  #noteRefusal(detail: string, fields: Record<string, string>): void {
+    const { telemetry, log } = this.#parts;
+    telemetry.refused();
+    if (performance.now() - (this.#warnedAt.get(detail) ?? -Infinity) <= WARN_EVERY) return;
+    this.#warnedAt.set(detail, performance.now());
+    log.warn({ ...fields, code: 'overloaded' }, `Refusing runs. ${detail}`);
   }
 }
 

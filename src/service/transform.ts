@@ -1,6 +1,7 @@
 import { type Caller, permit } from '../access/caller.ts';
 import { DataError } from '../data/data-error.ts';
 import { formatOf } from '../data/media-type.ts';
+import { type Meter, parsingCost } from '../data/memory-cost.ts';
 import { convertDocument } from '../data/xml/convert.ts';
 import type { DocumentFormat } from '../data/xml/worker.ts';
 import type { Limits } from '../engine/limits.ts';
@@ -26,6 +27,7 @@ export async function transformDocument(
   caller: Caller,
   request: TransformRequest,
   { nesting }: Limits,
+  memory?: Meter,
 ): Promise<Transformed> {
   permit(caller, 'convert');
   const source = documentFormat(request.source, 'source format (Content-Type)');
@@ -33,6 +35,8 @@ export async function transformDocument(
   const target = request.target ? documentFormat(request.target, 'target format (X-Target-Format)') : other;
   const { payload: bytes, source: contentType, lists } = request;
   if (bytes.length === 0) throw new Failure('malformed_body', 'The body is empty; it should be the document.');
+  // The other format's text is held beside the value, on its thread and again here.
+  await memory?.take(parsingCost(bytes, source).peak * (source === 'json' ? 2 : 1));
   try {
     const payload = await convertDocument({ bytes, source, target, contentType, lists, nesting });
     return { payload, contentType: `application/${target}` };

@@ -26,7 +26,7 @@ function runFamilies(metrics: Metrics): string[] {
     family('bridge_runs_needing_attention', 'gauge', 'Runs in the store that need a person.', [
       ` ${metrics.runsNeedingAttention}`,
     ]),
-    family('bridge_runs_refused_total', 'counter', 'Starts refused by limits.runsInFlight.', [
+    family('bridge_runs_refused_total', 'counter', 'Calls refused by limits.runsInFlight or limits.memory.', [
       ` ${metrics.runsRefused}`,
     ]),
     family(

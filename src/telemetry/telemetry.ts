@@ -36,7 +36,7 @@ export interface RunWatch {
 export interface Telemetry {
   /** Called as a run starts. */
   watch(workflow: Workflow, request: RunRequest): RunWatch;
-  /** Counts a run that `limits.runsInFlight` kept from starting. */
+  /** Counts a call that `limits.runsInFlight` or `limits.memory` refused. */
   refused(): void;
   /** Gives what a trigger calls for each message that it settles. */
   messageCounter(trigger: TriggerName): (outcome: MessageOutcome) => void;

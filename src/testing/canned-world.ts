@@ -1,12 +1,13 @@
 import type { Ports } from '../engine/ports/ports.ts';
 import type { Sandbox } from '../engine/ports/sandbox.ts';
+import { CannedPlugins } from './canned-plugins.ts';
 import { type BaseUrls, CannedUpstream } from './canned-upstream.ts';
 import { CannedWork } from './canned-work.ts';
 import { ExpectedCalls, type Mismatch } from './expected-calls.ts';
 import type { Scenario } from './test-format.ts';
 import { VirtualClock } from './virtual-clock.ts';
 
-/** All that one run can reach, made from the lists of a test. Only scripts are real. */
+/** All that one run can reach, made from the lists of a test. Only scripts are real, and plugins' steps that do not write. */
 export class CannedWorld {
   /** Must be the run's observer. */
   readonly clock = new VirtualClock();
@@ -26,12 +27,14 @@ export class CannedWorld {
       publishes: new ExpectedCalls('publishes', scenario.publishes ?? [], note),
     };
     const work = new CannedWork(expectedWork, clock);
-    this.#lists = [upstreams, ...Object.values(expectedWork)];
+    const plugins = new CannedPlugins(scenario.plugins ?? [], note);
+    this.#lists = [upstreams, ...Object.values(expectedWork), plugins.expected];
     this.ports = {
       clock,
       upstream: new CannedUpstream(upstreams, baseUrls, clock),
       background: work,
       publisher: work,
+      plugins,
       sandbox: { run: (round, cancellation) => clock.hold(sandbox.run(round, cancellation)) },
     };
   }

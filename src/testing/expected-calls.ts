@@ -78,5 +78,8 @@ export class ExpectedCalls<Entry extends { times: number | 'any' }> {
 /** How far a call is from an entry. Where it goes counts for more than what it carries. */
 function distance([expected, actual]: Comparison): number {
   const differing = Object.entries(expected).filter(([key, value]) => !matches(value, getOwn(actual, key)));
-  return differing.reduce((sum, [key]) => sum + (['query', 'headers', 'body', 'input'].includes(key) ? 1 : 4), 0);
+  return differing.reduce(
+    (sum, [key]) => sum + (['query', 'headers', 'body', 'input', 'fields'].includes(key) ? 1 : 4),
+    0,
+  );
 }

@@ -4,7 +4,7 @@ import { stringifyJson } from '../data/json-text.ts';
 import { formatOf } from '../data/media-type.ts';
 import type { Ports } from '../engine/ports/ports.ts';
 import type { UpstreamResponse } from '../engine/ports/upstream.ts';
-import type { Failure } from '../failure/failure.ts';
+import { Failure } from '../failure/failure.ts';
 import { describeRequest } from './canned-upstream.ts';
 import { describePublish, describeStart, describeTask } from './canned-work.ts';
 import { defined } from './compare.ts';
@@ -12,12 +12,12 @@ import { bodyValue, headerValues, type Message } from './messages.ts';
 
 /** A call, and its outcome once it has one, both as a test file writes them. */
 export interface RecordedCall {
-  list: 'upstreams' | 'tasks' | 'starts' | 'publishes';
+  list: 'upstreams' | 'tasks' | 'starts' | 'publishes' | 'plugins';
   call: JsonObject;
   outcome: JsonObject;
 }
 
-type Reach = Pick<Ports, 'upstream' | 'background' | 'publisher'>;
+type Reach = Pick<Ports, 'upstream' | 'background' | 'publisher' | 'plugins'>;
 
 /** More would make no useful test, and a run with `perBatch` must not come to hold all its pages. */
 export const MAX_RECORDED_BYTES = 2 ** 20;
@@ -36,7 +36,7 @@ export class Recording {
   readonly ports: Reach;
   #bytes = 0;
 
-  constructor({ upstream, background, publisher }: Reach) {
+  constructor({ upstream, background, publisher, plugins }: Reach) {
     this.ports = {
       upstream: {
         baseUrl: (connection, cancellation) => {
@@ -83,6 +83,19 @@ export class Recording {
             error: (failure) => (failure.facts.harmless ? 'refused' : 'unconfirmed'),
           }),
       },
+      plugins: {
+        refuseWrite: plugins?.refuseWrite?.bind(plugins),
+        run: (call, perform) => {
+          const output = plugins ? plugins.run(call, perform) : perform();
+          // One that only holds other steps runs again in a replay, as they do.
+          if (call.hasChildren && !call.writes) return output;
+          return this.#note('plugins', output, {
+            call: () => ({ step: call.step }),
+            success: (output) => ({ output }),
+            error: (failure) => (call.writes && !failure.facts?.harmless ? 'uncertain' : 'failed'),
+          });
+        },
+      },
     };
   }
 
@@ -104,6 +117,7 @@ export class Recording {
       return result;
     } catch (failure) {
       recorded.outcome = { error: describe.error(failure as Failure) };
+      if (list === 'plugins') recorded.outcome.code = Failure.from(failure).code;
       throw failure;
     } finally {
       this.#bytes += stringifyJson(recorded).length + CALL_OVERHEAD;

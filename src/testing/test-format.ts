@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { ExactNumber } from '../data/exact-number.ts';
 import { type Json, scalarText } from '../data/json.ts';
 import { count, duration } from '../document/fields.ts';
+import { type FailureCode, failureCodes } from '../failure/codes.ts';
 
 const json = z.custom<Json>();
 const text = z
@@ -84,6 +85,15 @@ const publish = z.strictObject({
   times,
 });
 
+const pluginStep = z.strictObject({
+  step: z.string(),
+  fields: z.record(z.string(), json).optional(),
+  output: json.default(null),
+  error: z.enum(['failed', 'uncertain']).optional(),
+  code: z.enum(Object.keys(failureCodes) as FailureCode[]).default('plugin_error'),
+  times,
+});
+
 /** What a run is given and what answers it: the part of a case that a test run of a draft takes too. */
 export const scenarioFields = {
   request: request.prefault({}),
@@ -91,6 +101,7 @@ export const scenarioFields = {
   tasks: z.array(task).optional(),
   starts: z.array(start).optional(),
   publishes: z.array(publish).optional(),
+  plugins: z.array(pluginStep).optional(),
 };
 
 const expectation = z.strictObject({
@@ -128,4 +139,5 @@ export type Expectation = z.output<typeof expectation>;
 export type CannedExchange = z.output<typeof upstream>;
 export type CannedTask = z.output<typeof task>;
 export type CannedStart = z.output<typeof start>;
+export type CannedPluginStep = z.output<typeof pluginStep>;
 export type CannedPublish = z.output<typeof publish>;

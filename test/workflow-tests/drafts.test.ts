@@ -121,7 +121,7 @@ test('a real run shows no credential anywhere, and its test file replays it', as
 });
 
 test('a run too long to record says so in its test file', async () => {
-  const up = await mockUpstream({ '*': ({ query }) => (query.page > 6 ? [] : ['x'.repeat(900_000)]) });
+  const up = await mockUpstream({ '*': ({ query }) => (query.page > 6 ? [] : [query.page.repeat(900_000)]) });
   const { testRun } = await drafting();
   const perBatch = [{ id: 'drop', type: 'transform', value: 1 }];
   const { json } = await testRun([step('a', up.url, { paginate: { type: 'page', param: 'page' }, perBatch })]);

@@ -28,6 +28,10 @@ export interface PluginCall {
   /** The step's id. */
   readonly step: string;
   readonly writes: boolean;
+  /** It runs steps of its own. */
+  readonly hasChildren: boolean;
+  /** Makes `result` the step's outcome: as a write, if the step writes. */
+  answer(result: () => Promise<Json>): Promise<Json>;
   /** Its fields, with their values evaluated. */
   fields(): JsonObject;
 }

@@ -66,15 +66,16 @@ function readTest(test: Json): z.output<typeof draftTest> {
   throw new Failure('bad_request', `The test run is not valid. ${complaints.join(' ')}`);
 }
 
-/** Undefined if the run is to be real. Work that the test does not list succeeds. */
+/** Undefined if the run is to be real. Tasks, starts and publishes that the test does not list succeed. */
 function cannedWorld(
-  { upstreams, tasks, starts, publishes }: Scenario,
+  { upstreams, tasks, starts, publishes, plugins }: Scenario,
   { config, ports }: DraftSetup,
 ): CannedWorld | undefined {
-  if (!upstreams && !tasks && !starts && !publishes) return undefined;
+  if (!upstreams && !tasks && !starts && !publishes && !plugins) return undefined;
   return new CannedWorld(
     {
       upstreams,
+      plugins,
       tasks: tasks ?? [{ name: ANY, output: null, times: 'any' }],
       starts: starts ?? [{ workflow: ANY, runId: 'test-run', times: 'any' }],
       publishes: publishes ?? [{ broker: ANY, to: ANY, messageId: 'test-message', times: 'any' }],

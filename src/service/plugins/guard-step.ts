@@ -3,9 +3,11 @@ import type { Lifetime } from '../../base/lifetime.ts';
 import type { Json } from '../../data/json.ts';
 import { EarlyEnd, type Halt } from '../../engine/halt.ts';
 import { SettledWrite } from '../../engine/journal/writes.ts';
+import type { PluginCall } from '../../engine/ports/ports.ts';
 import { Block } from '../../engine/program.ts';
 import type { StepAction, StepContext, StepKind } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
+import { evaluateFields, withPlainValues } from './plugin-fields.ts';
 
 /** Holds a plugin's step to what the engine expects of its own: it fails with a Failure, and ends by its deadline. */
 export function guardStep(kind: StepKind): StepKind {
@@ -13,11 +15,30 @@ export function guardStep(kind: StepKind): StepKind {
     ...kind,
     compile(fields, compiler) {
       try {
-        const action = kind.compile(fields, compiler);
+        const own = Object.fromEntries(Object.entries(fields).filter(([key]) => key in kind.fields));
+        const action = kind.compile({ ...fields, ...withPlainValues(own) }, compiler);
         const hasChildren = Object.values(fields).some(
           (field) => field instanceof Block && field.field !== 'compensate',
         );
-        return { ...action, run: (step) => step.recordOutput(() => runGuarded(kind.type, action, hasChildren, step)) };
+        const { id } = compiler;
+        const run = (step: StepContext): Promise<Json> => {
+          const { plugins } = step.ports;
+          if (!plugins) return runGuarded(kind.type, action, hasChildren, step);
+          const call: PluginCall = {
+            step: id,
+            writes: action.writes ?? false,
+            hasChildren,
+            answer: (result) => (action.writes ? step.write(result) : result()),
+            fields: () => evaluateFields(own, step),
+          };
+          return plugins.run(call, () => {
+            // A step can write without having declared it.
+            const { refuseWrite } = plugins;
+            if (refuseWrite) step.write = () => Promise.reject(refuseWrite.call(plugins, call));
+            return runGuarded(kind.type, action, hasChildren, step);
+          });
+        };
+        return { ...action, run: (step) => step.recordOutput(() => run(step)) };
       } catch (error) {
         const message = `The step type "${kind.type}" refused this step: ${describe(error)}`;
         compiler.report({ code: 'invalid_value', path: ['type'], message });

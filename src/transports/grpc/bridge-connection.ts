@@ -1,12 +1,15 @@
-import { type ChannelCredentials, Client, connectivityState } from '@grpc/grpc-js';
+import { type ChannelCredentials, Client, connectivityState, Metadata } from '@grpc/grpc-js';
 import type { HttpCall } from '../rest/http-call.ts';
 import { protobufCodec } from './codecs.ts';
 import { bridgeService, methodOf, type Requests } from './contract.ts';
+import { FORWARD_HEAD, GO_AHEAD, type GoAhead } from './forward-head.ts';
 
 export interface SendOptions {
   /** Milliseconds. */
   timeout?: number | undefined;
   onHangUp?: HttpCall['onHangUp'];
+  /** With this, the request is only a head, and the whole one is sent if the bridge asks for it. */
+  rest?: ((goAhead: GoAhead) => Promise<object>) | undefined;
 }
 
 /** How long a call waits for a connection, which also rides out a quick restart. */
@@ -28,7 +31,7 @@ const CHANNEL_OPTIONS = {
   'grpc.enable_http_proxy': 0,
 };
 
-/** There was no connection, so the call was not sent. */
+/** There was no connection, or it was lost before the message left, so the call was not carried out. */
 export class NotSent extends Error {}
 
 /** A connection to a bridge's gRPC port, which comes back by itself if it is lost. */
@@ -56,7 +59,10 @@ export class BridgeConnection {
     this.#inFlight++;
     try {
       if (!this.isReady) await this.#connected();
-      return await this.sendAtOnce<T>(name, request, options);
+      const { rest } = options;
+      return await (rest
+        ? this.#sendHeadFirst<T>(name, request, rest, options)
+        : this.sendAtOnce<T>(name, request, options));
     } finally {
       if (--this.#inFlight === 0 && this.#isRetired) this.close();
     }
@@ -89,6 +95,44 @@ export class BridgeConnection {
 
   close(): void {
     this.#client.close();
+  }
+
+  /** Rejects as `rest` does, if that fails. */
+  #sendHeadFirst<T>(
+    name: keyof Requests,
+    head: object,
+    rest: NonNullable<SendOptions['rest']>,
+    { onHangUp }: SendOptions,
+  ): Promise<T> {
+    const { path, requestType, responseType } = methodOf(bridgeService, name);
+    const encode = (message: object): Buffer => protobufCodec.encode(requestType, message);
+    const metadata = new Metadata();
+    metadata.set(FORWARD_HEAD, Buffer.from(encode(head)));
+    return new Promise((resolve, reject) => {
+      let state: 'asking' | 'sent' | 'over' = 'asking';
+      const decode = (bytes: Buffer): T => protobufCodec.decode<T>(responseType, bytes);
+      const call = this.#client.makeClientStreamRequest(path, encode, decode, metadata, (error, response) => {
+        if (error) reject(state === 'sent' ? error : new NotSent());
+        else resolve(response as T);
+        // One that was never ended is reset, which counts as a cancellation.
+        if (error || state !== 'sent') this.#failed++;
+        state = 'over';
+      });
+      call.on('metadata', async (answer: Metadata) => {
+        const [goAhead] = answer.get(GO_AHEAD);
+        if (goAhead === undefined) return;
+        try {
+          const message = await rest(goAhead as GoAhead);
+          if (state === 'over') return;
+          state = 'sent';
+          call.end(message);
+        } catch (error) {
+          reject(error);
+          call.cancel();
+        }
+      });
+      onHangUp?.(() => call.cancel());
+    });
   }
 
   async #connected(): Promise<void> {

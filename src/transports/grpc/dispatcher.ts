@@ -1,15 +1,21 @@
 import { type Metadata, Server, ServerInterceptingCall, type ServerInterceptor } from '@grpc/grpc-js';
 import type { Log } from '../../base/log.ts';
+import { ALLOWANCE, type MemoryBudget } from '../../base/memory-budget.ts';
+import { parsingCost } from '../../data/memory-cost.ts';
 import type { Limits } from '../../engine/limits.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
+import { Failure } from '../../failure/failure.ts';
 import { reportedFailure } from '../rest/failure-reply.ts';
 import { bodyTooLarge } from '../rest/request-body.ts';
-import { codecOf } from './codecs.ts';
+import { codecOf, jsonCodec } from './codecs.ts';
 import type { Method } from './contract.ts';
 import { takeDeadline } from './deadline.ts';
+import { FORWARD_HEAD } from './forward-head.ts';
 import type { CallContext, Handler } from './methods.ts';
+import { NotOneMessage } from './request-message.ts';
 import { toStatus } from './status.ts';
-import { type ServeCall, UnaryCall } from './unary-call.ts';
+import { NOT_ONE_MESSAGE, type ServeCall, UnaryCall } from './unary-call.ts';
+import { UnfinishedMessages } from './unfinished-messages.ts';
 
 const READ_METADATA = ['bridge-key', 'authorization', 'traceparent', 'tracestate', 'prefer', 'idempotency-key'];
 const ROOM_FOR_HEADERS = 128 * 1024;
@@ -20,36 +26,46 @@ export const sameBytes = (bytes: Buffer): Buffer => bytes;
 export class Dispatcher {
   readonly server: Server;
   readonly #log: Log;
+  readonly #limits: Limits;
   readonly #byPath = new Map<string, ServeCall>();
   #inProgress = 0;
   #onIdle: (() => void) | undefined;
 
-  constructor(limits: Limits, log: Log) {
-    const tooLarge = toStatus(bodyTooLarge(limits.requestBody));
+  constructor(limits: Limits, memory: MemoryBudget, log: Log) {
+    const unfinished = new UnfinishedMessages();
     const takeUnaryCalls: ServerInterceptor = ({ path }, call) => {
       const deadline = takeDeadline(call);
       const serve = this.#byPath.get(path);
-      return serve ? new UnaryCall(call, serve, deadline, tooLarge) : new ServerInterceptingCall(call);
+      return serve ? new UnaryCall(call, serve, deadline, memory, unfinished) : new ServerInterceptingCall(call);
     };
     this.server = new Server({
       'grpc.enable_channelz': 0,
-      'grpc.max_receive_message_length': largestMessage(limits),
+      // This is for reflection and health watches alone, which need no key.
+      'grpc.max_receive_message_length': ALLOWANCE,
       interceptors: [takeUnaryCalls],
     });
     this.#log = log;
+    this.#limits = limits;
   }
 
   add<Request>({ path, requestType, responseType }: Method, handler: Handler<Request>): void {
     this.#byPath.set(path, async (call, request, metadata) => {
       this.#inProgress++;
-      const codec = codecOf(request);
+      let codec = codecOf(request ?? call.opening);
+      const read = async (): Promise<Request> => {
+        const message = await call.read(largestMessage(this.#limits), bodyTooLarge(this.#limits.requestBody));
+        if (!message) throw new Failure('cancelled', 'The call has ended.');
+        codec = codecOf(message);
+        if (codec === jsonCodec) call.memory.take(parsingCost(message, 'json').peak);
+        return codec.decode(requestType, message);
+      };
       try {
-        const response = await handler(codec.decode(requestType, request), contextOf(call, metadata));
+        const response = await handler(request ? codec.decode(requestType, request) : read, contextOf(call, metadata));
         call.answer(codec.frame(responseType, response), codec.contentType);
       } catch (error) {
-        const refusal = toStatus(reportedFailure(error, this.#log));
-        refusal.metadata.set('content-type', codec.contentType);
-        call.fail(refusal);
+        const refusal = error instanceof NotOneMessage ? undefined : toStatus(reportedFailure(error, this.#log));
+        refusal?.metadata.set('content-type', codec.contentType);
+        call.fail(refusal ?? NOT_ONE_MESSAGE);
       }
       if (--this.#inProgress === 0) this.#onIdle?.();
     });
@@ -79,7 +95,8 @@ function contextOf(call: UnaryCall, metadata: Metadata): CallContext {
   return {
     headers,
     address: call.getConnectionInfo().remoteAddress ?? '',
-    timeout: call.timeout,
+    call,
+    head: metadata.get(FORWARD_HEAD)[0] as Buffer | undefined,
     onHangUp: (listener) => call.onHangUp(listener),
   };
 }

@@ -5,6 +5,7 @@ import { Failure } from '../../failure/failure.ts';
 import { codecOf } from './codecs.ts';
 import { bridgeService, loadService, methodOf } from './contract.ts';
 import { type Dispatcher, sameBytes } from './dispatcher.ts';
+import { received } from './methods.ts';
 import { toStatus } from './status.ts';
 
 const KNOWN_SERVICES = ['', bridgeService.fullName.slice(1)];
@@ -23,8 +24,8 @@ export function serveHealth(dispatcher: Dispatcher, isReady: () => boolean): () 
     if (!KNOWN_SERVICES.includes(service)) return SERVICE_UNKNOWN;
     return isReady() && !isClosing ? SERVING : NOT_SERVING;
   };
-  dispatcher.add<{ service: string }>(methodOf(healthService, 'Check'), ({ service }) => {
-    const status = statusOf(service);
+  dispatcher.add<{ service: string }>(methodOf(healthService, 'Check'), async (incoming) => {
+    const status = statusOf((await received(incoming)).service);
     if (status === SERVICE_UNKNOWN) throw new Failure('not_found', 'There is no such service.');
     return { status };
   });

@@ -1,5 +1,6 @@
-import type { Caller } from '../../access/caller.ts';
+import { type Action, anonymous, type Caller, permit } from '../../access/caller.ts';
 import { hideOwnCookies } from '../../access/cookies.ts';
+import type { CallMemory } from '../../base/call-memory.ts';
 import type { Reply, RunRequest } from '../../engine/message/messages.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -8,22 +9,37 @@ import type { BridgeService } from '../../service/service.ts';
 import { transformDocument } from '../../service/transform.ts';
 import { restApi } from '../rest/api.ts';
 import { splitUrl } from '../rest/http-call.ts';
-import { bodyTooLarge } from '../rest/request-body.ts';
-import type { ExecuteRequest, Requests } from './contract.ts';
+import { bodyTooLarge, describeUnpacked } from '../rest/request-body.ts';
+import { protobufCodec } from './codecs.ts';
+import { bridgeService, type ExecuteRequest, methodOf, type Requests } from './contract.ts';
 import { toHeaders, toPairs, toQuery } from './pairs.ts';
 
 export interface CallContext {
   /** The metadata that the bridge reads: credentials and trace context. */
   headers: HeaderFields;
   address: string;
-  /** Milliseconds left until the caller's deadline. */
-  timeout: number | undefined;
+  /** `timeout` is the milliseconds left until the caller's deadline. */
+  call: { readonly timeout: number | undefined; readonly memory: CallMemory };
+  /** What the adapter sends ahead of a large body. */
+  head: Buffer | undefined;
   onHangUp(listener: () => void): void;
 }
 
-export type Handler<Request> = (request: Request, context: CallContext) => object | Promise<object>;
+/** A large message is not read until its handler asks for it. */
+export type Incoming<Request> = Request | (() => Promise<Request>);
+
+export type Handler<Request> = (request: Incoming<Request>, context: CallContext) => object | Promise<object>;
+
+export function received<Request>(incoming: Incoming<Request>): Request | Promise<Request> {
+  return isUnread(incoming) ? incoming() : incoming;
+}
+
+function isUnread<Request>(incoming: Incoming<Request>): incoming is () => Promise<Request> {
+  return typeof incoming === 'function';
+}
 
 const NO_BYTES = Buffer.alloc(0);
+const forwardRequest = methodOf(bridgeService, 'Forward').requestType;
 
 /** The methods of the .proto file. Each gives its response, or throws a Failure. */
 export function bridgeMethods(service: BridgeService): { [Name in keyof Requests]: Handler<Requests[Name]> } {
@@ -31,10 +47,19 @@ export function bridgeMethods(service: BridgeService): { [Name in keyof Requests
   const { requestBody } = config.limits;
   const rest = restApi(service);
 
+  /** `action` is what a large message needs before it is read. */
   const withCaller =
-    <Request>(work: (caller: Caller, request: Request, context: CallContext) => object): Handler<Request> =>
+    <Request>(
+      action: Action | undefined,
+      work: (caller: Caller, request: Request, context: CallContext) => object,
+    ): Handler<Request> =>
     (request, context) =>
-      access.withCaller(context.headers, context.address, (caller) => work(caller, request, context));
+      access.withCaller(context.headers, context.address, (caller) => {
+        context.call.memory.identify(caller === anonymous);
+        if (!isUnread(request)) return work(caller, request, context);
+        if (action) permit(caller, action);
+        return request().then((message) => work(caller, message, context));
+      });
 
   // A `bytes` field that was left out is an empty array, not a Buffer.
   const bodyOf = (bytes: Uint8Array): Uint8Array => {
@@ -43,31 +68,42 @@ export function bridgeMethods(service: BridgeService): { [Name in keyof Requests
   };
 
   return {
-    Execute: withCaller(async (caller, message, { headers, timeout, onHangUp }) => {
+    // Only the message says which workflow is meant, and that may be open to strangers.
+    Execute: withCaller(undefined, async (caller, message, { headers, call: { timeout, memory }, onHangUp }) => {
       const request = runRequest(message, headers, bodyOf(message.body));
       const name = message.name || undefined;
       const definition = message.definition || undefined;
-      return toResponse(await execution.execute({ caller, name, definition, request, timeout, onHangUp }));
+      return toResponse(await execution.execute({ caller, name, definition, request, timeout, onHangUp, memory }));
     }),
-    Transform: withCaller((caller, { payload, sourceFormat: source, targetFormat: target, lists }) =>
-      transformDocument(caller, { payload: bodyOf(payload), source, target, lists }, config.limits),
+    Transform: withCaller(
+      'convert',
+      (caller, { payload, sourceFormat: source, targetFormat: target, lists }, { call }) =>
+        transformDocument(caller, { payload: bodyOf(payload), source, target, lists }, config.limits, call.memory),
     ),
-    RegisterWorkflow: withCaller((caller, { name, definition, expectedVersion }) =>
+    RegisterWorkflow: withCaller('edit', (caller, { name, definition, expectedVersion }) =>
       workflows.save(caller, name, definition, precondition(expectedVersion)),
     ),
-    GetWorkflow: withCaller(async (caller, { name, version }) => {
+    GetWorkflow: withCaller('view', async (caller, { name, version }) => {
       const workflow = await workflows.get(caller, name, version || undefined);
       return { ...workflow, definition: workflow.source };
     }),
-    ListWorkflows: withCaller((caller) => ({ workflows: workflows.list(caller) })),
-    DeleteWorkflow: withCaller(async (caller, { name, expectedVersion }) => {
+    ListWorkflows: withCaller('view', (caller) => ({ workflows: workflows.list(caller) })),
+    DeleteWorkflow: withCaller('edit', async (caller, { name, expectedVersion }) => {
       await workflows.delete(caller, name, precondition(expectedVersion));
       return {};
     }),
     // The address is the adapter's own: one that it reported could be made up, to get round the count of failed sign-ins.
-    Forward: async ({ method, url, headers, body, secure }, { address, timeout, onHangUp }) => {
-      const call = { method, url, headers: toHeaders(headers), body: bodyOf(body), secure, address, timeout, onHangUp };
-      return toResponse(await rest.handle(call));
+    Forward: async (incoming, { address, call: { timeout, memory }, head, onHangUp }) => {
+      const first = head ? protobufCodec.decode<Requests['Forward']>(forwardRequest, head) : await received(incoming);
+      const { method, url, secure } = first;
+      const headers = toHeaders(first.headers);
+      const readBody = async (): Promise<Uint8Array> => {
+        const body = bodyOf((await received(incoming)).body);
+        describeUnpacked(headers, body);
+        return body;
+      };
+      const call = { method, url, headers, body: bodyOf(first.body), secure, address, timeout, onHangUp, memory };
+      return toResponse(await rest.handle({ ...call, readBody: head && readBody }));
     },
     GetLimits: () => ({ requestBody: Math.min(requestBody, 2 ** 31 - 1) }),
   };

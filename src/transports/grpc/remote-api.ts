@@ -1,11 +1,14 @@
 import { type ChannelCredentials, credentials } from '@grpc/grpc-js';
 import type { Log } from '../../base/log.ts';
+import { MemoryBudget } from '../../base/memory-budget.ts';
 import { jsonReply, problemReply, type Reply } from '../../engine/message/messages.ts';
 import { Failure } from '../../failure/failure.ts';
+import { shareRefusal } from '../rest/cors.ts';
 import { failureReply } from '../rest/failure-reply.ts';
 import { type HttpApi, type HttpCall, splitUrl } from '../rest/http-call.ts';
 import { BridgeConnection, NotSent, type SendOptions } from './bridge-connection.ts';
 import type { ForwardResponse, Requests } from './contract.ts';
+import type { GoAhead } from './forward-head.ts';
 import { toHeaders, toPairs } from './pairs.ts';
 
 export interface RemoteOptions {
@@ -23,6 +26,7 @@ const PROMPTLY = { timeout: 5000 };
 
 /** The REST API of a bridge that is reached over gRPC. Calls are carried whole, so it has all that the bridge has. */
 export class RemoteApi implements HttpApi {
+  readonly memory = new MemoryBudget();
   readonly #connect: () => BridgeConnection;
   readonly #log: Log;
   #connection: BridgeConnection;
@@ -54,11 +58,27 @@ export class RemoteApi implements HttpApi {
     // This process is alive even while the bridge is not; /readyz tells of both.
     if (path === '/healthz') return jsonReply({ status: 'ok' });
     const isProbe = path === '/readyz';
+    if (this.memory.isClogged) return failureReply(this.memory.shortage(), this.#log);
+    const { readBody, memory, onHangUp } = call;
     const request = { ...call, headers: toPairs(call.headers) };
-    return this.#send<ForwardResponse>('Forward', request, isProbe ? PROMPTLY : { onHangUp: call.onHangUp }).then(
-      toReply,
-      (error) => (isProbe || error instanceof NotSent ? failureReply(this.#away(error), this.#log) : cutOff()),
-    );
+    const rest =
+      readBody &&
+      (async (goAhead: GoAhead): Promise<object> => {
+        memory.identify(goAhead === 'stranger');
+        const body = await readBody();
+        // Encoding the message copies it.
+        memory.add(body.length);
+        return { body };
+      });
+    try {
+      return toReply(await this.#send<ForwardResponse>('Forward', request, isProbe ? PROMPTLY : { onHangUp, rest }));
+    } catch (error) {
+      if (!(error instanceof Failure))
+        return isProbe || error instanceof NotSent ? failureReply(this.#away(error as Error), this.#log) : cutOff();
+      const refusal = failureReply(error, this.#log);
+      await shareRefusal(this, call, refusal);
+      return refusal;
+    }
   }
 
   close(): void {

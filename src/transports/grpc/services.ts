@@ -17,7 +17,7 @@ export interface GrpcServices {
 
 /** The bridge's service, health and reflection, on connections that someone else accepts. */
 export function openServices(service: BridgeService, tls: TlsConfig | undefined): GrpcServices {
-  const dispatcher = new Dispatcher(service.config.limits, service.log);
+  const dispatcher = new Dispatcher(service.config.limits, service.memory, service.log);
   const { server } = dispatcher;
   for (const [name, handler] of Object.entries(bridgeMethods(service))) {
     dispatcher.add(methodOf(bridgeService, name), handler as Handler<unknown>);

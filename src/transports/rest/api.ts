@@ -1,6 +1,7 @@
 import { anonymous, type Caller } from '../../access/caller.ts';
 import { SESSION_COOKIE, setsOwnCookie } from '../../access/cookies.ts';
 import { decodeSegment } from '../../base/router.ts';
+import { parsingCost } from '../../data/memory-cost.ts';
 import type { Reply } from '../../engine/message/messages.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -22,6 +23,7 @@ export function restApi(service: BridgeService): HttpApi {
   const router = builtInRouter(builtInRoutes(service));
   const cors = service.config.cors && new Cors(service.config.cors.origins);
   return {
+    memory: service.memory,
     bodyLimit: () => service.config.limits.requestBody,
     async handle(call) {
       const { path, query } = splitUrl(call.url);
@@ -45,13 +47,20 @@ export function restApi(service: BridgeService): HttpApi {
 }
 
 function execute(service: BridgeService, call: HttpCall, path: string, query: string): Reply | Promise<Reply> {
-  const { method, headers, body, address, timeout, onHangUp } = call;
+  const { method, headers, body, address, timeout, onHangUp, memory, readBody } = call;
   const name = path.startsWith(EXECUTE) ? (decodeSegment(path.slice(EXECUTE.length)) ?? refuseBadEscape()) : undefined;
   // /execute takes any method, but a browser's CORS preflight must not run the workflow.
   if (name !== undefined && isPreflight(call)) throw originRefused();
-  return service.access.withCaller(headers, address, (caller) =>
-    service.execution.execute({ caller, name, request: { method, path, query, headers, body }, timeout, onHangUp }),
-  );
+  return service.access.withCaller(headers, address, (caller) => {
+    const { execution } = service;
+    const asked = { caller, name, request: { method, path, query, headers, body }, timeout, onHangUp, memory };
+    memory.identify(caller === anonymous);
+    if (!readBody) return execution.execute(asked);
+    return execution.screen(asked).then(async () => {
+      asked.request.body = await readBody();
+      return execution.execute(asked);
+    });
+  });
 }
 
 function manage(
@@ -60,8 +69,12 @@ function manage(
   { route, params }: Match,
   query: string,
 ): Reply | Promise<Reply> {
-  const handle = (caller: Caller): Reply | Promise<Reply> =>
-    route.handle({ ...call, caller, query: new URLSearchParams(query) }, ...params);
+  const handle = async (caller: Caller): Promise<Reply> => {
+    call.memory.identify(caller === anonymous);
+    const body = (await call.readBody?.()) ?? call.body;
+    if (!route.countsBody) call.memory.take(parsingCost(body, 'json').peak);
+    return route.handle({ ...call, body, caller, query: new URLSearchParams(query) }, ...params);
+  };
   if (route.open) return handle(anonymous);
   const session = route.noSession ? undefined : readCookie(call, SESSION_COOKIE);
   return access.withCaller(call.headers, call.address, async (caller) => {

@@ -19,7 +19,7 @@ export async function shareRefusal(api: HttpApi, call: HttpCall, refusal: Reply)
   const { origin } = call.headers;
   if (origin === undefined) return;
   const headers = { origin, 'access-control-request-method': call.method };
-  const answer = await api.handle({ ...call, method: 'OPTIONS', headers, body: new Uint8Array() });
+  const answer = await api.handle({ ...call, method: 'OPTIONS', headers, body: new Uint8Array(), readBody: undefined });
   const allowed = answer.headers['access-control-allow-origin'];
   if (allowed !== undefined) Object.assign(refusal.headers, { vary: 'Origin', 'access-control-allow-origin': allowed });
 }

@@ -1,7 +1,9 @@
+import type { CallMemory } from '../../base/call-memory.ts';
+import type { MemoryBudget } from '../../base/memory-budget.ts';
 import type { Reply } from '../../engine/message/messages.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
 
-/** One HTTP request, read in full and free of its transport: it may have come from a socket or through the adapter. */
+/** One HTTP request, free of its transport: it may have come from a socket or through the adapter. */
 export interface HttpCall {
   method: string;
   /** Path and query, as sent. */
@@ -9,6 +11,9 @@ export interface HttpCall {
   headers: HeaderFields;
   /** With its Content-Encoding undone. */
   body: Uint8Array;
+  /** Present in place of `body` where that may be large. It is called only for a caller who is let in. */
+  readBody?: (() => Promise<Uint8Array>) | undefined;
+  memory: CallMemory;
   /** The client's IP address. */
   address: string;
   /** It came over TLS. */
@@ -21,6 +26,7 @@ export interface HttpCall {
 
 /** What a REST server serves: the bridge itself, or a bridge behind gRPC. */
 export interface HttpApi {
+  readonly memory: MemoryBudget;
   /** The most bytes that a body may have. */
   bodyLimit(): number | Promise<number>;
   /** Never rejects: every failure is a reply. */

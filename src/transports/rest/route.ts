@@ -27,6 +27,8 @@ export interface BuiltInRoute {
   noSession?: boolean;
   /** Pages on the origins in `cors` may call it. */
   cors?: boolean;
+  /** It takes the memory for parsing its body by itself. Any other route's body is counted as JSON. */
+  countsBody?: boolean;
   /** `params` are the path's `{placeholders}`, in order and decoded. */
   handle(call: RouteCall, ...params: string[]): Reply | Promise<Reply>;
 }

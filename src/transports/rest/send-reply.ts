@@ -1,20 +1,36 @@
 import { type IncomingMessage, maxHeaderSize, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
+import type { CallMemory } from '../../base/call-memory.ts';
 import { formatSize } from '../../data/quantities.ts';
 import { problemReply, type Reply } from '../../engine/message/messages.ts';
 import { Failure } from '../../failure/failure.ts';
+import { writePaced } from '../paced-transfer.ts';
 
 /** How a reply is framed is the server's business, whatever a workflow copied from an upstream. */
 const FRAMING = new Set(['connection', 'content-length', 'keep-alive', 'trailer', 'transfer-encoding', 'upgrade']);
 const ONE_WRITE = 16 * 1024;
 const LINGER_MS = 5000;
 
-export function sendReply(response: ServerResponse, reply: Reply, isLast: boolean): void {
+export function sendReply(response: ServerResponse, reply: Reply, isLast: boolean, memory: CallMemory): void {
   const body = writeHead(response, reply, isLast);
+  if (body.length <= ONE_WRITE || response.req.method === 'HEAD') {
+    // As text, a short body leaves in one write with the head.
+    response.end(body instanceof Buffer && body.length <= ONE_WRITE ? body.toString('latin1') : body, 'latin1');
+    return;
+  }
+  memory.holdReply(body.length);
+  const bytes = typeof body === 'string' ? Buffer.from(body, 'latin1') : body;
   // A closing server takes an ended response for a sent one and cuts it off, so a long one ends only when it is out.
-  if (body.length > ONE_WRITE && response.req.method !== 'HEAD') response.write(body, 'latin1', () => response.end());
-  // As text, a short body leaves in one write with the head.
-  else response.end(body instanceof Buffer && body.length <= ONE_WRITE ? body.toString('latin1') : body, 'latin1');
+  const send = (): void =>
+    writePaced(
+      response,
+      bytes,
+      () => response.end(),
+      () => response.destroy(),
+    );
+  // A pipelined reply has no socket until those before it are out, which is no stall of the client's.
+  if (response.socket) send();
+  else response.once('socket', () => process.nextTick(send));
 }
 
 /** Answers a client that may still be sending. Closing on it at once would reset the connection and lose the reply. */

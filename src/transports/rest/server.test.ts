@@ -7,6 +7,7 @@ import { makeCertificates } from '../../../test/support/certificates.ts';
 import { send } from '../../../test/support/http-client.ts';
 import { eventually } from '../../../test/support/server.ts';
 import { silentLog } from '../../base/log.ts';
+import { MemoryBudget } from '../../base/memory-budget.ts';
 import { listenRest } from './server.ts';
 
 const LIMIT = 1024;
@@ -19,7 +20,11 @@ const echo = ({ url, headers, body, secure }) => ({
 async function serve(handler = echo, options = {}) {
   const handle = vi.fn(async (call) => handler(call));
   const endpoint = { host: '127.0.0.1', port: 0, log: silentLog, ...options };
-  const listener = await listenRest({ bodyLimit: () => LIMIT, handle }, endpoint);
+  const readingAll = async (call) => handle({ ...call, body: (await call.readBody?.()) ?? call.body });
+  const listener = await listenRest(
+    { memory: new MemoryBudget(), bodyLimit: () => LIMIT, handle: readingAll },
+    endpoint,
+  );
   onTestFinished(() => listener.close());
   return { ...listener, handle };
 }

@@ -1,7 +1,9 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import type { Duplex } from 'node:stream';
+import { CallMemory } from '../../base/call-memory.ts';
 import type { Log } from '../../base/log.ts';
+import { ALLOWANCE } from '../../base/memory-budget.ts';
 import { Roster } from '../../base/roster.ts';
 import type { TlsConfig } from '../../config/sections/access.ts';
 import { shareRefusal } from './cors.ts';
@@ -59,7 +61,8 @@ class RestServer {
   }
 
   async #serve(request: IncomingMessage, response: ServerResponse, awaitsContinue: boolean): Promise<void> {
-    const onHangUp = this.#watch(response);
+    const memory = new CallMemory(this.#api.memory);
+    const onHangUp = this.#watch(response, memory);
     const { headers, method = 'GET', url = '/', socket } = request;
     const address = socket.remoteAddress ?? '';
     const call: HttpCall = {
@@ -67,37 +70,54 @@ class RestServer {
       url: originForm(url),
       headers,
       body: NO_BODY,
+      readBody: undefined,
+      memory,
       address,
       secure: this.#secure,
       onHangUp,
     };
     try {
       const declared = Number(headers['content-length'] ?? 0);
-      if (declared > 0 || headers['transfer-encoding'] !== undefined) {
+      const isChunked = headers['transfer-encoding'] !== undefined;
+      if (declared > 0 || isChunked) {
         const limit = await this.#api.bodyLimit();
         if (declared > limit) throw bodyTooLarge(limit);
         if (request.destroyed) return;
-        if (awaitsContinue) response.writeContinue();
-        call.body = await readBody(request, limit);
+        const read = (): Promise<Buffer> => {
+          memory.check(declared);
+          if (awaitsContinue) response.writeContinue();
+          return readBody(request, limit, memory);
+        };
+        // Reading a small body costs less than closing its connection after a refusal.
+        if (isChunked || declared > ALLOWANCE || headers['content-encoding'] !== undefined) call.readBody = read;
+        else call.body = await read();
       }
-      sendReply(response, await this.#api.handle(call), this.#closed !== undefined);
+      const reply = await this.#api.handle(call);
+      if (call.readBody && !request.complete && !response.destroyed) {
+        memory.clear();
+        sendEarlyReply(request, response, reply);
+      } else {
+        sendReply(response, reply, this.#closed !== undefined, memory);
+        if (call.readBody) request.resume();
+      }
     } catch (error) {
       const reply = failureReply(error, this.#log);
       if (reply.status < 500) await shareRefusal(this.#api, call, reply);
       if (response.headersSent || response.destroyed) response.destroy();
-      else if (request.complete) sendReply(response, reply, true);
+      else if (request.complete) sendReply(response, reply, true, memory);
       else sendEarlyReply(request, response, reply);
     }
   }
 
   /** Keeps count of a response until it closes, and gives its hang-up hook. */
-  #watch(response: ServerResponse): (listener: () => void) => void {
+  #watch(response: ServerResponse, memory: CallMemory): (listener: () => void) => void {
     const listeners: (() => void)[] = [];
     const leave = this.#open.add(response);
     if (this.#closed) dropIfStalled(response);
     if (response.socket === null) this.#watchPipeline(response.req.socket);
     response.once('close', () => {
       leave();
+      memory.close();
       if (!response.headersSent) for (const listener of listeners) listener();
       if (this.#open.size === 0) this.#onDrained?.();
     });

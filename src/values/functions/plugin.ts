@@ -31,7 +31,7 @@ export function adoptPluginFunction(plugin: ExpressionFunction): BuiltInFunction
 const plainCopies = new WeakMap<object, Json>();
 
 /** A plugin is promised a double wherever one holds the number, so `10.50` must not reach it as an ExactNumber. */
-function withPlainNumbers(value: Json): Json {
+export function withPlainNumbers(value: Json): Json {
   const convert = (part: Json): Json => {
     if (part instanceof ExactNumber) return part.toDouble() ?? part;
     return typeof part === 'object' && part !== null ? mapMembers(part, convert) : part;

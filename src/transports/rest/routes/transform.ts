@@ -9,14 +9,15 @@ export function transformRoutes({ config }: BridgeService): BuiltInRoute[] {
       method: 'POST',
       path: '/transform',
       cors: true,
-      async handle({ caller, headers, query, body }) {
+      countsBody: true,
+      async handle({ caller, headers, query, body, memory }) {
         const request = {
           payload: body,
           source: headerText(headers, 'content-type'),
           target: headerText(headers, 'x-target-format'),
           lists: query.getAll('lists').flatMap((names) => names.match(/[^,\s]+/g) ?? []),
         };
-        const { payload, contentType } = await transformDocument(caller, request, config.limits);
+        const { payload, contentType } = await transformDocument(caller, request, config.limits, memory);
         return { status: 200, headers: { 'content-type': contentType }, body: payload };
       },
     },
