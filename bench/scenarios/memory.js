@@ -111,18 +111,13 @@ const CASES = {
     },
   },
   'Eight reads of 50 MB': {
-    serves: ['application/json', () => JSON.stringify(repeated(50 * MB, (id) => `${id}`.padEnd(200)))],
+    serves: ['application/json', () => json(50 * MB)],
     workflow: counting,
     async load({ url }) {
       const statuses = await times(8, () => post(`${url}/execute/w`, KEY_HEADER));
       const value = share(statuses, 200) && share(statuses, 200) + share(statuses, 503);
       return { measure: 'answered, some with 200 and the rest 503', value, atLeast: 8 };
     },
-  },
-  'Eight reads of 50 MB of small objects': {
-    serves: ['application/json', () => json(50 * MB)],
-    workflow: counting,
-    load: async ({ url }) => void (await times(8, () => post(`${url}/execute/w`, KEY_HEADER))),
   },
   'One XML reply of 50 MB': {
     serves: ['application/xml', () => xml(50 * MB)],

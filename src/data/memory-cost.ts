@@ -1,3 +1,4 @@
+import { ALWAYS_FITS } from './exact-number.ts';
 import type { Json } from './json.ts';
 import type { BodyFormat } from './media-type.ts';
 
@@ -22,12 +23,14 @@ const SMALL_BODY_FACTOR = 4;
 
 // Bytes in V8's heap, from parsing 8 MB of each shape on Node 20. `{}` costs twenty times its text.
 const PER_CONTAINER = 56;
-const PER_MEMBER = 12;
-const PER_STRING = 12;
+const PER_FILLED_OBJECT = 32;
+const PER_MEMBER = 8;
+const PER_STRING = 20;
+const LONGEST_SHARED = 11;
 /** A key that has not been seen gets a hidden class, or a place in a dictionary. */
 const PER_NEW_KEY = 160;
-/** A double has a box of its own, and so has a number that is kept as written. */
-const PER_FRACTION = 24;
+const PER_DOUBLE = 16;
+const PER_EXACT_NUMBER = 56;
 const PER_ROW = 64;
 const PER_FIELD = 24;
 // XML is held three times over on its way: as libxml2's tree, as a value on its thread, and as JSON.
@@ -39,6 +42,7 @@ const XML_KEPT_SHARE = 1 / 6;
 const QUOTE = 0x22;
 const COMMA = 0x2c;
 const POINT = 0x2e;
+const ZERO = 0x30;
 const COLON = 0x3a;
 const BRACKET = 0x5b;
 const BACKSLASH = 0x5c;
@@ -50,7 +54,8 @@ export function parsingCost(bytes: Uint8Array, format: BodyFormat | undefined): 
   if (length <= SMALL_BODY) return { peak: length * SMALL_BODY_FACTOR, kept: length * SMALL_BODY_FACTOR };
   if (format === 'text') return { peak: length * 2, kept: length * 2 };
   if (format === 'json' || format === 'ndjson' || format === undefined) {
-    const kept = length + jsonStructure(bytes);
+    // What has no format may turn out to be text.
+    const kept = Math.max(jsonCost(bytes), format ? 0 : length);
     return { peak: kept + length, kept };
   }
   const count = histogram(bytes);
@@ -76,38 +81,52 @@ export function valueCost(value: Json, most: number): number {
   return Math.min(cost, most);
 }
 
-/** Hashes of recent keys. */
-const seenKeys = new Int32Array(4096);
+/** Hashes of recent keys and short strings, each of which V8 keeps only once. */
+const seen = new Int32Array(4096);
 
-function jsonStructure(bytes: Uint8Array): number {
+function isNew(hash: number): boolean {
+  const slot = hash & (seen.length - 1);
+  const wasSeen = seen[slot] === hash;
+  seen[slot] = hash;
+  return !wasSeen;
+}
+
+function jsonCost(bytes: Uint8Array): number {
   const { length } = bytes;
   let cost = 0;
-  let hash = 0;
-  seenKeys.fill(0);
+  seen.fill(0);
   for (let at = 0; at < length; at++) {
-    const byte = bytes[at];
+    const byte = bytes[at] as number;
+    const start = at;
     if (byte === QUOTE) {
-      hash = 0;
-      for (at++; at < length; at++) {
+      let hash = 0;
+      let bits = 0;
+      for (at++; at < length && bytes[at] !== QUOTE; at++) {
         const inner = bytes[at] as number;
-        if (inner === QUOTE) break;
         if (inner === BACKSLASH) at++;
+        bits |= inner;
         hash = (Math.imul(hash, 31) + inner) | 0;
       }
-      cost += PER_STRING;
+      // One character beyond Latin-1 makes all of a string two bytes wide.
+      const size = PER_STRING + (at - start) * (bits > 0x7f ? 2 : 1);
+      if (bytes[at + 1] === COLON) cost += isNew(hash) ? size + PER_NEW_KEY : 0;
+      else if (at - start > LONGEST_SHARED || isNew(hash)) cost += size;
+    } else if (isDigit(byte)) {
+      let hasPoint = false;
+      for (; isDigit(bytes[at + 1] as number) || bytes[at + 1] === POINT; at++) hasPoint ||= bytes[at + 1] === POINT;
+      if (at - start >= ALWAYS_FITS || (hasPoint && bytes[at] === ZERO)) cost += PER_EXACT_NUMBER + at - start;
+      else if (hasPoint || at - start >= 9) cost += PER_DOUBLE;
     } else if (byte === COMMA) {
       cost += PER_MEMBER;
-    } else if (byte === COLON) {
-      const slot = hash & (seenKeys.length - 1);
-      cost += seenKeys[slot] === hash ? -PER_STRING : PER_NEW_KEY;
-      seenKeys[slot] = hash;
     } else if (byte === BRACE || byte === BRACKET) {
-      cost += PER_CONTAINER;
-    } else if (byte === POINT) {
-      cost += PER_FRACTION;
+      cost += byte === BRACE && bytes[at + 1] === QUOTE ? PER_FILLED_OBJECT : PER_CONTAINER;
     }
   }
-  return Math.max(0, cost);
+  return cost;
+}
+
+function isDigit(byte: number): boolean {
+  return byte >= ZERO && byte <= ZERO + 9;
 }
 
 function histogram(bytes: Uint8Array): (characters: string) => number {

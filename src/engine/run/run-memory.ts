@@ -20,6 +20,8 @@ export class RunMemory {
   readonly account: MemoryAccount;
   readonly #effects: Effects;
   readonly #isUnattended: boolean;
+  /** What is owed has waited in vain once, and does not wait again for every piece of a reply. */
+  #hasInsisted = false;
 
   constructor(budget: MemoryBudget | undefined, runId: string, effects: Effects, isUnattended: boolean) {
     this.account = (budget ?? UNBOUNDED).open(runId);
@@ -43,7 +45,7 @@ export class RunMemory {
     const { account } = this;
     if (total <= ORDINARY_ANSWER) return void account.add(bytes);
     if (total > account.budget.limit && total > safeMemory()) throw this.#neverFits(total);
-    if (account.hasRoom(bytes, 'written')) return void account.add(bytes);
+    if (this.#hasInsisted || account.hasRoom(bytes, 'written')) return void account.add(bytes);
     return this.#wait(bytes, 'written', cancellation, true);
   }
 
@@ -70,7 +72,8 @@ export class RunMemory {
     const { account } = this;
     const { clock, journal } = this.#effects;
     const longest = isOwed && !this.#isUnattended ? LONGEST_ATTENDED_WAIT : LONGEST_WAIT;
-    const patience = Math.max(0, Math.min(longest, (cancellation.deadline - clock.now()) / 2));
+    // Most of the step's time is left for reading the reply.
+    const patience = Math.max(0, Math.min(longest, (cancellation.deadline - clock.now()) / 4));
     return new Promise((resolve, reject) => {
       const end = (): void => {
         leave();
@@ -82,6 +85,7 @@ export class RunMemory {
         resolve();
       };
       const insist = (): void => {
+        this.#hasInsisted = true;
         account.add(bytes);
         granted();
       };
