@@ -3,7 +3,7 @@ import { connect as connectHttp2 } from 'node:http2';
 import { connect } from 'node:net';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { STALL_MS } from '../../src/transports/paced-transfer.ts';
+import { STALL_MS } from '../../src/transports/rest/paced-transfer.ts';
 import { mockUpstream, respond } from '../support/mock-upstream.ts';
 import { ADMIN_KEY, eventually, startBridge } from '../support/server.ts';
 import { get, transform } from '../support/steps.ts';
@@ -119,9 +119,13 @@ test('gRPC refuses a large message by its metadata, and drops the oldest of many
   );
   const packed = call('Execute', gzipSync(Buffer.alloc(10 * MEBIBYTE)), { isCompressed: true });
   expect(await codeOf(packed.end())).toBe('body_too_large');
-  const unfinished = Array.from({ length: 700 }, () =>
-    codeOf(call('Execute', Buffer.alloc(30_000), { length: 30_001 })),
-  );
+  const unfinished = [];
+  while (unfinished.length < 700) {
+    const stream = call('Execute', Buffer.alloc(30_000), { length: 30_001 });
+    unfinished.push(codeOf(stream));
+    // Node's HTTP/2 client can crash if it is destroyed with this many writes pending.
+    await once(stream, 'drain');
+  }
   expect(await Promise.any(unfinished)).toBe('overloaded');
 });
 

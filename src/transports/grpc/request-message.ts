@@ -5,7 +5,7 @@ import { DataError } from '../../data/data-error.ts';
 import { decompress } from '../../data/decompress.ts';
 import { UnpacksTooLarge } from '../../data/unpacks-too-large.ts';
 import { Failure } from '../../failure/failure.ts';
-import { readPaced } from '../paced-transfer.ts';
+import { readPaced } from '../rest/paced-transfer.ts';
 import type { UnfinishedMessages } from './unfinished-messages.ts';
 
 /** A byte that says whether the message is compressed, and four for its length. */

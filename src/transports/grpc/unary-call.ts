@@ -3,7 +3,7 @@ import { Metadata, ServerInterceptingCall, type ServerInterceptingCallInterface,
 import { CallMemory } from '../../base/call-memory.ts';
 import { ALLOWANCE, type MemoryBudget } from '../../base/memory-budget.ts';
 import type { Failure } from '../../failure/failure.ts';
-import { writePaced } from '../paced-transfer.ts';
+import { writePaced } from '../rest/paced-transfer.ts';
 import { FORWARD_HEAD, GO_AHEAD } from './forward-head.ts';
 import { RequestMessage } from './request-message.ts';
 import { toStatus } from './status.ts';

@@ -5,7 +5,7 @@ import { formatSize } from '../../data/quantities.ts';
 import { UnpacksTooLarge } from '../../data/unpacks-too-large.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
 import { Failure } from '../../failure/failure.ts';
-import { readPaced } from '../paced-transfer.ts';
+import { readPaced } from './paced-transfer.ts';
 
 export function bodyTooLarge(limit: number): Failure {
   return new Failure('body_too_large', `The request body passes limits.requestBody (${formatSize(limit)}).`);

@@ -4,7 +4,7 @@ import type { CallMemory } from '../../base/call-memory.ts';
 import { formatSize } from '../../data/quantities.ts';
 import { problemReply, type Reply } from '../../engine/message/messages.ts';
 import { Failure } from '../../failure/failure.ts';
-import { writePaced } from '../paced-transfer.ts';
+import { writePaced } from './paced-transfer.ts';
 
 /** How a reply is framed is the server's business, whatever a workflow copied from an upstream. */
 const FRAMING = new Set(['connection', 'content-length', 'keep-alive', 'trailer', 'transfer-encoding', 'upgrade']);

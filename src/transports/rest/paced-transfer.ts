@@ -1,5 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
-import { Failure } from '../failure/failure.ts';
+import { Failure } from '../../failure/failure.ts';
 
 /** A client must send or read one piece of a body in this time, or it could hold memory for good. */
 export const STALL_MS = 30_000;
