@@ -8,6 +8,8 @@ import { Block, type Layout } from './program.ts';
 export interface FieldOptions {
   /** Names in scope only here, or how to find them from the step as written. */
   sees?: readonly string[] | ((step: JsonObject) => readonly string[]);
+  /** It is evaluated at the end of each pass over this field's steps, and sees what one more step there would. */
+  afterPassOf?: string;
   /** It is not evaluated on every run of the step, or at some paths within the step. */
   conditional?: boolean | ((path: Path) => boolean);
   /** It decides whether the step, or some of its children, run. */

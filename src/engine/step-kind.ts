@@ -18,6 +18,9 @@ import type { StepTrace } from './trace.ts';
 export type Awaitable<T> = T | Promise<T>;
 export type Locals = Readonly<Record<string, Readable>>;
 
+/** Is given the last output of a pass, and a way to its scope with more names in it. */
+export type AfterPass = (output: Json, scopeWith: (locals: Locals) => Scope) => void;
+
 /** Sends a write. Only a timeout strikes `cancellation`; any wait before sending should heed `whileQueued`. */
 export type WriteSender<T> = (
   cancellation: Cancellation,
@@ -192,7 +195,7 @@ export interface StepContext extends Scope {
   /** Starts each step as soon as those that it depends on have ended, and gives their outputs by name. */
   runGraph(block: Block, allOptional: boolean): Awaitable<JsonObject>;
   /** Runs one pass of a loop, and keeps nothing of it. `index` joins the locals. */
-  runPass(block: Block, index: number, locals: Locals): Promise<void>;
+  runPass(block: Block, index: number, locals: Locals, after?: AfterPass): Promise<void>;
   /** Runs `count` passes, at most `concurrency` at once, and gives each one's last output. */
   runPasses(block: Block, count: number, concurrency: number, localsOf: (index: number) => Locals): Promise<Json[]>;
   /** Runs another workflow within this run, and gives its reply's body. */

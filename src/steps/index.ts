@@ -4,6 +4,7 @@ import { callStep } from './call.ts';
 import { foreachStep } from './foreach.ts';
 import { httpStep } from './http/http-step.ts';
 import { lookupStep } from './lookup.ts';
+import { loopStep } from './loop.ts';
 import { parallelStep } from './parallel.ts';
 import { publishStep } from './publish.ts';
 import { scriptStep } from './script/script-step.ts';
@@ -21,6 +22,7 @@ export const builtInSteps: readonly StepKind[] = [
   sequenceStep,
   switchStep,
   foreachStep,
+  loopStep,
   transformStep,
   lookupStep,
   scriptStep,

@@ -1,6 +1,6 @@
 import type { Mistake, Path } from '../../document/finding.ts';
 import type { Condition, Read, Scope, Value } from '../../values/value.ts';
-import type { StepNode } from '../program.ts';
+import type { Block, StepNode } from '../program.ts';
 import type { KnownNames } from '../step-kind.ts';
 
 /** Where in the tree a value stands. */
@@ -12,6 +12,8 @@ export interface FieldSite {
   /** Names in scope in this field alone. */
   readonly locals: readonly string[];
   readonly conditional: boolean;
+  /** The step's own loop, if the value is evaluated at the end of each pass. */
+  readonly endsPassOf?: Block;
 }
 
 export interface Use extends FieldSite {

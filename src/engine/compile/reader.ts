@@ -19,6 +19,8 @@ interface Owner {
   readonly step: OutlinedStep | undefined;
   readonly written: JsonObject;
   readonly path: Path;
+  /** Its lists of steps that have been read so far, by field. */
+  readonly blocks: Map<string, Block>;
 }
 
 /**
@@ -50,7 +52,7 @@ export class Reader {
 
   readDefinition<T>(schema: z.ZodType<T>, written: JsonObject): T | undefined {
     if (written.response === undefined && Array.isArray(written.steps)) this.#replyStep = written.steps.at(-1);
-    return this.#readFields(schema, { step: undefined, written, path: [] });
+    return this.#readFields(schema, { step: undefined, written, path: [], blocks: new Map() });
   }
 
   #readFields<T>(schema: z.ZodType<T>, owner: Owner): T | undefined {
@@ -76,20 +78,27 @@ export class Reader {
     }
     if ((def.type !== 'object' && def.type !== 'record') || !isJsonObject(input)) return input;
     const copy: Record<string, unknown> = {};
-    for (const [key, item] of Object.entries(input)) {
+    const entries = Object.entries(input);
+    // A value that ends a pass needs the pass's steps to have been read, in whichever order the two are written.
+    const endsPass = ([key]: [string, Json]): number => {
+      const field = def.type === 'object' ? getOwn(def.shape, key) : undefined;
+      return Number(field !== undefined && innerMarkOf(field)?.afterPassOf !== undefined);
+    };
+    for (const [key, item] of entries.sort((a, b) => endsPass(a) - endsPass(b))) {
       const itemSchema = def.type === 'record' ? def.valueType : getOwn(def.shape, key);
       setOwn(copy, key, itemSchema ? this.#walk(itemSchema, item, [...path, key], owner) : item);
     }
     return copy;
   }
 
-  #compileField(mark: FieldMark, input: Json, path: Path, { step, written, path: base }: Owner): unknown {
+  #compileField(mark: FieldMark, input: Json, path: Path, { step, written, path: base, blocks }: Owner): unknown {
     const at = [...base, ...path];
     const field = String(path[0]);
     const locals = typeof mark.sees === 'function' ? mark.sees(written) : (mark.sees ?? []);
     if (mark.kind === 'steps') {
       if (!Array.isArray(input)) return input;
       const block = new Block(step?.node, field, mark.layout, locals);
+      blocks.set(field, block);
       for (const [index, item] of input.entries()) this.#readStep(item, [...at, index], block);
       return block;
     }
@@ -103,7 +112,9 @@ export class Reader {
     const conditional = typeof mark.conditional === 'function' ? mark.conditional(path) : (mark.conditional ?? false);
     const uses = step?.uses ?? this.#outline.responseUses;
     const { gates = false } = mark;
-    for (const read of compiled.reads) uses.push({ read, node: step?.node, field, locals, conditional, gates });
+    const endsPassOf = mark.afterPassOf === undefined ? undefined : blocks.get(mark.afterPassOf);
+    for (const read of compiled.reads)
+      uses.push({ read, node: step?.node, field, locals, conditional, gates, endsPassOf });
     this.#outline.compiled.push({ node: step?.node, field, compiled });
     if (step && (compiled as Partial<Value>).isVolatile) step.isPure = false;
     return compiled;
@@ -127,7 +138,7 @@ export class Reader {
     const { node } = step;
     block.steps.push(node);
     steps.set(node, step);
-    const fields = this.#readFields(declared?.schema ?? this.#anyStep, { step, written, path });
+    const fields = this.#readFields(declared?.schema ?? this.#anyStep, { step, written, path, blocks: new Map() });
     if (!fields || !declared) return;
     const { when, timeout, catch: handlers, optional, fallback, compensate } = fields as StepSettings;
     node.settings = { when, timeout, catch: handlers, optional, fallback, compensate };
@@ -162,6 +173,11 @@ export class Reader {
       mustVaryByPass: (value, path) => outline.passDemands.push({ node, value, path: [...node.path, ...path] }),
     };
   }
+}
+
+function innerMarkOf(schema: z.core.$ZodType): FieldMark | undefined {
+  const { def } = (schema as z.core.$ZodTypes)._zod;
+  return markOf(schema) ?? ('innerType' in def ? innerMarkOf(def.innerType) : undefined);
 }
 
 function isFreeText(schema: z.core.$ZodType, path: Path): boolean {

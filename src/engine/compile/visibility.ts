@@ -17,6 +17,7 @@ export function isReservedName(name: string): boolean {
 
 /** The block that brings a local name into scope at a site; the site itself if its field does. */
 export function findLocal(name: string, site: FieldSite): Block | FieldSite | undefined {
+  if (site.endsPassOf?.locals.includes(name)) return site.endsPassOf;
   if (site.locals.includes(name)) return site;
   for (const block of blocksAround(site.node)) if (block.locals.includes(name)) return block;
   return undefined;
@@ -33,6 +34,7 @@ export function visibility(target: StepNode, site: FieldSite, what: 'output' | '
   let ancestor = target;
   let below: Block | undefined;
   while (!readerIn.has(ancestor.block) && ancestor.block.owner) {
+    if (ancestor.block === site.endsPassOf) return { visible: true };
     below = ancestor.block;
     ancestor = ancestor.block.owner;
     if (below.layout === 'loop')

@@ -16,9 +16,9 @@ import type { Ports } from '../ports/ports.ts';
 import type { Block, StepNode } from '../program.ts';
 import type { Frame } from '../scope/frame.ts';
 import { LocalScope } from '../scope/local-scope.ts';
-import type { Awaitable, Locals, StepContext, StepResponse, WriteSender } from '../step-kind.ts';
+import type { AfterPass, Awaitable, Locals, StepContext, StepResponse, WriteSender } from '../step-kind.ts';
 import type { StepTrace } from '../trace.ts';
-import { runBounded, runGraph } from './blocks.ts';
+import { runBounded, runGraph, shareThread } from './blocks.ts';
 import { Group } from './group.ts';
 import { PassData } from './held-data.ts';
 import type { RunParts, Setting, StepHost } from './setting.ts';
@@ -186,11 +186,15 @@ export class ActionContext implements StepContext {
     return runGraph(block, group, start, () => this.#outputsOf(block));
   }
 
-  async runPass(block: Block, index: number, locals: Locals): Promise<void> {
+  async runPass(block: Block, index: number, locals: Locals, after?: AfterPass): Promise<void> {
     const held = new PassData();
     const branch = new Branch(this.#current, String(index));
     try {
-      await this.run.runBlock(block, branch, this.#frame.forPass(index, locals, branch, held), this.cancellation);
+      const frame = this.#frame.forPass(index, locals, branch, held);
+      const output = await this.run.runBlock(block, branch, frame, this.cancellation);
+      after?.(output, (more) => frame.with(more));
+      const pause = shareThread();
+      if (pause) await this.#parts.effects.during(pause);
     } finally {
       this.#parts.held.add(-held.bytes);
       this.#parts.memory.account.add(-held.cost);

@@ -102,7 +102,7 @@ const LONGEST_TURN_MS = 10;
 let turnStartedAt: number | undefined;
 
 /** Passes that never wait for anything would otherwise keep timers and other requests off the thread. */
-function shareThread(): Promise<void> | undefined {
+export function shareThread(): Promise<void> | undefined {
   if (turnStartedAt === undefined) {
     turnStartedAt = performance.now();
     setImmediate(() => {

@@ -33,7 +33,8 @@ function variesWith(
     const step = source && outline.steps.get(source);
     if (!source || !step || seen.has(source) || ![...blocksAround(source)].includes(loop)) return false;
     seen.add(source);
-    const sourceReads = step.uses.map((use) => use.read);
+    // An inner loop's `carry` begins as its `start`, whatever `next` later makes of it.
+    const sourceReads = step.uses.filter((use) => !use.endsPassOf).map((use) => use.read);
     return (!local && !step.isPure) || variesWith(loop, sourceReads, source, outline, seen);
   });
 }

@@ -16,6 +16,7 @@ const HINTS: Record<string, string> = {
   response: "It exists only in an http step's own expect, retry, output.select, paginate and poll.",
   error: 'It exists only inside `catch`; elsewhere read steps.ID.error.',
   item: 'It exists only inside a `foreach` that has no other `as`.',
+  carry: 'It exists only inside the `children`, `next` and `while` of a `loop`.',
   batch: 'It exists only inside `perBatch`.',
   input: "The request's values are under `context`.",
 };
