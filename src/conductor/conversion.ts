@@ -1,5 +1,7 @@
 import type { Json, JsonObject } from '../data/json.ts';
 import { type Fields, Refusal } from './fields.ts';
+import type { Place } from './places.ts';
+import { Variables } from './variables.ts';
 
 /** A refusal or a note. */
 export interface Remark {
@@ -19,10 +21,23 @@ export interface Task {
   readonly isLast: boolean;
   /** The task before it in its list. */
   readonly previous: Task | undefined;
-  readonly retry: { count: number; delayMs: number };
+  readonly retry: { count: number; delayMs: number; doubles: boolean };
   /** `timeout`, `optional` and `fallback`, for the step that does the work. */
   readonly settings: JsonObject;
   readonly timeoutMs: number;
+}
+
+/** What reads of a DO_WHILE, and of the tasks within it, need to know. */
+export interface Loop {
+  readonly ref: string;
+  /** The `loop` step, whose `carry` is `{output, last, variables}`. */
+  readonly id: string;
+  /** Within a pass, the path to the DO_WHILE's output so far. */
+  output: [root: string, ...keys: string[]];
+  /** Something reads its record of every pass, which is otherwise not kept. */
+  keepsPasses: boolean;
+  /** The tasks that are read outside the pass in which they ran. */
+  readonly carried: Set<string>;
 }
 
 export type ConvertTask = (task: Task, conversion: Conversion) => JsonObject[];
@@ -30,6 +45,7 @@ export type ConvertTask = (task: Task, conversion: Conversion) => JsonObject[];
 /** Names that steps can already read, and words that an expression cannot use as one. */
 const TAKEN_NAMES = [
   'context request steps run caller secrets response error item index batch entry cel optional true false null in',
+  'carry each',
   'as break const continue else for function if import let loop package namespace return var void while',
   '__proto__ prototype',
 ].flatMap((line) => line.split(' '));
@@ -45,11 +61,25 @@ export class Conversion {
   /** Reads of tasks that cannot have run yet. Whether they exist at all is known only at the end. */
   readonly earlyReads: { reader: string | undefined; ref: string; inFork: boolean }[] = [];
   readonly convertTasks: (tasks: Json[], isLast: boolean) => JsonObject[];
+  readonly variables = new Variables(this);
+  readonly loops = new Map<string, Loop>();
+  /** Placeholders that stand for another, and for what `inputTemplate` gives if that one is null. */
+  readonly defaulted = new Map<string, { placeholder: string; otherwise: Json }>();
+  /** The steps outside loops whose failure fails the run, with their tasks. */
+  readonly fallible: { id: string; ref: string }[] = [];
+  /** What can be finished only once every read is known. */
+  readonly finishers: (() => void)[] = [];
+  places: ReadonlyMap<string, Place> = new Map();
+  /** The one that is being converted. */
+  loop: Loop | undefined;
+  /** The name that `workflow.input` is read by. */
+  inputName = 'context';
   failureWorkflow: string | undefined;
   outputParameters: Json | undefined;
   waitsMs = 0;
   #current: string | undefined;
   #forkDepth = 0;
+  #prepared = new Map<string, JsonObject>();
   /** The tasks that may have run by this point, in order and for looking up. */
   readonly #ran: string[] = [];
   readonly #hasRun = new Set<string>();
@@ -57,6 +87,33 @@ export class Conversion {
 
   constructor(convertTasks: (tasks: Json[], isLast: boolean, conversion: Conversion) => JsonObject[]) {
     this.convertTasks = (tasks, isLast) => convertTasks(tasks, isLast, this);
+  }
+
+  get currentRef(): string | undefined {
+    return this.#current;
+  }
+
+  /** Gives the steps of `convert`, after those that it has asked to `prepare`. */
+  withPrepared(convert: () => JsonObject[]): JsonObject[] {
+    const outer = this.#prepared;
+    this.#prepared = new Map();
+    try {
+      const steps = convert();
+      return [...this.#prepared.values(), ...steps];
+    } finally {
+      this.#prepared = outer;
+    }
+  }
+
+  /** Gives a computed value a name, since only a name can start a query or a reference that may be left out. */
+  prepare(what: string, value: string): string {
+    const step = this.#prepared.get(value) ?? {
+      id: this.newId(`${this.#current ?? 'output'}_${what}`),
+      type: 'transform',
+      value,
+    };
+    this.#prepared.set(value, step);
+    return String(step.id);
   }
 
   /** Does the work for a task, or for the workflow; a refusal is recorded, so that all are reported at once. */
@@ -104,6 +161,10 @@ export class Conversion {
     this.#hasRun.add(ref);
   }
 
+  mayHaveRun(ref: string): boolean {
+    return this.#hasRun.has(ref);
+  }
+
   /** The task, if it may have run by now. */
   findEarlier(ref: string): Task | undefined {
     if (this.#hasRun.has(ref)) return this.tasks.get(ref);
@@ -111,18 +172,32 @@ export class Conversion {
     return undefined;
   }
 
-  /** Converts branches that do not see each other's outputs; what comes after sees them all. */
-  convertBranches(branches: Json[][], { isFork, isLast }: { isFork: boolean; isLast: boolean }): JsonObject[][] {
+  /**
+   * Converts branches that do not see each other's outputs; what comes after sees them all.
+   * `after` are steps that must follow a fork.
+   */
+  convertBranches(
+    branches: Json[][],
+    { isFork, isLast }: { isFork: boolean; isLast: boolean },
+  ): { converted: JsonObject[][]; after: JsonObject[] } {
+    const { variables } = this;
     const start = this.#ran.length;
     this.#forkDepth += Number(isFork);
     const converted = branches.map((branch) => {
-      const steps = this.convertTasks(branch, isLast);
+      const outcome = variables.inBranch(() => this.convertTasks(branch, isLast));
       const refs = this.#ran.splice(start);
       for (const ref of refs) this.#hasRun.delete(ref);
-      return { steps, refs };
+      return { ...outcome, refs };
     });
     this.#forkDepth -= Number(isFork);
     for (const ref of converted.flatMap(({ refs }) => refs)) this.markRun(ref);
-    return converted.map(({ steps }) => steps);
+    const setting = converted.filter(({ added }) => added.length > 0);
+    const after: JsonObject[] = [];
+    if (isFork && setting.length > 0) {
+      const id = this.newId(`${this.#current}_variables`);
+      after.push({ id, type: 'transform', value: `\${${variables.merged(setting)}}` });
+      variables.candidates = [id];
+    } else variables.candidates = [...setting.flatMap(({ added }) => added), ...variables.candidates];
+    return { converted: converted.map(({ result }) => result), after };
   }
 }

@@ -27,6 +27,11 @@ export class Fields {
     return getOwn(this.#object, key) ?? undefined;
   }
 
+  /** As `take`, but it stays among the `rest`. */
+  peek(key: string): Json | undefined {
+    return getOwn(this.#object, key) ?? undefined;
+  }
+
   /** Marks keys as read that have no effect on a run. */
   ignore(...keys: string[]): void {
     for (const key of keys) this.#taken.add(key);

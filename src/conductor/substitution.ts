@@ -1,16 +1,16 @@
 import { isJsonObject, type Json } from '../data/json.ts';
-import { stringifyJson } from '../data/json-text.ts';
 import { formatPath, type Path } from '../document/finding.ts';
 import { quote } from '../values/errors.ts';
 import { parseReference } from '../values/reference.ts';
 import { joinTemplate } from '../values/template.ts';
-import type { Conversion, Task } from './conversion.ts';
+import { firstPresent, keyLiteral, pathCode, stringLiteral, valueCode } from './code.ts';
+import type { Conversion } from './conversion.ts';
+import { FAILED_WORKFLOW_FIELDS } from './failing.ts';
 import { Refusal } from './fields.ts';
+import { type Location, locateOutput, outputKeys } from './outputs.ts';
 
 /** What a `${…}` reads, in our names. */
-interface Source {
-  root: string;
-  keys: Path;
+interface Source extends Location {
   /** What follows the plain keys: `.length()`, or the rest of a query such as `[*].id`. */
   tail: string;
 }
@@ -56,14 +56,25 @@ export function toOptional(value: Json, conversion: Conversion): Json | undefine
 
 /** A Conductor value as code within an expression. */
 export function toCode(value: Json, conversion: Conversion): string {
-  if (Array.isArray(value)) return `[${value.map((item) => toCode(item, conversion)).join(', ')}]`;
-  if (isJsonObject(value)) {
-    return `{${Object.entries(value)
-      .map(([key, item]) => `${stringLiteral(key)}: ${toCode(item, conversion)}`)
-      .join(', ')}}`;
-  }
-  if (typeof value !== 'string') return stringifyJson(value);
-  const pieces = parse(value, conversion);
+  return valueCode(value, (text) => textCode(text, conversion));
+}
+
+/** As `toCode`, for one value that may also be a query. */
+export function toCodeOrQuery(value: Json, conversion: Conversion): string {
+  const converted = isLonePlaceholder(value) ? toValue(value, conversion) : undefined;
+  const isQuery = typeof converted === 'string' && !converted.startsWith('${');
+  return isQuery ? conversion.prepare('query', converted) : toCode(value, conversion);
+}
+
+/** A placeholder that gives `otherwise`, as it is written, where this one gives null. */
+export function withDefault(placeholder: string, otherwise: Json, conversion: Conversion): string {
+  const standIn = `${placeholder.slice(0, -1)} or inputTemplate ${conversion.defaulted.size + 1}}`;
+  conversion.defaulted.set(standIn, { placeholder, otherwise });
+  return standIn;
+}
+
+function textCode(text: string, conversion: Conversion): string {
+  const pieces = parse(text, conversion);
   const codes = pieces.map((piece) => {
     if (typeof piece === 'string') return stringLiteral(piece);
     return pieces.length === 1 ? toExpression(piece) : `text(${toExpression(piece)})`;
@@ -82,10 +93,6 @@ export function isLonePlaceholder(value: Json | undefined): value is string {
   return typeof value === 'string' && /^\$\{[^{}]*\}$/.test(value);
 }
 
-export function stringLiteral(text: string): string {
-  return /^[^'\\\p{C}]*$/u.test(text) ? `'${text}'` : JSON.stringify(text);
-}
-
 function toTemplate(pieces: readonly Piece[]): string {
   return joinTemplate(
     pieces.map((piece) => {
@@ -99,10 +106,7 @@ function toTemplate(pieces: readonly Piece[]): string {
 function toExpression(source: Source | null): string {
   if (source === null) return 'null';
   const { root, keys, tail } = source;
-  const hops = keys.map((key) =>
-    /^(?!(?:in|true|false|null)$)[A-Za-z_]\w*$/.test(String(key)) ? `.?${key}` : `[?${keyLiteral(key)}]`,
-  );
-  const value = keys.length === 0 ? root : `${root}${hops.join('')}.orValue(null)`;
+  const value = pathCode(root, keys);
   if (tail === '') return value;
   if (LENGTH.test(tail)) return `cel.bind(found, ${value}, found == null ? null : size(found))`;
   throw new Refusal(`A query such as ${quote(tail)} can be converted only where it is a whole input value.`);
@@ -110,10 +114,6 @@ function toExpression(source: Source | null): string {
 
 function pathOf({ root, keys }: Source): string {
   return formatPath([root, ...keys]);
-}
-
-function keyLiteral(key: string | number): string {
-  return typeof key === 'number' ? String(key) : stringLiteral(key);
 }
 
 function bracketed(keys: Path): string {
@@ -132,6 +132,11 @@ function parse(text: string, conversion: Conversion): Piece[] {
 }
 
 function resolve(placeholder: string, conversion: Conversion): Source | null {
+  const defaulted = conversion.defaulted.get(placeholder);
+  if (defaulted) {
+    const code = firstPresent([toCodeOrQuery(defaulted.placeholder, conversion), valueCode(defaulted.otherwise)]);
+    return { root: conversion.prepare('input', `\${${code}}`), keys: [], tail: '' };
+  }
   const written = placeholder.slice(2, -1).trim();
   const shown = quote(placeholder);
   const headEnd = written.search(/[.[]/);
@@ -149,31 +154,31 @@ function resolve(placeholder: string, conversion: Conversion): Source | null {
     throw new Refusal(`${shown} is not a path that can be converted.`);
   }
   const [part, ...keys] = reference.keys;
-  if (head === 'workflow') {
-    const runField = RUN_FIELDS.get(String(part));
-    if (part === 'input') return { root: 'context', keys, tail };
-    if (runField) return { root: 'run', keys: [runField, ...keys], tail };
-    throw new Refusal(
-      `${shown} has no counterpart. Of \`workflow\`, input, workflowId and workflowType can be converted.`,
-    );
-  }
-  if (part !== 'output') throw new Refusal(`${shown} has no counterpart. Of a task, only its output can be converted.`);
-  const task = conversion.findEarlier(head);
-  return task ? { root: task.id, keys: outputKeys(task, keys, shown, conversion), tail } : null;
+  if (head === 'workflow') return { ...locateInWorkflow(String(part), keys, shown, conversion), tail };
+  // A DO_WHILE has its `iteration` both in its output and beside it.
+  const isIteration = part === 'iteration' && conversion.places.get(head)?.type === 'DO_WHILE';
+  if (isIteration) keys.unshift(part);
+  else if (part !== 'output')
+    throw new Refusal(`${shown} has no counterpart. Of a task, only its output can be converted.`);
+  const output = locateOutput(head, conversion);
+  return output && { root: output.root, keys: [...output.keys, ...outputKeys(head, keys, shown, conversion)], tail };
 }
 
-/** Refuses the fields that Conductor adds to an output and we do not, since they would quietly be null. */
-function outputKeys({ type }: Task, keys: Path, shown: string, conversion: Conversion): Path {
-  const [first, second, third, ...deeper] = keys;
-  const joined = type === 'JOIN' ? conversion.tasks.get(String(first)) : undefined;
-  if (joined) return [joined.ref, ...outputKeys(joined, keys.slice(1), shown, conversion)];
-  const isLacking =
-    (type === 'HTTP' && second === 'reasonPhrase') ||
-    (type === 'SUB_WORKFLOW' && first === 'subWorkflowId') ||
-    (first !== undefined && ['EVENT', 'FORK_JOIN', 'FORK_JOIN_DYNAMIC'].includes(type));
-  if (isLacking) throw new Refusal(`${shown} has no counterpart in the output of an imported ${type} task.`);
-  if (type === 'CACHE_TASK' && first !== undefined)
-    conversion.note(`${shown} now reads a field of the cached value itself.`);
-  const isHeader = type === 'HTTP' && second === 'headers' && typeof third === 'string';
-  return isHeader ? ['response', second, third.toLowerCase(), ...deeper] : keys;
+function locateInWorkflow(part: string, keys: Path, shown: string, conversion: Conversion): Location {
+  const [first, second] = keys;
+  if (part === 'input') {
+    if (first === 'failedWorkflow' && second !== undefined && !FAILED_WORKFLOW_FIELDS.includes(String(second)))
+      throw new Refusal(`${shown} has no counterpart. A failedWorkflow has: ${FAILED_WORKFLOW_FIELDS.join(', ')}.`);
+    return { root: conversion.inputName, keys };
+  }
+  if (part === 'variables') {
+    conversion.variables.access(first === undefined ? undefined : String(first), false);
+    const { code } = conversion.variables;
+    return { root: /^\w+$/.test(code) ? code : conversion.prepare('variables', `\${${code}}`), keys };
+  }
+  const runField = RUN_FIELDS.get(part);
+  if (runField) return { root: 'run', keys: [runField, ...keys] };
+  throw new Refusal(
+    `${shown} has no counterpart. Of \`workflow\`, input, variables, workflowId and workflowType can be converted.`,
+  );
 }

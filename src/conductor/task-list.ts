@@ -2,22 +2,13 @@ import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { formatDuration } from '../data/quantities.ts';
 import type { Conversion, Task } from './conversion.ts';
 import { compact, Fields, Refusal, refOf } from './fields.ts';
+import { readDefinition } from './task-definition.ts';
 import { taskConverters } from './tasks/index.ts';
-import { waitStep } from './tasks/simple.ts';
+import { waitStep } from './tasks/waits.ts';
 
 /** Settings that change what a run does, and that nothing here matches. */
 const UNSUPPORTED = ['permissive', 'asyncComplete', 'onStateChange'];
-/** What Conductor keeps about a definition, for people and for itself. */
-export const BOOKKEEPING = [
-  'name',
-  'description',
-  'ownerEmail',
-  'ownerApp',
-  'createTime',
-  'updateTime',
-  'createdBy',
-  'updatedBy',
-];
+const FALLIBLE_STEPS = ['http', 'task', 'call', 'start', 'publish', 'await', 'cache', 'foreach', 'loop'];
 
 /** The steps for tasks that run in order. A task that is refused gives none, and the rest are still looked at. */
 export function convertTasks(list: Json[], isLast: boolean, conversion: Conversion): JsonObject[] {
@@ -35,7 +26,7 @@ export function convertTasks(list: Json[], isLast: boolean, conversion: Conversi
       );
       conversion.tasks.set(ref, task);
       previous = task;
-      return convertTask(task, list[index + 1], conversion);
+      return conversion.withPrepared(() => convertTask(task, list[index + 1], conversion));
     });
     if (ref !== undefined) conversion.markRun(ref);
     return steps ?? [];
@@ -44,39 +35,13 @@ export function convertTasks(list: Json[], isLast: boolean, conversion: Conversi
 
 function readTask(ref: string, fields: Fields, place: Pick<Task, 'isLast' | 'previous'>, conversion: Conversion): Task {
   fields.ignore('taskReferenceName', 'name');
-  const definition = fields.object('taskDefinition');
-  const input = { ...definition.object('inputTemplate').rest(), ...fields.object('inputParameters').rest() };
-  const timeoutMs = definition.text('timeoutPolicy') === 'ALERT_ONLY' ? 0 : definition.count('timeoutSeconds') * 1000;
-  const definedRetries = definition.count('retryCount');
-  const retry = {
-    count: fields.take('retryCount') === undefined ? definedRetries : fields.count('retryCount'),
-    delayMs: definition.count('retryDelaySeconds') * 1000,
-  };
-  definition.ignore(
-    ...BOOKKEEPING,
-    'inputKeys',
-    'outputKeys',
-    'retryLogic',
-    'backoffScaleFactor',
-    'rateLimitFrequencyInSeconds',
-  );
-  conversion.noteUnread(definition, 'taskDefinition.');
+  const type = fields.text('type') ?? 'SIMPLE';
+  const { input, retry, timeoutMs } = readDefinition(type, fields, conversion);
   const settings = compact({
     timeout: timeoutMs > 0 ? formatDuration(timeoutMs) : undefined,
     ...(fields.isSet('optional') && { optional: true, fallback: {} }),
   });
-  const type = fields.text('type') ?? 'SIMPLE';
-  return {
-    ref,
-    type,
-    id: conversion.newId(ref),
-    fields,
-    input: new Fields(input, 'The input'),
-    retry,
-    settings,
-    timeoutMs,
-    ...place,
-  };
+  return { ref, type, id: conversion.newId(ref), fields, input, retry, settings, timeoutMs, ...place };
 }
 
 function convertTask(task: Task, next: Json | undefined, conversion: Conversion): JsonObject[] {
@@ -90,9 +55,15 @@ function convertTask(task: Task, next: Json | undefined, conversion: Conversion)
   const delayMs = fields.count('startDelay') * 1000;
   const description = fields.text('description');
   const steps = convert(task, conversion);
+  for (const step of conversion.loop ? [] : steps) {
+    const id = String(step.id);
+    const isOwn = conversion.refOfStep.get(id) === task.ref;
+    if (isOwn && !step.optional && FALLIBLE_STEPS.includes(String(step.type)))
+      conversion.fallible.push({ id, ref: task.ref });
+  }
   if (task.retry.count > 0 && !steps.some((step) => 'retry' in step)) {
     conversion.note(
-      '"retryCount" is dropped: only an HTTP read is tried again, since anything else could write twice.',
+      `"retryCount" is dropped (it was ${task.retry.count}): only an HTTP read is tried again, since anything else could write twice.`,
     );
   }
   conversion.noteUnread(fields);

@@ -1,10 +1,13 @@
 import type { Json, JsonObject } from '../data/json.ts';
 import { formatDuration } from '../data/quantities.ts';
+import { firstPresent, pathCode, stringLiteral, valueCode } from './code.ts';
 import { Conversion } from './conversion.ts';
 import { withFailureWorkflow } from './failing.ts';
 import { compact, Fields, Refusal } from './fields.ts';
+import { findPlaces } from './places.ts';
 import { toValue } from './substitution.ts';
-import { BOOKKEEPING, convertTasks } from './task-list.ts';
+import { BOOKKEEPING } from './task-definition.ts';
+import { convertTasks } from './task-list.ts';
 
 const HOUR_MS = 3_600_000;
 
@@ -22,7 +25,16 @@ function convert(workflow: Fields, conversion: Conversion): JsonObject {
   if (tasks.length === 0) throw new Refusal('It has no tasks.');
   conversion.attempt(undefined, () => readSettings(workflow, conversion));
   const { outputParameters } = conversion;
+  conversion.places = findPlaces(tasks);
+  conversion.variables.start(workflow.object('variables').rest());
+  const filling = fillInput(workflow.object('inputTemplate').rest(), conversion);
   const steps = conversion.convertTasks(tasks, outputParameters === undefined);
+  let response: JsonObject | undefined;
+  const closing = conversion.withPrepared(() => {
+    response = outputParameters ? { body: toValue(outputParameters, conversion) } : undefined;
+    return [];
+  });
+  for (const finish of conversion.finishers) finish();
   const timeout = timeoutOf(workflow, conversion);
   const description = workflow.text('description');
   const definition = compact({
@@ -30,10 +42,14 @@ function convert(workflow: Fields, conversion: Conversion): JsonObject {
     inputSchema: inputSchemaOf(workflow),
     // A run that times out as a whole runs no `catch`, so the tasks get the limit, and the run a minute more.
     timeout: timeout > 0 ? formatDuration(conversion.failureWorkflow ? timeout + 60_000 : timeout) : undefined,
-    steps: conversion.failureWorkflow
-      ? [withFailureWorkflow(steps, timeout > 0 ? formatDuration(timeout) : undefined, conversion)]
-      : steps,
-    response: outputParameters && { body: toValue(outputParameters, conversion) },
+    steps: [
+      ...filling,
+      ...(conversion.failureWorkflow
+        ? [withFailureWorkflow(steps, timeout > 0 ? formatDuration(timeout) : undefined, conversion)]
+        : steps),
+      ...closing,
+    ],
+    response,
   });
   conversion.noteUnread(workflow);
   return definition;
@@ -52,6 +68,16 @@ function readSettings(workflow: Fields, conversion: Conversion): void {
       "Its inputSchema is not converted. Take it out, and put the JSON Schema in the result's inputSchema.",
     );
   }
+}
+
+/** A schema's default fills in only what is missing, and `inputTemplate` also what is null. */
+function fillInput(template: JsonObject, conversion: Conversion): JsonObject[] {
+  const fields = Object.entries(template).map(
+    ([name, value]) => `${stringLiteral(name)}: ${firstPresent([pathCode('context', [name]), valueCode(value)])}`,
+  );
+  if (fields.length === 0) return [];
+  conversion.inputName = conversion.newId('workflow_input');
+  return [{ id: conversion.inputName, type: 'transform', value: `\${merge(context, {${fields.join(', ')}})}` }];
 }
 
 /** There always is one, because with a schema `context` holds only the input, and none of the caller's headers. */
@@ -74,9 +100,9 @@ function timeoutOf(workflow: Fields, conversion: Conversion): number {
     conversion.note('It had no time limit. It now has that of its waits and an hour more.');
     return conversion.waitsMs + HOUR_MS;
   }
-  if ([...conversion.tasks.values()].some(({ type }) => type === 'SIMPLE')) {
+  if ([...conversion.tasks.values()].some(({ type }) => type === 'SIMPLE' || type === 'DO_WHILE')) {
     conversion.note(
-      'It had no time limit. Its workers now have 30s while a caller waits, and 1h otherwise, unless you set `timeout`.',
+      'It had no time limit. It now has 30s while a caller waits, and 1h otherwise, unless you set `timeout`.',
     );
   }
   return 0;

@@ -20,12 +20,12 @@ test('one definition goes to stdout with every digit, and its notes to stderr', 
 });
 
 test('a list is written as far as it can be, and nothing else is touched', async () => {
-  const list = [workflow('good'), workflow('manual', 'HUMAN'), workflow('../outside'), workflow('edited')];
+  const list = [workflow('good'), workflow('manual', 'DYNAMIC'), workflow('../outside'), workflow('edited')];
   const cwd = scratchFolder({ 'in.json': JSON.stringify(list), 'out/edited.json': 'mine' });
   const { code, stdout, stderr } = await importIn(cwd, '--out', 'out');
   expect([code, stdout]).toEqual([1, 'Wrote 1 of 4 definitions to out.\n']);
   expect(stderr).toMatch(
-    /refused: manual, task only: .*HUMAN.*\nrefused: \.\.\/outside: .*name.*\nrefused: edited: .*holds something else/,
+    /refused: manual, task only: .*DYNAMIC.*\nrefused: \.\.\/outside: .*name.*\nrefused: edited: .*holds something else/,
   );
   expect([readdirSync(cwd), readdirSync(join(cwd, 'out'))]).toEqual([
     ['in.json', 'out'],

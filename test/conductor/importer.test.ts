@@ -17,11 +17,15 @@ test.each(names)('%s converts to its pair', async (name) => {
 });
 
 test.each([
-  ['DO_WHILE', task('t', 'DO_WHILE')],
+  ['JSON_JQ_TRANSFORM', task('t', 'JSON_JQ_TRANSFORM')],
+  ['loopCondition', task('t', 'DO_WHILE', { items: [1] }, { loopOver: [task('n', 'NOOP')] })],
+  ['optional', task('t', 'DO_WHILE', {}, { optional: true })],
+  ['stream()', task('t', 'INLINE', { expression: 'if ($.list) { $.list.stream().count(); }' })],
+  ['failedWorkflow has', worker({ v: '${workflow.input.failedWorkflow.tasks}' })],
   ['permissive', worker({}, { permissive: true })],
   ['asyncComplete', worker({}, { asyncComplete: true })],
   ['environment variable', worker({ key: '${API_KEY}' })],
-  ['workflow.variables', worker({ v: '${workflow.variables.v}' })],
+  ['workflow.createTime', worker({ v: '${workflow.createTime}' })],
   ['only its output', worker({ v: '${t.status}' })],
   ['no task has that reference name', worker({ v: '${nobody.output.v}' })],
   ['within another', worker({ v: '${workflow.input.${workflow.input.key}}' })],
@@ -34,7 +38,9 @@ test.each([
   ['python', task('t', 'INLINE', { evaluatorType: 'python', expression: '1' })],
   ['Java', task('t', 'LAMBDA', { scriptExpression: 'return java.util.UUID.randomUUID();' })],
   ['cannot be parsed', task('t', 'LAMBDA', { scriptExpression: '}); (function () {' })],
-  ['signal', task('t', 'WAIT')],
+  ['both', task('t', 'WAIT', { duration: '1s', until: '2030-01-01' })],
+  ['must read like', task('t', 'WAIT', { until: '2030-01-01 09:00 IST' })],
+  ['must read like', task('t', 'WAIT', { duration: '5ms' })],
   ['sqs:', task('t', 'EVENT', {}, { sink: 'conductor' })],
   ['cache-refresh', task('t', 'CACHE_TASK', { 'cache-key': 'k', 'cache-refresh': { hours: 1 } })],
   ['JOIN', task('t', 'FORK_JOIN')],
@@ -50,12 +56,36 @@ test("a branch that reads its sibling's output is refused", () => {
   ]);
 });
 
+const setting = (ref, values) => task(ref, 'SET_VARIABLE', values);
+const forking = (ref) => [task(ref, 'FORK_JOIN_DYNAMIC', { forkTaskInputs: [1] }), task(`${ref}_join`, 'JOIN')];
+
+test.each([
+  ['two writes of a variable', [setting('a', { v: 1 })], [setting('t', { v: 2 })]],
+  ['a read and a write', [task('a', 'SIMPLE', { all: '${workflow.variables}' })], [setting('t', { v: 2 })]],
+  ['two dynamic forks', forking('a'), forking('t')],
+])('a race between branches is refused: %s', (_, ...forkTasks) => {
+  const { refusals } = importTasks([task('f', 'FORK_JOIN', {}, { forkTasks }), task('j', 'JOIN')]);
+  expect(refusals).toContainEqual(remark('t', 'at the same time'));
+});
+
+test('a DO_WHILE within another is refused', () => {
+  const loop = (ref, inner) => task(ref, 'DO_WHILE', {}, { loopCondition: 'false', loopOver: [inner] });
+  expect(importTasks([loop('outer', loop('t', task('n', 'NOOP')))]).refusals).toEqual([remark('t', 'within another')]);
+});
+
+test("a taskDefinition with no retryCount has Conductor's three retries, a minute apart", () => {
+  const read = task('r', 'HTTP', { uri: 'https://a.example' }, { taskDefinition: { name: 'r' } });
+  const { text, notes } = importTasks([read, worker({}, { taskDefinition: { name: 't' } })]);
+  expect(JSON.parse(text).steps[0].retry).toMatchObject({ attempts: 4, delay: '1m' });
+  expect(notes).toContainEqual(remark('t', 'it was 3'));
+});
+
 test('every refusal is reported at once', () => {
   const decision = task(
     'd',
     'SWITCH',
     {},
-    { evaluatorType: 'python', expression: '1', defaultCase: [task('h', 'HUMAN')] },
+    { evaluatorType: 'python', expression: '1', defaultCase: [task('h', 'DYNAMIC')] },
   );
   const { refusals } = importTasks([decision, worker({ v: '${h.output}' }), task('t', 'NOOP')], {
     failureWorkflow: '$workflow.input.f',
@@ -63,7 +93,7 @@ test('every refusal is reported at once', () => {
   expect(refusals).toEqual([
     remark(undefined, 'failureWorkflow'),
     remark('d', 'python'),
-    remark('h', 'HUMAN'),
+    remark('h', 'DYNAMIC'),
     remark('t', 'same reference name'),
   ]);
 });

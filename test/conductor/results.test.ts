@@ -1,43 +1,8 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { host } from '../../src/access/caller.ts';
-import { parseConfig } from '../../src/config/load.ts';
-import { jsonRequest } from '../../src/engine/message/messages.ts';
-import { createService } from '../../src/service/create-service.ts';
-import { mockUpstream, respond } from '../support/mock-upstream.ts';
-import { importAll, readFixture, task } from './support.ts';
-
-/** Imports a fixture and registers it, beside the workflows that the fixtures name. */
-async function register(name, routes = {}, written = readFixture(`${name}.conductor.json`)) {
-  const upstream = await mockUpstream({ '/desk': {}, ...routes });
-  const service = await createService({ config: parseConfig({}) });
-  onTestFinished(() => service.close());
-  const source = written.replaceAll('https://library.example.com', upstream.url);
-  const tell = {
-    id: 'tell',
-    type: 'http',
-    target: { url: `${upstream.url}/desk`, method: 'POST' },
-    input: { body: '${context}' },
-  };
-  await service.workflows.save(host, 'tell-desk', JSON.stringify({ steps: [tell] }));
-  await service.workflows.save(
-    host,
-    'echo',
-    importAll({ tasks: [{ taskReferenceName: 'n', type: 'NOOP' }], outputParameters: { got: '${workflow.input}' } })[0]
-      .text,
-  );
-  await service.workflows.save(host, name, importAll(JSON.parse(source))[0].text);
-  return {
-    service,
-    calls: (path) => upstream.calls.filter((call) => call.path === path),
-    async run(input, headers = {}) {
-      const request = jsonRequest(input);
-      Object.assign(request.headers, headers);
-      const reply = await service.execution.execute({ caller: host, name, request });
-      await service.backgroundIdle();
-      return { status: reply.status, body: JSON.parse(String(reply.body)), runId: reply.headers['bridge-run-id'] };
-    },
-  };
-}
+import { respond } from '../support/mock-upstream.ts';
+import { imported, LIBRARY, register } from './running.ts';
+import { choose, importAll, inline, task } from './support.ts';
 
 test('HTTP tasks: substitution, retries, an optional task and outputs', async () => {
   const member = { id: 7, name: 'Ada', books: [{ title: 'A', late: true }, { title: 'B' }] };
@@ -103,7 +68,7 @@ test.each([
   const reply = await run(input);
   expect(reply).toMatchObject({ status: 422, body });
   expect(calls('/desk').map((call) => call.json)).toEqual([
-    { ...input, workflowId: reply.runId, reason: expect.stringContaining(reason) },
+    expect.objectContaining({ ...input, workflowId: reply.runId, reason: expect.stringContaining(reason) }),
   ]);
 });
 
@@ -174,5 +139,102 @@ test('a timeout starts failureWorkflow', async () => {
   };
   const { run, calls } = await register('w', {}, JSON.stringify(definition));
   expect((await run({})).status).toBe(422);
-  expect(calls('/desk')[0].json.reason).toContain('timeout');
+  expect(calls('/desk')[0].json).toMatchObject({
+    reason: expect.stringContaining('timeout'),
+    failureStatus: 'TIMED_OUT',
+    failureTaskId: 'slow',
+  });
+});
+
+test('a failure workflow learns which task failed, and in which run', async () => {
+  const forkTasks = [[task('idle', 'SIMPLE')], [task('look-up', 'HTTP', { uri: `${LIBRARY}/nothing` })]];
+  const tasks = [task('f', 'FORK_JOIN', {}, { forkTasks }), task('j', 'JOIN')];
+  const { run, calls } = await imported({ tasks, failureWorkflow: 'tell-desk' });
+  const { runId } = await run({ n: 1 });
+  expect(calls('/desk')[0].json).toMatchObject({
+    failureStatus: 'FAILED',
+    failureTaskId: 'look-up',
+    failedWorkflow: { workflowId: runId, workflowName: 'w', input: { n: 1 }, failedReferenceTaskNames: ['look-up'] },
+  });
+});
+
+test.each([
+  ['{ "a": 1.50 }', '{ "a": 1.50 }'],
+  ['not JSON', 'not JSON'],
+  [{ a: ['é'] }, '{"a":["é"]}'],
+  [7, '7'],
+  [null, ''],
+])('an HTTP body of %j is sent as %j', async (body, text) => {
+  const tasks = [task('h', 'HTTP', { uri: `${LIBRARY}/desk`, method: 'POST', body: '${workflow.input.body}' })];
+  const { run, calls } = await imported({ tasks });
+  await run({ body });
+  expect(calls('/desk').map((call) => call.text)).toEqual([text]);
+  if (text) expect(calls('/desk')[0].headers['content-type']).toBe('application/json');
+});
+
+test('inputTemplate fills in null, in a task and in the workflow', async () => {
+  const parameters = { a: '${workflow.input.a}', b: null, c: '${workflow.input.c}', d: '${workflow.input.d}' };
+  const taskDefinition = { inputTemplate: { a: ['spare'], b: '${workflow.input.c}', c: true, e: 5 } };
+  const tasks = [task('s', 'INLINE', { ...parameters, expression: '$' }, { taskDefinition })];
+  const { run } = await imported({ tasks, inputTemplate: { d: '${as written}' } });
+  expect((await run({ c: false, d: null })).body.result).toEqual({
+    a: ['spare'],
+    b: false,
+    c: false,
+    d: '${as written}',
+    e: 5,
+  });
+});
+
+test.each([
+  [true, '_again_job_0'],
+  [false, '_job_0'],
+])("a dynamic fork's tasks have its name in theirs only after another has run: %s", async (first, name) => {
+  const fork = (ref) => [
+    task(ref, 'FORK_JOIN_DYNAMIC', {
+      forkTaskName: 'job',
+      forkTaskWorkflow: 'echo',
+      forkTaskInputs: '${workflow.input.list}',
+    }),
+    task(`${ref}_join`, 'JOIN'),
+  ];
+  const { run } = await imported({
+    tasks: [choose('first', '${workflow.input.first}', { true: fork('once') }), ...fork('again')],
+  });
+  expect(Object.keys((await run({ first, list: [{}] })).body)).toEqual([name]);
+});
+
+test('a JOIN leaves out empty outputs, and a WAIT has one', async () => {
+  const forkTasks = [[inline('full', '1')], [task('pause', 'WAIT', { duration: '0s' })]];
+  const tasks = [task('f', 'FORK_JOIN', {}, { forkTasks }), task('j', 'JOIN', {}, { joinOn: ['full', 'pause'] })];
+  const { run } = await imported({ tasks, outputParameters: { joined: '${j.output}', paused: '${pause.output}' } });
+  expect((await run({})).body).toEqual({ joined: { full: { result: 1 } }, paused: {} });
+});
+
+test.each([
+  ['$.list.get(1).get("n")', 2],
+  ['if ($.list.size() > 1) { $.get("shelf").size; }', 'large'],
+  ['[$.list.isEmpty(), $.shelf.containsKey("size"), $.shelf.keySet().contains("get")]', [false, true, false]],
+  ['$.list.add(3); $.list.remove(0); $.shelf.put("n", 1); [$.list, $.shelf]', [[{ n: 2 }, 3], { size: 'large', n: 1 }]],
+  ['var seen = []; for (var key in $.list.get(0)) seen.push(key); seen', ['n']],
+  ['try { $.list.get(2); } catch (error) { "thrown"; }', 'thrown'],
+  ['var own = { equals: () => new Map([[1, 2]]).get(1) }; own.equals()', 2],
+])("a script has Java's list and map methods: %s", async (expression, result) => {
+  const { run } = await imported({
+    tasks: [inline('s', expression, { list: [{ n: 1 }, { n: 2 }], shelf: { size: 'large' } })],
+  });
+  expect((await run({})).body).toEqual({ result });
+});
+
+test('with no outputParameters, the reply after a fork is that of the last task to start', async () => {
+  const ending = (...forkTasks) => ({
+    tasks: [task('f', 'FORK_JOIN', {}, { forkTasks }), task('j', 'JOIN', {}, { joinOn: ['a', 'b'] })],
+  });
+  const [a, b, c, d] = ['a', 'b', 'c', 'd'].map((ref) => inline(ref, `'${ref}'`));
+  const replyOf = async (definition) => (await (await imported(definition)).run({})).body;
+  expect(await replyOf(ending([a], [b]))).toEqual({ a: { result: 'a' }, b: { result: 'b' } });
+  expect(await replyOf(ending([c, a], [b]))).toEqual({ result: 'a' });
+  expect(importAll(ending([c, a], [d, b]))[0].notes).toEqual([
+    { task: 'j', message: expect.stringContaining('start last') },
+  ]);
 });

@@ -17,3 +17,11 @@ export const task = (ref, type, inputParameters = {}, more = {}) => ({
   inputParameters,
   ...more,
 });
+
+export const inline = (ref, expression, input = {}) => task(ref, 'INLINE', { ...input, expression });
+
+export const choose = (ref, on, decisionCases, defaultCase = []) =>
+  task(ref, 'SWITCH', { on }, { evaluatorType: 'value-param', expression: 'on', decisionCases, defaultCase });
+
+export const repeat = (ref, loopCondition, loopOver, input = {}, more = {}) =>
+  task(ref, 'DO_WHILE', input, { loopCondition, loopOver, ...more });

@@ -1,7 +1,8 @@
 import type { JsonObject } from '../../data/json.ts';
+import { stringLiteral } from '../code.ts';
 import type { Conversion, Task } from '../conversion.ts';
 import { asList, compact } from '../fields.ts';
-import { stringLiteral, toCode } from '../substitution.ts';
+import { toCode } from '../substitution.ts';
 import { returnCompletionValue, scriptSteps } from './scripts.ts';
 
 /** SWITCH and DECISION: a step that works out the case as text, then a `switch` on it. */
@@ -13,7 +14,7 @@ export function convertDecision(task: Task, conversion: Conversion): JsonObject[
   conversion.markRun(task.ref);
   const written = Object.entries(fields.object('decisionCases').rest());
   const branches = [fields.list('defaultCase'), ...written.map(([key, tasks]) => asList(tasks, `The case "${key}"`))];
-  const [otherwise = [], ...chosen] = conversion.convertBranches(branches, { isFork: false, isLast });
+  const [otherwise = [], ...chosen] = conversion.convertBranches(branches, { isFork: false, isLast }).converted;
 
   // Where no task runs, the last output is the decision's own.
   const nothing = (): JsonObject[] => [{ id: conversion.newId(`${id}_none`), type: 'transform', value: `\${${id}}` }];

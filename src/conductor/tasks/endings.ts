@@ -1,11 +1,11 @@
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { startFailureWorkflow } from '../failing.ts';
+import { causedBy, startFailureWorkflow } from '../failing.ts';
 import { compact, Refusal } from '../fields.ts';
 import { isLonePlaceholder, toCode, toLiteral, toText, toValue } from '../substitution.ts';
 
 const STATUSES = ['COMPLETED', 'FAILED', 'FAILED_WITH_TERMINAL_ERROR', 'TERMINATED'];
-const WHOLE_OBJECT = /^\$\{(?:workflow\.input|[^.]+\.output)\}$/;
+const WHOLE_OBJECT = /^\$\{(?:workflow\.(?:input|variables)|[^.]+\.output)\}$/;
 
 export function convertTerminate(task: Task, conversion: Conversion): JsonObject[] {
   const output = task.input.take('workflowOutput');
@@ -48,7 +48,7 @@ function ending(
   if (status === 'COMPLETED') return [compact({ ...step, status: 'completed', response: { body: body ?? {} } })];
   const failing = compact({ ...step, response: body === undefined ? undefined : { status: 422, body } });
   if (status !== 'TERMINATED')
-    return [...startFailureWorkflow(id, toCode(reason ?? '', conversion), conversion), failing];
+    return [...startFailureWorkflow(id, causedBy(ref, toCode(reason ?? '', conversion)), conversion), failing];
   conversion.note('TERMINATED becomes failed. It still starts no failureWorkflow.');
   return [failing];
 }

@@ -3,7 +3,8 @@ import { formatOf } from '../../data/media-type.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import type { Conversion, Task } from '../conversion.ts';
 import { compact, type Fields, Refusal } from '../fields.ts';
-import { isLonePlaceholder, toLiteral, toOptional, toText } from '../substitution.ts';
+import { isLonePlaceholder, toCodeOrQuery, toLiteral, toOptional, toText } from '../substitution.ts';
+import { OPEN_WAIT_MS } from './waits.ts';
 
 const READS = ['GET', 'HEAD', 'OPTIONS'];
 const FIXED_ORIGIN = /^https?:\/\/[^/?#$]+(?:[/?#]|$)/i;
@@ -34,7 +35,7 @@ export function convertHttp(task: Task, conversion: Conversion): JsonObject[] {
     input: convertMessage(request, isRead, conversion),
     output: OUTPUT,
     ...task.settings,
-    ...convertAttempts(task, request.count('readTimeOut'), isRead),
+    ...convertAttempts(task, request.count('readTimeOut'), isRead, conversion),
   });
   conversion.noteUnread(request);
   return [step];
@@ -55,38 +56,62 @@ function convertUri(uri: string, conversion: Conversion): string {
 function convertMessage(request: Fields, isRead: boolean, conversion: Conversion): JsonObject {
   const written = Object.entries(request.object('headers').rest());
   const header = (name: string): Json | undefined => written.find(([key]) => key.toLowerCase() === name)?.[1];
-  const body = isRead ? undefined : toOptional(request.take('body') ?? null, conversion);
   const accept = request.text('accept') ?? 'application/json';
   const contentType = request.text('contentType') ?? 'application/json';
+  const { body, format } = convertBody(
+    isRead ? undefined : request.take('body'),
+    scalarText(header('content-type')) ?? contentType,
+    conversion,
+  );
   const defaults = compact({
     Accept: header('accept') === undefined ? accept : undefined,
     'Content-Type': header('content-type') === undefined && body !== undefined ? contentType : undefined,
   });
   const headers = [...Object.entries(defaults), ...written].map(([key, value]) => [key, toOptional(value, conversion)]);
-  return compact({
-    headers: compact(Object.fromEntries(headers)),
-    body,
-    format:
-      body === undefined
-        ? undefined
-        : bodyFormat(request.take('body'), scalarText(header('content-type')) ?? contentType),
-  });
+  return compact({ headers: compact(Object.fromEntries(headers)), body, format });
 }
 
 /** Conductor sends a body that is text as it stands, whatever its Content-Type. */
-function bodyFormat(body: Json | undefined, contentType: string): string | undefined {
+function convertBody(
+  written: Json | undefined,
+  contentType: string,
+  conversion: Conversion,
+): { body?: Json; format?: string } {
+  if (written === undefined) return {};
   const format = formatOf(toLiteral(contentType, 'The Content-Type'));
-  if (format === 'json') return typeof body === 'string' && !isLonePlaceholder(body) ? 'text' : undefined;
-  if (typeof body === 'string') return 'text';
-  if (format === 'form' && isJsonObject(body)) return 'form';
+  if (isLonePlaceholder(written) && format === 'json') {
+    const found = toCodeOrQuery(written, conversion);
+    return {
+      body: `\${${conversion.prepare('body', `\${${found} == null ? null : text(${found})}`)}?}`,
+      format: 'text',
+    };
+  }
+  const body = toOptional(written, conversion);
+  if (body === undefined) return {};
+  if (typeof written === 'string') {
+    const hasValues = written.replaceAll('$${', '').includes('${');
+    if (format && format !== 'text' && hasValues && !isLonePlaceholder(written))
+      conversion.note('Each value in the text of "body" is now escaped for its place, so it cannot add fields.');
+    return { body, format: 'text' };
+  }
+  if (format === 'json') return { body };
+  if (format === 'form' && isJsonObject(written)) return { body, format };
   throw new Refusal(`A body that is not text cannot be sent as ${contentType}.`);
 }
 
 /** Conductor tries a task again after any failure, and its time limits are for one attempt. */
-function convertAttempts(task: Task, readTimeoutMs: number, isRead: boolean): Record<string, Json | undefined> {
+function convertAttempts(
+  task: Task,
+  readTimeoutMs: number,
+  isRead: boolean,
+  conversion: Conversion,
+): Record<string, Json | undefined> {
   const limits = [readTimeoutMs, task.timeoutMs].filter((limit) => limit > 0);
   const timeout = limits.length > 0 ? formatDuration(Math.min(...limits)) : undefined;
   if (!isRead || task.retry.count === 0) return { timeout };
+  const { count, delayMs, doubles } = task.retry;
+  if (delayMs > 0 && count > 1 && !doubles) conversion.note('The delay between its attempts now doubles each time.');
+  conversion.waitsMs += Math.min(delayMs * 2 ** Math.min(count, 32), OPEN_WAIT_MS);
   const delay = task.retry.delayMs > 0 ? formatDuration(task.retry.delayMs) : undefined;
   return {
     timeout: undefined,

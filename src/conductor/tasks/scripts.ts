@@ -1,10 +1,12 @@
 import { type Program, parse } from 'acorn';
 import type { JsonObject } from '../../data/json.ts';
 import { messageOf } from '../../values/errors.ts';
+import { stringLiteral } from '../code.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { failRun } from '../failing.ts';
+import { causedBy, failRun } from '../failing.ts';
 import { Refusal } from '../fields.ts';
-import { stringLiteral, toLiteral, toValue } from '../substitution.ts';
+import { toLiteral, toValue } from '../substitution.ts';
+import { javaMethodsFor } from './java-methods.ts';
 
 const JAVA = /\b(?:Java\.(?:type|from|to|extend)\b|javax?\.[a-z]+\.[A-Za-z]|Packages\.)/;
 
@@ -35,12 +37,18 @@ export function returnCompletionValue(evaluator: string, script: string): string
   return `${before && `${before}${/[;}]$/.test(before) ? '' : '\n;'}\n`}return ${script.slice(last.start)}`;
 }
 
-/** Runs a function body with `$` as its input; `output` is JavaScript that shapes its `result`. */
-export function scriptSteps(task: Task, body: string, output: string, conversion: Conversion): JsonObject[] {
+/** Runs a function body with `$` as its input, to which `more` adds; `output` is JavaScript that shapes its `result`. */
+export function scriptSteps(
+  task: Task,
+  body: string,
+  output: string,
+  conversion: Conversion,
+  more: JsonObject = {},
+): JsonObject[] {
   const { id, ref, settings } = task;
-  const input = toValue(task.input.rest(), conversion);
+  const input = { ...(toValue(task.input.rest(), conversion) as JsonObject), ...more };
   // With `const`, a script that sets `result` without declaring it would throw.
-  const code = `var result = (function ($) {\n${body}\n})(input);\ndata = ${output};`;
+  const code = `${javaMethodsFor(body)}var result = (function ($) {\n${body}\n})(input);\ndata = ${output};`;
   if (!settings.optional && conversion.failureWorkflow === undefined)
     return [{ id, type: 'script', input, code, ...settings }];
   // Neither `optional` nor `catch` takes a script's error, so the script must catch it.
@@ -52,7 +60,7 @@ export function scriptSteps(task: Task, body: string, output: string, conversion
     ...settings,
   };
   if (settings.optional) return [script];
-  const children = failRun(id, stringLiteral(`The script of ${ref} threw an error.`), conversion);
+  const children = failRun(id, causedBy(ref, stringLiteral(`The script of ${ref} threw an error.`)), conversion);
   const check = {
     id: conversion.newId(`${id}_check`),
     type: 'switch',

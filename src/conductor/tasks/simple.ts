@@ -1,5 +1,4 @@
 import type { JsonObject } from '../../data/json.ts';
-import { formatDuration, parseDuration } from '../../data/quantities.ts';
 import type { Conversion, Task } from '../conversion.ts';
 import { Refusal } from '../fields.ts';
 import { isLonePlaceholder, toCode, toLiteral, toText, toValue } from '../substitution.ts';
@@ -16,23 +15,19 @@ export function convertNoop({ id, input }: Task): JsonObject[] {
   return [{ id, type: 'transform', value: {} }];
 }
 
-export function convertWait({ id, input }: Task, conversion: Conversion): JsonObject[] {
-  const written = input.text('duration');
-  if (written === undefined || input.isSet('until'))
-    throw new Refusal('Only a WAIT with a duration can be converted, not one for a signal or a date.');
-  const milliseconds = parseDuration(
-    toLiteral(written, 'The duration')
-      .toLowerCase()
-      .replace(/\s/g, '')
-      .replace(/(?<=\d)(days?|hours?|hrs?|minutes?|mins?|seconds?|secs?)/g, (unit) => unit.charAt(0)),
-  );
-  if (milliseconds === undefined) throw new Refusal('"duration" must read like 1d 2h 3m 4s.');
-  return [waitStep(id, milliseconds, conversion)];
-}
-
-export function waitStep(id: string, milliseconds: number, conversion: Conversion): JsonObject {
-  conversion.waitsMs += milliseconds;
-  return { id, type: 'wait', duration: formatDuration(milliseconds) };
+export function convertSetVariable({ id, input }: Task, conversion: Conversion): JsonObject[] {
+  const { variables } = conversion;
+  const written = input.rest();
+  const changes = conversion.newId(`${id}_changes`);
+  const all = conversion.newId(`${id}_all`);
+  const steps: JsonObject[] = [
+    { id: changes, type: 'transform', value: toValue(written, conversion) },
+    { id: all, type: 'transform', value: `\${merge(${variables.code}, ${changes})}` },
+    { id, type: 'transform', value: {} },
+  ];
+  for (const name of Object.keys(written)) variables.access(name, true);
+  variables.candidates = [all];
+  return steps;
 }
 
 export function convertEvent({ id, fields, input, settings }: Task, conversion: Conversion): JsonObject[] {

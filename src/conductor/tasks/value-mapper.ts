@@ -1,7 +1,8 @@
 import type { Json, JsonObject } from '../../data/json.ts';
+import { stringLiteral } from '../code.ts';
 import type { Conversion, Task } from '../conversion.ts';
 import { Fields, Refusal } from '../fields.ts';
-import { stringLiteral, toCode, toValue } from '../substitution.ts';
+import { toCode, toValue } from '../substitution.ts';
 
 type Method = (text: string, args: string[]) => string;
 
