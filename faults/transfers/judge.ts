@@ -31,7 +31,7 @@ export function untruths(bank, transfer, run, letters) {
 
 /** What a person on call does next about a run that needs attention, having looked at the books. */
 export function remedyFor(bank, run, transfer) {
-  // Only an unclear redelivery never reached the bank, and no two messages here are equal.
+  // Only an unclear redelivery belongs to no transfer, and no two messages here are equal.
   if (!transfer) return ['dismiss', { note: 'A redelivery.' }];
   const [step] = run.uncertain ?? [];
   if (step === undefined) return ['cancel', {}];

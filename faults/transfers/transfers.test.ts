@@ -24,20 +24,20 @@ describe.each(places)('transfers on $store', ({ store, place }) => {
     await stop(PATIENCE_MS);
 
     const [bridge] = live;
-    const letters = new Set();
-    const runIdsOf = ({ name }) => [
-      ...new Set(bank.calls.filter(({ json }) => json.name === name).map(({ query }) => query.run)),
-    ];
+    /** The run id on each dead letter, by its transfer's name. */
+    const letters = new Map();
+    // A run whose timeout passes while its instance is frozen may never reach the bank.
+    const runIdsOf = ({ name, reply }) => {
+      const atBank = bank.calls.filter(({ json }) => json.name === name).map(({ query }) => query.run);
+      return [...new Set([...atBank, letters.get(name), reply?.headers['bridge-run-id']])].filter(Boolean);
+    };
     await eventually(async () => {
-      const reached = new Set(bank.calls.map(({ json }) => json.name));
+      for (const { body, headers } of await rabbit.read(queues.dead))
+        letters.set(JSON.parse(body).name, JSON.parse(headers['bridge-failure']).runId);
       expect(
-        transfers.filter(({ name }) => !reached.has(name)),
+        transfers.filter((each) => runIdsOf(each).length === 0),
         'transfers that were lost',
       ).toEqual([]);
-      await expectRest(bridge);
-    });
-    await eventually(async () => {
-      for (const { body } of await rabbit.read(queues.dead)) letters.add(JSON.parse(body).name);
       const ended = await allRuns(bridge);
       const isOwedLetter = (transfer) =>
         transfer.way.startsWith('message') && ended.get(runIdsOf(transfer)[0]).state !== 'completed';
@@ -127,6 +127,10 @@ function report({ store, bank, faults, runs, runOf }) {
     table[way][attention ? `person, ${workflow}` : state === 'completed' ? 'made' : 'undone']++;
     table[way].requests += requests;
   }
+  const reached = new Set(bank.calls.map(({ json }) => json.name));
+  const unsent = [...runOf]
+    .filter(([{ name }]) => !reached.has(name))
+    .map(([{ name }, { error }]) => `${name}: ${error?.code}`);
   const ofTransfers = new Set(runOf.values());
   const sent = {
     requests: bank.calls.length,
@@ -137,6 +141,7 @@ function report({ store, bank, faults, runs, runOf }) {
   console.log(`${runOf.size} transfers on ${store}, SEED=${SEED}`, {
     faults,
     bank: sent,
+    'never reached the bank': unsent,
     'unclear redeliveries': [...runs.values()].filter((run) => run.attention && !ofTransfers.has(run)).length,
   });
   console.table(table);
