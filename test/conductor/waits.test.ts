@@ -6,7 +6,7 @@ const waitStepOf = (input) =>
   JSON.parse(importAll({ tasks: [task('w', 'WAIT', input)] })[0].text).steps.find(({ type }) => type === 'wait');
 
 test('a duration may be spelled out', () => {
-  expect(waitStepOf({ duration: '1 Day 2hrs 3 min 4s' }).duration).toBe('1d2h3m4s');
+  expect(waitStepOf({ duration: '1 Day 2hrs 3 min 4s' }).duration).toBe(`${((24 + 2) * 60 + 3) * 60 + 4}s`);
 });
 
 test.each([
