@@ -11,6 +11,7 @@ import type { Sandbox } from '../engine/ports/sandbox.ts';
 import { RootRun } from '../engine/run/root-run.ts';
 import { StartError } from '../failure/start-error.ts';
 import { workflowName } from '../registry/definition-files.ts';
+import { footprintOf } from '../runs/footprint.ts';
 import { createCompiler } from '../service/create-compiler.ts';
 import { createMemoryCache } from '../service/memory-cache.ts';
 import type { Extension } from '../service/plugins/load-plugins.ts';
@@ -52,6 +53,7 @@ export async function* runTestFile(
   const compiler = createCompiler(names, limits, extensions);
   const workflow = await compileWithCalled(await definitionPath(path, tests), compiler, config.workflows, compiled);
   const workflows = { find: (name: string) => compiled.get(name) };
+  const { awaits } = await footprintOf(workflow, workflows);
 
   async function runCase(testCase: TestFile['cases'][number]): Promise<Mismatch[]> {
     const { request, caller, background, taskToDomain, expect } = testCase;
@@ -59,7 +61,7 @@ export async function* runTestFile(
     if (problem) return [{ path: ['request', 'path'], message: problem }];
     const world = new CannedWorld(testCase, baseUrls, sandbox);
     const ports = { ...world.ports, workflows, cache: createMemoryCache(limits.cacheSize) };
-    const options = { caller, unattended: background, taskToDomain, observer: world.clock };
+    const options = { caller, unattended: background, taskToDomain, awaits, observer: world.clock };
     const result = await new RootRun(workflow, toRunRequest(request, workflow), options, { ports, limits, secrets })
       .result;
     return judge(expect, result, world);

@@ -22,9 +22,10 @@ export class Branch {
   tracePosition: number | undefined;
   /** The nearest part of the run that the journal may fold. */
   section: Section | undefined;
+  /** How many effects it has named. */
+  effectCount = 0;
   readonly #handler: HaltHandler | undefined;
   #path: string | undefined;
-  #effects = 0;
 
   constructor(parent: Branch | undefined, label: string, handler?: HaltHandler) {
     this.parent = parent;
@@ -42,7 +43,7 @@ export class Branch {
 
   /** The name of its next effect: a read (`r`), or a write (`w`). */
   nextName(kind: 'r' | 'w'): string {
-    return `${this.path}#${kind}${this.#effects++}`;
+    return `${this.path}#${kind}${this.effectCount++}`;
   }
 
   /**

@@ -37,6 +37,8 @@ export interface Names {
 /** What a run of a workflow can touch. It decides whether the run keeps a journal, and what of its request is stored. */
 export interface Footprint {
   readonly children: readonly ChildWorkflow[];
+  /** It has a step that waits for a signal. */
+  readonly awaits: boolean;
   /** The most writes that one run can make: none, one, or any larger number for more than one. */
   countWrites(writesOf: (called: ChildWorkflow) => number): number;
   /** The connections that it names, and the origins written in its other URLs. */

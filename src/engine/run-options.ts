@@ -36,6 +36,10 @@ export interface RunOptions {
   /** How many `call` and `start` steps lead to this run. */
   depth?: number;
   taskToDomain?: TaskDomains;
+  /** It, or a workflow that it calls, can wait for a signal. By default only its own steps are looked at. */
+  awaits?: boolean;
+  /** A step has begun to wait for a signal. Says whether the run now goes on without its caller. */
+  onAwait?(reply: Reply | undefined): boolean;
   /** The workflow's `allow` has been checked. */
   isAdmitted?: boolean;
   /** Of a run stored in format 1. */

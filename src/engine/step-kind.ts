@@ -93,6 +93,8 @@ export interface StepAction {
   readonly writesOnce?: boolean;
   /** The connection or origin that it waits on. */
   readonly upstream?: string;
+  /** It calls `StepContext.receive`. */
+  readonly awaits?: boolean;
   readonly child?: ChildWorkflow;
   /** Of its own lists of steps, one runs at most. */
   readonly runsOneBranch?: boolean;
@@ -176,6 +178,12 @@ export interface StepContext extends Scope {
   prepare<T>(perform: () => Awaitable<T>): Awaitable<T>;
   recall<T extends Json>(site: string, compute: () => T): T;
   sleep(milliseconds: number): Promise<void>;
+  /** Within an effect: waits before the attempt after the `made`th. The run may be put away meanwhile. */
+  beforeAttempt(made: number, milliseconds: number, cancellation: Cancellation): Promise<void>;
+  /** If the effect was left in such a wait: waits out the rest, and gives how many attempts it had made. */
+  resumeAttempts(cancellation: Cancellation): Promise<number> | undefined;
+  /** Waits for a signal. If none is there yet, a caller who is waiting gets `reply`, or else a 202. */
+  receive(key: string, reply: Reply | undefined): Promise<Json>;
   /**
    * Does something that cannot be taken back. If it fails, it is uncertain unless the Failure is marked `harmless`.
    * By default it gives JSON, and is never sent twice.

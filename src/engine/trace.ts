@@ -2,7 +2,7 @@ import type { Json } from '../data/json.ts';
 import type { FailureCode } from '../failure/codes.ts';
 import type { HeaderFields } from './ports/upstream.ts';
 
-export type RunState = 'queued' | 'running' | 'completed' | 'failed' | 'cancelled' | 'interrupted';
+export type RunState = 'queued' | 'running' | 'waiting' | 'completed' | 'failed' | 'cancelled' | 'interrupted';
 export type StepState = 'running' | 'completed' | 'failed' | 'skipped' | 'cancelled' | 'interrupted';
 
 export interface TracedError {

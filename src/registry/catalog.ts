@@ -8,6 +8,7 @@ export interface Catalog {
   find(name: string, version?: number): Workflow | undefined | Promise<Workflow | undefined>;
   /** `path` is as sent. Where only other methods have it, throws `method_not_allowed` with an `allow` member. */
   match(method: string, path: string): { workflow: Workflow; params: Record<string, string> } | undefined;
+  hasRoute(path: string): boolean;
   /** Whether the name is registered, valid or not. Unlike `all`, it compiles nothing. */
   has(name: string): boolean;
   /** The valid ones. Compiling thousands takes seconds, so other work goes on meanwhile. */

@@ -64,6 +64,10 @@ export class LiveCatalog implements Catalog {
     return workflow && { workflow, params: found.params };
   }
 
+  hasRoute(path: string): boolean {
+    return this.#routes.has(path);
+  }
+
   has(name: string): boolean {
     return this.#entries.has(name);
   }

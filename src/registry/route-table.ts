@@ -37,6 +37,10 @@ export class RouteTable {
     const allow = [...new Set(methods)].sort();
     throw new Failure('method_not_allowed', `This path takes ${allow.join(', ')}.`, { members: { allow } });
   }
+
+  has(path: string): boolean {
+    return this.#router.find(path) !== undefined;
+  }
 }
 
 function paramsOf(route: Routed, path: string): Record<string, string> {

@@ -6,6 +6,8 @@ import type { Catalog } from '../registry/catalog.ts';
 export interface RunFootprint {
   /** The most writes that it can make. Two stands for any number above one. */
   readonly writes: number;
+  /** It can wait for a signal. */
+  readonly awaits: boolean;
   readonly claims: Names;
   /** The connections and origins that it calls. */
   readonly upstreams: readonly string[];
@@ -54,6 +56,7 @@ function trace(root: Plan, lookUp: Lookup): RunFootprint {
   const claims = [...plans].map(({ footprint }) => footprint.claims);
   return {
     writes: countWrites([...called], lookUp),
+    awaits: [...called].some(({ footprint }) => footprint.awaits),
     claims: { all: claims.some(({ all }) => all), named: [...new Set(claims.flatMap(({ named }) => named))] },
     upstreams: [...new Set([...called].flatMap(({ footprint }) => footprint.upstreams))],
   };

@@ -6,6 +6,7 @@ import { needsPerson, type UnsettledWrite } from '../engine/trace.ts';
 import { Failure } from '../failure/failure.ts';
 import type { LiveCatalog } from '../registry/live-catalog.ts';
 import { hasEnded, type RunEnding, type RunRevision, type RunStore } from '../store/runs/run-store.ts';
+import type { SignalStore } from '../store/signals/signal-store.ts';
 import { conflict, EndedRun } from './ended-run.ts';
 import type { FoundRun } from './journalled-runs.ts';
 import { queueFull } from './keyed-runs.ts';
@@ -15,6 +16,7 @@ export interface InterventionParts {
   store: RunStore;
   catalog: Pick<LiveCatalog, 'findAccepted'>;
   history: RunHistory;
+  signalStore: Pick<SignalStore, 'dismiss'>;
   settings: JournalSettings;
   /** `limits.runsQueued`. */
   mostQueued: number;
@@ -71,6 +73,8 @@ export class Interventions {
   async dismiss(found: FoundRun, note: string | undefined, by: string | null): Promise<void> {
     const { attention, ending, state } = found.run;
     if (!attention) throw conflict('The run does not need attention.');
+    await this.#parts.signalStore.dismiss(found.run.id);
+    if (!hasEnded(state)) return this.#parts.history.recount();
     const journal = state === 'cancelled' ? 'erase' : undefined;
     await this.#revise(found, {
       attention: false,

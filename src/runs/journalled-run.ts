@@ -8,7 +8,7 @@ import type { RunHandle, RunResult } from '../engine/run-options.ts';
 import { causeOf } from '../failure/cause-of.ts';
 import type { Claim, RunOutcome, RunStore } from '../store/runs/run-store.ts';
 import type { Launcher, LaunchOptions } from './launcher.ts';
-import { continuesReply } from './replies.ts';
+import { continuesReply, waitingReply } from './replies.ts';
 import type { RunHistory } from './run-history.ts';
 import type { RunInput } from './run-input.ts';
 import { encodeResult, endingOf, failureOf } from './run-result.ts';
@@ -18,10 +18,12 @@ export interface JournalledRunParts {
   launcher: Launcher;
   history: RunHistory;
   settings: JournalSettings;
+  /** False for a store in memory, where putting a run away would save nothing. */
+  outlivesProcess: boolean;
   log: Log;
 }
 
-export type StartOptions = Pick<LaunchOptions, 'unattended' | 'timeout' | 'upstreams' | 'isQueued'>;
+export type StartOptions = Pick<LaunchOptions, 'unattended' | 'timeout' | 'upstreams' | 'awaits' | 'isQueued'>;
 
 /** One run that this instance has a claim on, from its start here until its end is stored or it is handed on. */
 export class JournalledRun {
@@ -36,6 +38,7 @@ export class JournalledRun {
   readonly #parts: JournalledRunParts;
   readonly #callerDeadline: number;
   #isAwaited: boolean;
+  #hasLeftCaller = false;
   #answer!: (reply: Reply) => void;
   #stopWaiting: (() => void) | undefined;
 
@@ -54,7 +57,9 @@ export class JournalledRun {
     const journal = new Journal(claim, parts.settings);
     this.#journal = journal;
     if (claim.isCancelled) journal.startsCancelled = true;
-    const launch = { ...options, id: claim.run.id, caller, depth, taskToDomain, undone, isAdmitted, journal };
+    journal.mayPutAway = () => parts.outlivesProcess && !this.#isAwaited;
+    const onAwait = (reply: Reply | undefined): boolean => this.#leaveCaller(reply);
+    const launch = { ...options, id: claim.run.id, caller, depth, taskToDomain, undone, isAdmitted, journal, onAwait };
     this.handle = parts.launcher.start(workflow, request, launch);
     claim.listen({ cancelled: () => this.handle.cancel(), lost: () => journal.lose(), stalled: () => this.#stalled() });
     this.done = this.handle.result.then((result) => this.#end(result));
@@ -68,13 +73,22 @@ export class JournalledRun {
   /** The caller has hung up. Unless another may come for the same run, it is cancelled if it has not written. */
   abandon(): void {
     this.#isAwaited = false;
-    if (this.#claim.run.key === undefined) this.handle.abandon();
+    if (this.#claim.run.key === undefined && !this.#hasLeftCaller) this.handle.abandon();
+    this.#journal.idleness.review();
   }
 
   /** Gives the run up for any instance to go on with, once its writes in flight have ended. */
   handOver(): void {
     if (this.#claim.mayBeStored) this.#journal.pause();
     else this.handle.cancel();
+  }
+
+  /** The run waits for a signal, and is in the background from here on. */
+  #leaveCaller(reply: Reply | undefined): boolean {
+    this.#isAwaited = false;
+    this.#hasLeftCaller = true;
+    this.#answer(waitingReply(this.#claim.run.id, reply));
+    return true;
   }
 
   #stalled(): void {
@@ -96,12 +110,15 @@ export class JournalledRun {
     const rest = this.#journal.close();
     const fields = { runId: claim.run.id, workflow: claim.run.workflow };
     try {
-      if (!claim.mayBeStored) {
+      if (!claim.mayBeStored && result.stop !== 'paused') {
         this.#answer(result.reply);
       } else if (result.stop === 'paused') {
         // The caller may look the run up at once, and its last results must be there when it does.
         if (claim.isStalled) this.#goOnAlone(result);
-        await claim.release(rest());
+        const { due } = this.#journal.stop ?? {};
+        const shown = (): string =>
+          encodeResult({ steps: result.trace.steps, earlierAttempts: this.#input.earlierAttempts });
+        await (due === undefined ? claim.release(rest()) : claim.putAway(rest(), due, shown()));
       } else if (result.stop === 'lost') {
         this.#parts.log.warn(fields, 'A run was taken from this instance, and goes on elsewhere');
       } else {

@@ -1,6 +1,7 @@
 import { backoff } from '../base/backoff.ts';
 import { type Cancellation, untilCancelled } from '../base/cancellation.ts';
 import { derivedId } from '../base/derived-id.ts';
+import { Roster } from '../base/roster.ts';
 import { pause } from '../base/waiting.ts';
 import type { Workflow } from '../engine/plan.ts';
 import { Failure } from '../failure/failure.ts';
@@ -21,7 +22,7 @@ const LOOKS = { first: 20, longest: 250 };
 export class JournalledRuns {
   readonly #parts: JournalledRunParts;
   /** An instance that lost a run can claim it again while its last write there is still ending. */
-  readonly #inHand = new Set<JournalledRun>();
+  readonly #inHand = new Roster<JournalledRun>();
   #leaving: 'none' | 'unattended' | 'all' = 'none';
 
   constructor(parts: JournalledRunParts) {
@@ -31,8 +32,7 @@ export class JournalledRuns {
   /** Throws `overloaded`, and then leaves the claim as it is. */
   start(claim: Claim, workflow: Workflow, input: RunInput, options: StartOptions): JournalledRun {
     const run = new JournalledRun(claim, workflow, input, options, this.#parts);
-    this.#inHand.add(run);
-    void run.done.then(() => this.#inHand.delete(run));
+    void run.done.then(this.#inHand.add(run));
     if (this.#mustLeave(run)) run.handOver();
     return run;
   }
@@ -68,13 +68,17 @@ export class JournalledRuns {
     });
   }
 
-  /** Waits for a run to end, on whichever instance. Undefined if `cancellation` strikes first, or the run is gone. */
-  async untilEnded(id: string, cancellation: Cancellation): Promise<FoundRun | undefined> {
+  /**
+   * Waits for a run to end, on whichever instance, or with `orWaiting` to be put away. Undefined if `cancellation` strikes
+   * first, or the run is gone.
+   */
+  async untilEnded(id: string, cancellation: Cancellation, orWaiting = false): Promise<FoundRun | undefined> {
     for (let looks = 1; !cancellation.reason; looks++) {
-      const here = [...this.#inHand].find(({ handle }) => handle.trace.id === id);
+      const here = this.#inHand.members().find(({ handle }) => handle.trace.id === id);
       if (here) await untilCancelled(here.done, cancellation).catch(() => {});
       const found = await this.#parts.store.get(id).catch(() => 'unknown' as const);
-      if (found !== 'unknown' && (!found || hasEnded(found.run.state))) return found;
+      if (found !== 'unknown' && (!found || hasEnded(found.run.state) || (orWaiting && found.run.state === 'waiting')))
+        return found;
       await pause(backoff(looks, LOOKS), cancellation);
     }
     return undefined;
@@ -83,11 +87,11 @@ export class JournalledRuns {
   /** From now on, hands over the runs that nobody waits for, or all of them. */
   handOver(which: 'unattended' | 'all'): void {
     this.#leaving = which;
-    for (const run of this.#inHand) if (this.#mustLeave(run)) run.handOver();
+    for (const run of this.#inHand.members()) if (this.#mustLeave(run)) run.handOver();
   }
 
   async idle(): Promise<void> {
-    while (this.#inHand.size > 0) await Promise.all(Array.from(this.#inHand, ({ done }) => done));
+    while (this.#inHand.size > 0) await Promise.all(this.#inHand.members().map(({ done }) => done));
   }
 
   #mustLeave(run: JournalledRun): boolean {

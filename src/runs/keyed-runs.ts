@@ -36,7 +36,7 @@ export interface KeyedRequest {
 export type KeyedOutcome =
   /** A new run, or the next attempt of one that left nothing standing. It is the asker's to start. */
   | { kind: 'claimed'; runId: string; claim: Claim; input: RunInput }
-  /** It is queued or running. */
+  /** It is queued, running or waiting. */
   | { kind: 'accepted'; runId: string }
   /** It may be stored, or it did not end in time. */
   | { kind: 'continues'; runId: string }
@@ -76,8 +76,9 @@ export class KeyedRuns {
       const wasInProgress = !hasEnded(found.run.state);
       if (wasInProgress && likeness === 'other') throw mismatch();
       if (wasInProgress && !whileWaiting) return { kind: 'accepted', runId };
-      const last = wasInProgress && whileWaiting ? await journalled.untilEnded(runId, whileWaiting) : found;
+      const last = wasInProgress && whileWaiting ? await journalled.untilEnded(runId, whileWaiting, true) : found;
       if (!last) return { kind: 'continues', runId };
+      if (!hasEnded(last.run.state)) return { kind: 'accepted', runId };
       // Another repeat has begun the next attempt meanwhile, perhaps with another request.
       if (last.run.request !== found.run.request) continue;
       const ended = await EndedRun.read(last, store, settings);

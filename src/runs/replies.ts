@@ -13,6 +13,13 @@ export function continuesReply(runId: string, written?: string[]): Reply {
   return located(problemReply(runContinues(), { runId, written }), runId);
 }
 
+/** For a caller whose run now waits for a signal. `own` is the `await` step's reply, if it has one. */
+export function waitingReply(runId: string, own?: Reply): Reply {
+  const reply = located(own ? { ...own, headers: {} } : jsonReply({ runId }, 202), runId);
+  Object.assign(reply.headers, own?.headers);
+  return reply;
+}
+
 export function replayed({ status, headers, body }: Reply): Reply {
   return { status, headers: { ...headers, 'idempotent-replayed': 'true' }, body };
 }

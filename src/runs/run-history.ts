@@ -3,12 +3,14 @@ import type { RunResult } from '../engine/run-options.ts';
 import { causeOf } from '../failure/cause-of.ts';
 import { stackFrames } from '../failure/stack-frames.ts';
 import type { RunStore } from '../store/runs/run-store.ts';
+import type { SignalStore } from '../store/signals/signal-store.ts';
 import type { TraceStore } from '../store/traces/trace-store.ts';
 import { encodeResult, endingOf } from './run-result.ts';
 
 export interface HistoryParts {
   store: RunStore;
   traces: TraceStore;
+  signals: Pick<SignalStore, 'expire'>;
   log: Log;
   /** `runs.keepFor` and `runs.keepFailed`. */
   keepFor: number;
@@ -93,9 +95,10 @@ export class RunHistory {
   }
 
   #expire(): void {
-    const { store, keepFor, keepFailed, log } = this.#parts;
+    const { store, signals, keepFor, keepFailed, log } = this.#parts;
     this.#sweep ??= store
       .expire(keepFor, keepFailed)
+      .then(() => signals.expire(keepFor))
       .catch((error) => log.warn(causeOf(error), 'Cannot delete old runs'))
       .finally(() => {
         this.#sweep = undefined;

@@ -10,6 +10,9 @@ import type { ExpressionFunction } from '../values/value.ts';
 import { guardStep } from './plugins/guard-step.ts';
 import type { Extension } from './plugins/load-plugins.ts';
 
+/** These names were free for plugins in release 0.1.0, so a plugin that has one keeps it. */
+const YIELDING_STEPS = ['await', 'signal', 'loop'];
+
 /** A compiler for the built-in language and `extensions`. Throws a StartError if two of them share a name. */
 export function createCompiler(
   known: KnownNames,
@@ -18,7 +21,9 @@ export function createCompiler(
 ): DefinitionCompiler {
   const added = extensions.filter((each): each is StepKind => 'compile' in each);
   const functions = extensions.filter((each): each is ExpressionFunction => 'call' in each);
-  const kinds = [...builtInSteps, ...added.map(guardStep)];
+  const isTaken = ({ type }: StepKind): boolean =>
+    YIELDING_STEPS.includes(type) && added.some((kind) => kind.type === type);
+  const kinds = [...builtInSteps.filter((kind) => !isTaken(kind)), ...added.map(guardStep)];
   const repeated = kinds.find((kind, index) => kinds.findIndex((other) => other.type === kind.type) !== index);
   if (repeated) throw new StartError(`A plugin adds the step type "${repeated.type}", which already exists.`);
   return new Compiler({ kinds, values: createValueCompiler(functions), known, limits, reservedRoutes: builtInClash });

@@ -1,6 +1,7 @@
 import { openAccess } from '../access/access.ts';
 import { keptAdminKey } from '../access/admin-key.ts';
 import { BackgroundRuns } from '../background/queue/background-runs.ts';
+import { SignalExchange } from '../background/signals/signal-exchange.ts';
 import { WorkerTasks } from '../background/tasks/worker-tasks.ts';
 import { startTriggers, type Triggers } from '../background/triggers/triggers.ts';
 import { systemClock } from '../base/clock.ts';
@@ -30,6 +31,7 @@ import { createMemoryCache } from './memory-cache.ts';
 import { type Extension, loadPlugins } from './plugins/load-plugins.ts';
 import { RunOperations } from './run-operations.ts';
 import type { BridgeService } from './service.ts';
+import { createSignalService } from './signal-service.ts';
 import { WorkflowCalls } from './workflow-calls.ts';
 
 export interface ServiceOptions {
@@ -98,10 +100,13 @@ async function assemble(
   const { keepFor, resumeWithin, drainFor } = config.runs;
   // A store in memory must not grow to the size that suits a disk.
   const keepFailed = outlivesProcess ? config.runs.keepFailed : Math.min(config.runs.keepFailed, config.traces.keep);
-  const history = own(new RunHistory({ store: store.runs, traces: store.traces, log, keepFor, keepFailed }));
+  const history = own(
+    new RunHistory({ store: store.runs, traces: store.traces, signals: store.signals, log, keepFor, keepFailed }),
+  );
   const telemetry = own(await openTelemetry({ config, log, env, brokers, catalog, history }));
   const tasks = own(new WorkerTasks(store.tasks, config.runs.taskLease, log));
 
+  const signals = new SignalExchange(store.signals, history, log);
   const memory = new MemoryBudget(limits.memory);
   const ports: Ports = {
     memory,
@@ -111,6 +116,13 @@ async function assemble(
     cache: createMemoryCache(limits.cacheSize, memory),
     publisher: brokers,
     workflows: catalog,
+    signals: {
+      send: (signal, whileAway) => signals.send(signal, whileAway),
+      receive(wait) {
+        background.markWaiting(wait.runId);
+        return signals.receive(wait);
+      },
+    },
     background: {
       start: (child, whileAway) => background.start(child, whileAway),
       task(task, wait) {
@@ -132,13 +144,15 @@ async function assemble(
     launcher,
     history,
     log,
+    outlivesProcess,
+    signalStore: store.signals,
     mostQueued: limits.runsQueued,
   };
   const journalled = new JournalledRuns(common);
   const keyed = new KeyedRuns({ ...common, journalled });
   const runParts = { ...common, journalled, keyed };
   const background: BackgroundRuns = new BackgroundRuns(runParts);
-  const execution = new WorkflowCalls({ ...runParts, background, outlivesProcess });
+  const execution = new WorkflowCalls({ ...runParts, background });
   const credentials = (): string[] => [...Object.values(secrets), ...upstream.credentials()];
   history.open();
   background.open();
@@ -147,7 +161,11 @@ async function assemble(
   let drained: Promise<void> | undefined;
   let closed: Promise<void> | undefined;
   const drain = (): Promise<void> => {
-    drained ??= drainRuns({ execution, tasks, triggers, background, journalled, launcher }, drainFor, outlivesProcess);
+    drained ??= drainRuns(
+      { execution, tasks, signals, triggers, background, journalled, launcher },
+      drainFor,
+      outlivesProcess,
+    );
     return drained;
   };
 
@@ -161,12 +179,14 @@ async function assemble(
     execution,
     launcher,
     tasks,
+    signals: createSignalService(signals, log),
     credentials,
     drafts: createDrafts({ config, catalog, compiler, launcher, ports, credentials }),
     runs: new RunOperations({
       launcher,
       traces: store.traces,
       store: store.runs,
+      signals: store.signals,
       interventions: new Interventions(common),
       log,
     }),

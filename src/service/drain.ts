@@ -1,4 +1,5 @@
 import type { BackgroundRuns } from '../background/queue/background-runs.ts';
+import type { SignalExchange } from '../background/signals/signal-exchange.ts';
 import type { WorkerTasks } from '../background/tasks/worker-tasks.ts';
 import type { Triggers } from '../background/triggers/triggers.ts';
 import { systemClock } from '../base/clock.ts';
@@ -10,6 +11,7 @@ import type { WorkflowCalls } from './workflow-calls.ts';
 export interface DrainedParts {
   execution: WorkflowCalls;
   tasks: WorkerTasks;
+  signals: SignalExchange;
   triggers: Triggers | undefined;
   background: BackgroundRuns;
   journalled: JournalledRuns;
@@ -29,6 +31,7 @@ export async function drainRuns(parts: DrainedParts, drainFor: number, canHandOv
   tasks.drain();
   const intake = Promise.all([triggers?.close(), background.close()]);
   if (!canHandOver) {
+    parts.signals.drain();
     await intake;
     await launcher.idle();
     return journalled.idle();

@@ -7,6 +7,7 @@ import type { FoundRun } from '../runs/journalled-runs.ts';
 import type { Launcher } from '../runs/launcher.ts';
 import { decodeResult, shownReply } from '../runs/run-result.ts';
 import { hasEnded, type RunStore, type StoredRun } from '../store/runs/run-store.ts';
+import type { SignalStore } from '../store/signals/signal-store.ts';
 import { matchesFilter, newestFirst } from '../store/traces/trace-filter.ts';
 import type { TraceStore } from '../store/traces/trace-store.ts';
 import { asOfNow, DEFAULT_LIMIT, positionOf, summaryOf, withoutSteps } from './run-views.ts';
@@ -17,6 +18,7 @@ export interface RunSources {
   /** The latest runs that kept no journal. */
   traces: TraceStore;
   store: RunStore;
+  signals: Pick<SignalStore, 'ofRun'>;
   interventions: Interventions;
   log: Log;
 }
@@ -67,12 +69,13 @@ export class RunOperations implements RunService {
     const { run } = found;
     const result = decodeResult(found.result);
     const { steps, earlierAttempts } = result;
-    if (!hasEnded(run.state)) return { ...summaryOf(run), earlierAttempts, steps: this.#live(id)?.steps ?? [] };
+    const summary = { ...summaryOf(run), ...(await this.#signalsOf(run)), earlierAttempts };
+    if (!hasEnded(run.state)) return { ...summary, steps: this.#live(id)?.steps ?? steps };
     // A message that only reads is tried again under the same id, and only its failures are stored.
     const later = run.owner === '' ? await this.#trace(id).catch(() => undefined) : undefined;
     if (later && later.startedAt > run.startedAt) return later;
     const showsReply = run.owner === caller.id || may(caller, 'administer');
-    return { ...summaryOf(run), earlierAttempts, steps, reply: showsReply ? shownReply(result) : undefined };
+    return { ...summary, steps, reply: showsReply ? shownReply(result) : undefined };
   }
 
   async cancel(caller: Caller, id: string): Promise<void> {
@@ -111,6 +114,12 @@ export class RunOperations implements RunService {
     const found = await this.#known(id);
     await this.#sources.interventions.dismiss(found, note, caller.name);
     this.#audit('dismiss', caller, found.run);
+  }
+
+  async #signalsOf({ id, state, attention }: StoredRun): Promise<Pick<RunView, 'waitsFor' | 'lateSignals'>> {
+    if (hasEnded(state) && !attention) return {};
+    const { waiting, late } = await this.#sources.signals.ofRun(id);
+    return { waitsFor: waiting.length > 0 ? waiting : undefined, lateSignals: late.length > 0 ? late : undefined };
   }
 
   /** With an `owner`, any other run is as good as absent. */

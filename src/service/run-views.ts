@@ -12,7 +12,7 @@ export function withoutSteps({ steps: _, ...summary }: RunTrace): RunSummary {
 
 export function summaryOf(run: StoredRun): RunSummary {
   const { id, workflow, version, state, caller, startedAt, attempt, ending } = run;
-  const durationMs = state === 'running' ? timeSince(startedAt) : 0;
+  const durationMs = state === 'running' || state === 'waiting' ? timeSince(startedAt) : 0;
   // In format 1, an interrupted run has no ending.
   const error =
     state === 'interrupted'

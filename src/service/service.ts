@@ -15,6 +15,7 @@ import type { WorkflowService } from '../registry/workflow-service.ts';
 import type { SettleRequest } from '../runs/interventions.ts';
 import type { EarlierAttempt, ShownReply } from '../runs/run-result.ts';
 import type { RunEnding, RunFilter } from '../store/runs/run-store.ts';
+import type { SignalService } from './signal-service.ts';
 
 /** What REST, gRPC, the command line and the library all call. Methods throw or reject with a Failure. */
 export interface BridgeService {
@@ -26,6 +27,7 @@ export interface BridgeService {
   readonly drafts: DraftService;
   readonly runs: RunService;
   readonly tasks: TaskService;
+  readonly signals: SignalService;
   readonly access: AccessService;
   readonly catalog: Catalog;
   /** In Prometheus's text format. */
@@ -54,6 +56,8 @@ export interface ExecuteCall {
 }
 
 export interface ExecutionService {
+  /** Whether a workflow has this path for a route, by any method. */
+  hasRoute(path: string): boolean;
   /** Fails as `execute` would, for any reason that can be known before the request's body is read. */
   screen(call: ExecuteCall): Promise<void>;
   /** A run's reply, failed or not, or a 202 for `Prefer: respond-async`. Fails only where no run began. */
@@ -87,6 +91,9 @@ export interface RunView extends RunTrace, Pick<RunEnding, 'unsettled' | 'settle
   /** Counts a stored run's reruns, from 1. */
   attempt?: number;
   earlierAttempts?: EarlierAttempt[];
+  /** The keys of the signals that it waits for, and of those that came after it had stopped waiting. */
+  waitsFor?: string[];
+  lateSignals?: string[];
   /** Of a stored run whose caller did not get it, for that caller and for admins. */
   reply?: ShownReply;
 }

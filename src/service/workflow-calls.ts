@@ -19,7 +19,7 @@ import { type JournalledRuns, newRun } from '../runs/journalled-runs.ts';
 import type { KeyedRequest, KeyedRuns } from '../runs/keyed-runs.ts';
 import type { Launcher } from '../runs/launcher.ts';
 import { readableRequest } from '../runs/readable-request.ts';
-import { acceptedReply, continuesReply, replayed } from '../runs/replies.ts';
+import { acceptedReply, continuesReply, replayed, waitingReply } from '../runs/replies.ts';
 import { encodeInput, type RunInput } from '../runs/run-input.ts';
 import type { RunStore } from '../store/runs/run-store.ts';
 import type { Readable } from '../values/value.ts';
@@ -65,6 +65,10 @@ export class WorkflowCalls implements ExecutionService {
     this.#repeats.stop(stopping());
   }
 
+  hasRoute(path: string): boolean {
+    return this.#parts.catalog.hasRoute(path);
+  }
+
   async screen(call: ExecuteCall): Promise<void> {
     if (this.#isDraining) throw stopping();
     const { catalog, launcher, environment } = this.#parts;
@@ -95,8 +99,8 @@ export class WorkflowCalls implements ExecutionService {
     if (body.length > 0 && (allow || idempotencyKey || isAsync))
       call.memory?.take(new RequestView(request).costOfBody(plan.program));
     const ownKey = allow || idempotencyKey ? await admit(plan.program, request, caller, environment) : undefined;
-    const key = ownKey ?? (footprint.writes > 0 ? keyInHeader(request) : undefined);
-    const isDurable = footprint.writes > 1 && plan.durable && outlivesProcess;
+    const key = ownKey ?? (footprint.writes > 0 || footprint.awaits ? keyInHeader(request) : undefined);
+    const isDurable = footprint.awaits || (footprint.writes > 1 && plan.durable && outlivesProcess);
 
     if (key === undefined && !isAsync && !isDurable) {
       call.memory?.clear();
@@ -118,18 +122,23 @@ export class WorkflowCalls implements ExecutionService {
       : this.#runJournalled(workflow, input, call, footprint);
   }
 
-  #runJournalled(workflow: Workflow, input: RunInput, call: ExecuteCall, { upstreams }: RunFootprint): Promise<Reply> {
+  #runJournalled(
+    workflow: Workflow,
+    input: RunInput,
+    call: ExecuteCall,
+    { upstreams, awaits }: RunFootprint,
+  ): Promise<Reply> {
     const { store, journalled } = this.#parts;
     const claim = store.begin(newRun(randomUUID(), workflow, input, false), encodeInput(input));
     call.memory?.clear();
-    return replyOf(journalled.start(claim, workflow, input, { timeout: call.timeout, upstreams }), call);
+    return replyOf(journalled.start(claim, workflow, input, { timeout: call.timeout, upstreams, awaits }), call);
   }
 
   async #runOnce(
     keyed: KeyedRequest,
     isAsync: boolean,
     call: ExecuteCall,
-    { upstreams }: RunFootprint,
+    { upstreams, awaits }: RunFootprint,
   ): Promise<Reply> {
     const { journalled, launcher } = this.#parts;
     const { workflow } = keyed;
@@ -140,7 +149,7 @@ export class WorkflowCalls implements ExecutionService {
     try {
       const outcome = await this.#parts.keyed.submit({ ...keyed, whileWaiting: isAsync ? undefined : waiting });
       const { runId } = outcome;
-      if (outcome.kind === 'accepted') return acceptedReply(runId);
+      if (outcome.kind === 'accepted') return isAsync ? acceptedReply(runId) : waitingReply(runId);
       if (outcome.kind === 'ended') {
         const empty = { status: 204, headers: { 'bridge-run-id': runId }, body: '' };
         return replayed((outcome.isSame && outcome.ended.result.sent) || empty);
@@ -148,7 +157,7 @@ export class WorkflowCalls implements ExecutionService {
       call.memory?.clear();
       const run =
         outcome.kind === 'claimed' &&
-        journalled.startOrQueue(outcome.claim, workflow, outcome.input, { timeout: call.timeout, upstreams });
+        journalled.startOrQueue(outcome.claim, workflow, outcome.input, { timeout: call.timeout, upstreams, awaits });
       return run ? replyOf(run, call) : continuesReply(runId);
     } finally {
       stopTimer();

@@ -9,6 +9,7 @@ import { parallelStep } from './parallel.ts';
 import { publishStep } from './publish.ts';
 import { scriptStep } from './script/script-step.ts';
 import { sequenceStep } from './sequence.ts';
+import { awaitStep, signalStep } from './signals.ts';
 import { startStep } from './start.ts';
 import { statusStep } from './status.ts';
 import { switchStep } from './switch.ts';
@@ -33,4 +34,6 @@ export const builtInSteps: readonly StepKind[] = [
   cacheStep,
   publishStep,
   waitStep,
+  awaitStep,
+  signalStep,
 ];

@@ -1,7 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type BackoffPolicy, backoff } from '../base/backoff.ts';
+import type { Cancellation } from '../base/cancellation.ts';
 import type { Log } from '../base/log.ts';
+import { pause } from '../base/waiting.ts';
 import { causeOf } from '../failure/cause-of.ts';
+import { Failure } from '../failure/failure.ts';
+import { Refusal } from './sql/sql.ts';
 
 const BACKOFF: BackoffPolicy = { first: 50, longest: 1000 };
 const PATIENCE_WHEN_STOPPING_MS = 20_000;
@@ -32,5 +36,25 @@ export class OutageRetry {
 
   stopSoon(): void {
     this.#isStopping = true;
+  }
+}
+
+/**
+ * Makes a change that is safe to make twice. With `whileAway`, it tries until the store takes it, and rejects when that
+ * strikes: harmlessly if no try can have been stored.
+ */
+export async function untilStored<T>(change: () => Promise<T>, whileAway: Cancellation | undefined): Promise<T> {
+  let isInDoubt = false;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await change();
+    } catch (error) {
+      const failure = Failure.from(error);
+      isInDoubt ||= !failure.facts.harmless;
+      const isOutage = failure.code === 'unavailable' && !(failure instanceof Refusal);
+      if (!whileAway || !isOutage) throw failure.with({ harmless: !isInDoubt });
+      await pause(backoff(attempt, BACKOFF), whileAway);
+      if (whileAway.reason) throw whileAway.reason.with({ harmless: !isInDoubt });
+    }
   }
 }

@@ -3,6 +3,7 @@ import type { Config } from '../config/schema.ts';
 import type { DefinitionStore } from './definition-store.ts';
 import type { RunStore } from './runs/run-store.ts';
 import type { SharedState } from './shared-state.ts';
+import type { SignalStore } from './signals/signal-store.ts';
 import type { TaskStore } from './tasks/task-store.ts';
 import type { TraceStore } from './traces/trace-store.ts';
 
@@ -15,6 +16,7 @@ export interface Store {
   readonly traces: TraceStore;
   readonly runs: RunStore;
   readonly tasks: TaskStore;
+  readonly signals: SignalStore;
   close(): Promise<void>;
 }
 

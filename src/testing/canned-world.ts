@@ -1,6 +1,7 @@
 import type { Ports } from '../engine/ports/ports.ts';
 import type { Sandbox } from '../engine/ports/sandbox.ts';
 import { CannedPlugins } from './canned-plugins.ts';
+import { CannedSignals } from './canned-signals.ts';
 import { type BaseUrls, CannedUpstream } from './canned-upstream.ts';
 import { CannedWork } from './canned-work.ts';
 import { ExpectedCalls, type Mismatch } from './expected-calls.ts';
@@ -12,6 +13,7 @@ export class CannedWorld {
   /** Must be the run's observer. */
   readonly clock = new VirtualClock();
   readonly ports: Omit<Ports, 'workflows' | 'cache'>;
+  readonly signals: CannedSignals;
   readonly #lists: { unmet(): Mismatch[] }[];
   #firstUnexpected: Mismatch | undefined;
 
@@ -28,13 +30,15 @@ export class CannedWorld {
     };
     const work = new CannedWork(expectedWork, clock);
     const plugins = new CannedPlugins(scenario.plugins ?? [], note);
-    this.#lists = [upstreams, ...Object.values(expectedWork), plugins.expected];
+    this.signals = new CannedSignals(scenario.signals ?? [], clock);
+    this.#lists = [upstreams, ...Object.values(expectedWork), plugins.expected, this.signals];
     this.ports = {
       clock,
       upstream: new CannedUpstream(upstreams, baseUrls, clock),
       background: work,
       publisher: work,
       plugins,
+      signals: this.signals,
       sandbox: { run: (round, cancellation) => clock.hold(sandbox.run(round, cancellation)) },
     };
   }

@@ -12,12 +12,12 @@ import { bodyValue, headerValues, type Message } from './messages.ts';
 
 /** A call, and its outcome once it has one, both as a test file writes them. */
 export interface RecordedCall {
-  list: 'upstreams' | 'tasks' | 'starts' | 'publishes' | 'plugins';
+  list: 'upstreams' | 'tasks' | 'starts' | 'publishes' | 'signals' | 'plugins';
   call: JsonObject;
   outcome: JsonObject;
 }
 
-type Reach = Pick<Ports, 'upstream' | 'background' | 'publisher' | 'plugins'>;
+type Reach = Pick<Ports, 'upstream' | 'background' | 'publisher' | 'signals' | 'plugins'>;
 
 /** More would make no useful test, and a run with `perBatch` must not come to hold all its pages. */
 export const MAX_RECORDED_BYTES = 2 ** 20;
@@ -36,7 +36,7 @@ export class Recording {
   readonly ports: Reach;
   #bytes = 0;
 
-  constructor({ upstream, background, publisher, plugins }: Reach) {
+  constructor({ upstream, background, publisher, signals, plugins }: Reach) {
     this.ports = {
       upstream: {
         baseUrl: (connection, cancellation) => {
@@ -82,6 +82,18 @@ export class Recording {
             success: ({ messageId }) => ({ messageId }),
             error: (failure) => (failure.facts.harmless ? 'refused' : 'unconfirmed'),
           }),
+      },
+      signals: {
+        send: (signal, whileAway) => signals.send(signal, whileAway),
+        // An await that got no signal is replayed by giving none.
+        receive: (wait) =>
+          signals.receive(wait).then((value) =>
+            this.#note('signals', Promise.resolve(value), {
+              call: () => ({ key: wait.key }),
+              success: () => ({ value }),
+              error: () => 'failed',
+            }),
+          ),
       },
       plugins: {
         refuseWrite: plugins?.refuseWrite?.bind(plugins),

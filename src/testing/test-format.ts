@@ -85,6 +85,8 @@ const publish = z.strictObject({
   times,
 });
 
+const signal = z.strictObject({ key: text, value: json.default(null), delay: duration().optional() });
+
 const pluginStep = z.strictObject({
   step: z.string(),
   fields: z.record(z.string(), json).optional(),
@@ -101,6 +103,7 @@ export const scenarioFields = {
   tasks: z.array(task).optional(),
   starts: z.array(start).optional(),
   publishes: z.array(publish).optional(),
+  signals: z.array(signal).optional(),
   plugins: z.array(pluginStep).optional(),
 };
 
@@ -110,6 +113,7 @@ const expectation = z.strictObject({
   body: json.optional(),
   problem: z.record(z.string(), json).optional(),
   steps: z.record(z.string(), z.enum(['completed', 'failed', 'skipped', 'cancelled'])).optional(),
+  signals: z.array(z.strictObject({ key: text, value: json.optional(), id: text.optional() })).optional(),
 });
 
 const testCase = z.strictObject({
@@ -138,6 +142,7 @@ export type TestRequest = z.output<typeof request>;
 export type Expectation = z.output<typeof expectation>;
 export type CannedExchange = z.output<typeof upstream>;
 export type CannedTask = z.output<typeof task>;
+export type CannedSignal = z.output<typeof signal>;
 export type CannedStart = z.output<typeof start>;
 export type CannedPluginStep = z.output<typeof pluginStep>;
 export type CannedPublish = z.output<typeof publish>;

@@ -2,7 +2,7 @@ import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import type { RunResult } from '../engine/run-options.ts';
 import type { RunTrace } from '../engine/trace.ts';
 import type { CannedWorld } from './canned-world.ts';
-import { diff, matches, onlyNamed } from './compare.ts';
+import { defined, diff, matches, onlyNamed } from './compare.ts';
 import type { Mismatch } from './expected-calls.ts';
 import { bodyLike, bodyValue, headerValues } from './messages.ts';
 import type { Expectation } from './test-format.ts';
@@ -11,7 +11,7 @@ import type { Expectation } from './test-format.ts';
 export function judge(expect: Expectation, result: RunResult, world: CannedWorld): Mismatch[] {
   if (world.unexpected) return [world.unexpected];
   const wrongOutcome = checkOutcome(expect, result);
-  return wrongOutcome ? [wrongOutcome] : [...world.unmet(), ...checkReply(expect, result)];
+  return wrongOutcome ? [wrongOutcome] : [...world.unmet(), ...checkReply(expect, result, world.signals.sent)];
 }
 
 /** A case that names neither a status nor a problem expects success. */
@@ -27,7 +27,11 @@ function checkOutcome({ status, problem }: Expectation, { reply, failure }: RunR
   return { path: ['expect', 'status'], message: lines.join('\n') };
 }
 
-function checkReply({ headers, body, problem, steps }: Expectation, { reply, trace }: RunResult): Mismatch[] {
+function checkReply(
+  { headers, body, problem, steps, signals }: Expectation,
+  { reply, trace }: RunResult,
+  sent: JsonObject[],
+): Mismatch[] {
   const mismatches: Mismatch[] = [];
   function check(field: keyof Expectation, expected: Json, actual: Json): void {
     if (matches(expected, actual)) return;
@@ -40,6 +44,14 @@ function checkReply({ headers, body, problem, steps }: Expectation, { reply, tra
     check('problem', problem, isJsonObject(members) ? onlyNamed(problem, members) : members);
   }
   if (steps) check('steps', steps, onlyNamed(steps, stepStates(trace)));
+  if (signals) {
+    const expected = signals.map(defined);
+    check(
+      'signals',
+      expected,
+      sent.map((signal, index) => onlyNamed(expected[index] ?? signal, signal)),
+    );
+  }
   return mismatches;
 }
 

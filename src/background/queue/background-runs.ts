@@ -1,8 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { backoff } from '../../base/backoff.ts';
 import type { Cancellation } from '../../base/cancellation.ts';
 import { derivedId } from '../../base/derived-id.ts';
-import { pause } from '../../base/waiting.ts';
 import { jsonRequest, type Reply } from '../../engine/message/messages.ts';
 import type { Workflow } from '../../engine/plan.ts';
 import type { ChildRun } from '../../engine/ports/background.ts';
@@ -13,7 +11,7 @@ import { newRun } from '../../runs/journalled-runs.ts';
 import { type KeyedRuns, queueFull, unlessInDoubt } from '../../runs/keyed-runs.ts';
 import { acceptedReply, continuesReply } from '../../runs/replies.ts';
 import { encodeInput, type RunInput } from '../../runs/run-input.ts';
-import { OutageRetry } from '../../store/outage-retry.ts';
+import { OutageRetry, untilStored } from '../../store/outage-retry.ts';
 import { type ClaimedRunParts, workflowMissing } from './claimed-run.ts';
 import { Dispatcher } from './dispatcher.ts';
 
@@ -21,8 +19,6 @@ export interface BackgroundParts extends Omit<ClaimedRunParts, 'outages'> {
   environment: RunEnvironment;
   keyed: KeyedRuns;
 }
-
-const WHILE_AWAY = { first: 50, longest: 1000 };
 
 /** Accepts runs that nobody waits for, and sees the queue through. It checks no roles. */
 export class BackgroundRuns {
@@ -49,22 +45,11 @@ export class BackgroundRuns {
   }
 
   /** The `start` step. A parent that is recovered in the middle of it gets the child that it already started. */
-  async start(child: ChildRun, whileAway?: Cancellation): Promise<string> {
-    let isInDoubt = false;
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.#start(child);
-      } catch (error) {
-        const failure = Failure.from(error);
-        isInDoubt ||= !failure.facts.harmless;
-        if (!whileAway || (failure.code !== 'unavailable' && !isInDoubt)) throw failure;
-        await pause(backoff(attempt, WHILE_AWAY), whileAway);
-        if (whileAway.reason) throw whileAway.reason.with({ harmless: !isInDoubt });
-      }
-    }
+  start(child: ChildRun, whileAway?: Cancellation): Promise<string> {
+    return untilStored(() => this.#start(child), whileAway);
   }
 
-  /** Lets another run begin in the place of this one, which now waits for a worker. */
+  /** Lets another run begin in the place of this one, which now waits for a worker or a signal. */
   markWaiting(id: string): void {
     this.#dispatcher.markWaiting(id);
   }

@@ -34,8 +34,13 @@ export async function runClaim(claim: Claim, parts: ClaimedRunParts, onStarted: 
   try {
     const input = decodeInput(claim.input);
     const workflow = await findWorkflow(claim, input, parts);
-    const { upstreams } = await footprintOf(workflow, catalog);
-    const run = journalled.startOrQueue(claim, workflow, input, { unattended: true, isQueued: true, upstreams });
+    const { upstreams, awaits } = await footprintOf(workflow, catalog);
+    const run = journalled.startOrQueue(claim, workflow, input, {
+      unattended: true,
+      isQueued: true,
+      upstreams,
+      awaits,
+    });
     onStarted();
     await run?.done;
   } catch (error) {

@@ -10,6 +10,7 @@ export function analyseFootprint(outline: Outline, top: Block): Footprint {
   const children = [...outline.steps.keys()].flatMap(({ action }) => action?.child ?? []);
   return {
     children,
+    awaits: [...outline.steps.keys()].some(({ action }) => action?.awaits),
     upstreams: [...new Set([...outline.steps.keys()].flatMap(({ action }) => action?.upstream ?? []))],
     countWrites: (writesOf) => writesIn(top, blocks, writesOf),
     headers: namesRead(outline, ({ root, keys }) =>

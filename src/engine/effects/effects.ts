@@ -1,4 +1,4 @@
-import { type Cancellation, eitherOf, sleep } from '../../base/cancellation.ts';
+import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
 import type { Clock } from '../../base/clock.ts';
 import { Lifetime } from '../../base/lifetime.ts';
 import { Roster } from '../../base/roster.ts';
@@ -19,10 +19,10 @@ import type { CompensationReport, WriteAccount } from '../trace.ts';
 import { type Debt, Debts } from './debts.ts';
 import { type Doubt, Doubts } from './doubts.ts';
 import { StandingWrites } from './standing-writes.ts';
+import { Waits } from './waits.ts';
+import { WorkTime } from './work-time.ts';
 
 const COMPENSATION_TIMEOUT = 30_000;
-/** A wait this long is worth a commit of its own, so that a crash does not start it again. */
-const LONG_WAIT = 2000;
 
 /**
  * The one owner of all that a run does to the world or learns from it: reads, writes, scripts, sleeps and volatile
@@ -33,12 +33,14 @@ export class Effects {
   readonly clock: Clock;
   readonly journal: Journal | undefined;
   readonly folds: Folds | undefined;
+  readonly #realClock: Clock;
   readonly #reads: JournalledReads | undefined;
   readonly #doubts = new Doubts();
   readonly #debts = new Debts();
   /** The run's own, and those of its compensations. */
   readonly #lifetimes: Roster<Lifetime> | undefined;
   readonly #undoneBefore: Undone | undefined;
+  #waits: Waits | undefined;
   #standing: StandingWrites | undefined;
   #partial: Set<string> | undefined;
   #reports: CompensationReport[] | undefined;
@@ -50,6 +52,7 @@ export class Effects {
   constructor(clock: Clock, journal: Journal | undefined, undone: Undone | undefined) {
     this.clock = journal?.clock ?? clock;
     this.journal = journal;
+    this.#realClock = clock;
     this.#undoneBefore = undone;
     if (!journal) return;
     this.#reads = new JournalledReads(journal);
@@ -65,6 +68,11 @@ export class Effects {
     journal.stopping.subscribe((reason) => {
       for (const lifetime of this.#lifetimes?.members() ?? []) lifetime.stop(reason);
     });
+  }
+
+  get waits(): Waits {
+    this.#waits ??= new Waits(this.#realClock, this.journal, this.#reads);
+    return this.#waits;
   }
 
   /** A write has left, or is about to. From then on, a caller that hangs up no longer cancels the run. */
@@ -125,29 +133,9 @@ export class Effects {
     return this.#reads ? this.#reads.recall(branch, `${branch.path}#${site}`, compute) : compute();
   }
 
-  async sleep(branch: Branch, milliseconds: number, cancellation: Cancellation): Promise<void> {
-    if (!this.journal || !this.#reads) return sleep(milliseconds, this.clock, cancellation);
-    const { journal } = this;
-    const { clock } = journal.settings;
-    // By the time of day, so that a wait neither starts again nor grows while no instance runs.
-    const due = this.recall(branch, 'due', () => clock.now() + milliseconds);
-    const perform = (): Promise<void> => {
-      if (milliseconds >= LONG_WAIT) journal.commitSoon();
-      return sleep(Math.max(0, due - clock.now()), clock, cancellation);
-    };
-    return this.#reads.observe({
-      branch,
-      name: branch.nextName('r'),
-      cancellation,
-      how: asJson(),
-      perform,
-      isWait: true,
-    });
-  }
-
   /** For work that is no effect but takes a moment, such as parsing on another thread. A replay waits for it. */
   during<T>(work: Promise<T>): Promise<T> {
-    return this.journal?.replay?.during(work) ?? work;
+    return this.journal?.during(work) ?? work;
   }
 
   // Timeouts, cancellation and failures, whose order among the results decides what else runs
@@ -167,6 +155,23 @@ export class Effects {
       return reason();
     };
     return lifetime.limit(milliseconds, this.clock, recordedReason, now);
+  }
+
+  /** As `limit`, for a whole run, but the time in which it waits for a signal does not count. */
+  limitWork(root: Branch, lifetime: Lifetime, milliseconds: number, reason: (allowed: number) => Failure): WorkTime {
+    const { journal } = this;
+    const name = '#workTime';
+    this.#reads?.strikeAgain(root, name, () => lifetime.abort(reason(milliseconds)));
+    const workTime = new WorkTime(milliseconds, journal?.workedBefore ?? 0, this.clock, (allowed) => {
+      this.#reads?.note(root, 'event', name);
+      lifetime.abort(reason(allowed));
+    });
+    this.waits.workTime = workTime;
+    if (journal) journal.workTime = workTime;
+    const replayed = journal?.replaying?.hold({ name, isWait: true });
+    if (replayed) void replayed.then(() => workTime.release());
+    else workTime.release();
+    return workTime;
   }
 
   /** Gives what cancels the run. A recovered run is first replayed, so that it knows what it has to undo. */

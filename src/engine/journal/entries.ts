@@ -17,6 +17,8 @@ interface Stamp {
   /** How long the run had been running, and the time of day, both in milliseconds. */
   at: number;
   wall: number;
+  /** In a run that can `await`: how much of `at` counts towards its default timeout. */
+  worked?: number;
   payload?: Payload;
 }
 
@@ -42,6 +44,8 @@ export interface Result extends Stamp {
   intent?: number;
   request?: string;
   failure?: { code: FailureCode; detail: string; harmless?: boolean; upstreamStatus?: number };
+  /** It is a signal, which no rerun could get again. */
+  taken?: true;
   /** A person said that the write happened. The payload is the output of its whole step. */
   settled?: true;
 }
@@ -90,9 +94,15 @@ export interface Note extends Stamp {
   kind: 'values' | 'event' | 'absorbed' | 'undone';
 }
 
-export type Entry = Intent | Result | Fold | Verdict | Revision | Note;
+/** The run was put away. Unlike the time after a crash, the time until it is taken up again counts. */
+export interface PutAway extends Stamp {
+  kind: 'putAway';
+  forSignal: boolean;
+}
+
+export type Entry = PutAway | Intent | Result | Fold | Verdict | Revision | Note;
 
 /** An entry that has no place in a journal yet. */
-export type Draft<T = Entry> = T extends Entry ? Omit<T, 'position' | 'at' | 'wall'> : never;
+export type Draft<T = Entry> = T extends Entry ? Omit<T, 'position' | 'at' | 'wall' | 'worked'> : never;
 
 export const CANCEL_EVENT = '#cancel';

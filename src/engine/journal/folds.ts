@@ -91,7 +91,7 @@ export class Folds {
   async #record(section: Section, owner: FoldOwner, name: string, work: Promise<Json>): Promise<Json> {
     const journal = this.#journal;
     try {
-      const output = await work;
+      const output = await work.finally(journal.idleness.work());
       if (journal.stop) return never();
       const payload = asJson<Json>().save(output);
       if (!payload || !this.#fold(section, owner, name, output))

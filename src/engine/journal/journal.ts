@@ -5,8 +5,10 @@ import { Lifetime } from '../../base/lifetime.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Branch } from '../branch.ts';
+import type { WorkTime } from '../effects/work-time.ts';
 import type { JournalChange, JournalStore } from '../ports/journal.ts';
-import type { Draft, Entry, Payload } from './entries.ts';
+import type { Draft, Entry, Payload, PutAway } from './entries.ts';
+import { Idleness } from './idleness.ts';
 import { Ledger } from './ledger.ts';
 import type { RequestParts } from './recordable.ts';
 import { type Held, type Recorded, Replay } from './replay.ts';
@@ -32,7 +34,11 @@ export interface Stop {
    */
   readonly kind: 'paused' | 'lost' | 'interrupted' | 'refused';
   readonly failure: Failure;
+  /** For a pause: the run is only waiting, and need not be taken up before this time. */
+  readonly due?: number;
 }
+
+const PUT_AWAY = '#putAway';
 
 /** The journal of one run while an instance has it: what is left to replay, what is new, and whether it may go on. */
 export class Journal {
@@ -42,6 +48,13 @@ export class Journal {
   /** Undefined for a run that is new. */
   readonly replay: Replay | undefined;
   readonly writer: JournalWriter;
+  readonly idleness: Idleness;
+  /** Set for a run that can `await`. */
+  workTime: WorkTime | undefined;
+  /** How much of that it had used when it was last in an instance's hands. */
+  readonly workedBefore: number;
+  /** Asked when the run has nothing to do but wait. */
+  mayPutAway: () => boolean = () => false;
   /** Strikes when the run is stopped. */
   readonly stopping = new Lifetime();
   stop: Stop | undefined;
@@ -64,9 +77,17 @@ export class Journal {
       rows.length === 0
         ? undefined
         : new Replay(rows, { reached: (entry) => this.#reached(entry), ended: (held) => this.#replayed(held) });
-    this.clock = new RunClock(settings.clock, this.replay?.last.at, () => this.#putsOffDeadline());
+    const last = this.replay?.last;
+    const waited = last?.kind === 'putAway' ? Math.max(0, settings.clock.now() - last.wall) : 0;
+    this.workedBefore = (last?.worked ?? 0) + (last?.kind === 'putAway' && last.forSignal ? 0 : waited);
+    this.idleness = new Idleness(settings.clock, (due) => this.#putAway(due));
+    this.clock = new RunClock(settings.clock, last && last.at + waited, () => this.#putsOffDeadline());
     this.writer = new JournalWriter(store, settings.mask, this.replay?.unmet() ?? [], {
-      stamp: () => ({ at: Math.round(this.#ranFor()), wall: Math.round(settings.clock.now()) }),
+      stamp: () => ({
+        at: Math.round(this.#ranFor()),
+        wall: Math.round(settings.clock.now()),
+        worked: this.workTime && Math.round(this.workTime.used),
+      }),
       failed: (error) => this.#commitFailed(Failure.from(error)),
     });
   }
@@ -129,10 +150,17 @@ export class Journal {
     return this.stop ? never() : this.replaying?.hold(held, cancellation);
   }
 
+  /** For work that is no effect but takes a moment. A replay waits for it, and the run is not put away in it. */
+  during<T>(work: Promise<T>): Promise<T> {
+    return (this.replay?.during(work) ?? work).finally(this.idleness.work());
+  }
+
   /** A stop waits for this write. Gives what to call when it has ended. */
   writeBegins(): () => void {
     this.#writesInFlight++;
+    const ended = this.idleness.work();
     return () => {
+      ended();
       this.#writesInFlight--;
       if (this.stop) this.#stopIfQuiet(this.stop);
     };
@@ -211,7 +239,10 @@ export class Journal {
         !replay.isEarlier(entry) && (entry.kind === 'intent' || (entry.kind === 'fold' && entry.written.length > 0)),
     );
     const { clock, resumeWithin } = this.settings;
-    const isStale = replay.last.kind !== 'revision' && clock.now() - replay.last.wall > resumeWithin;
+    const isStale =
+      replay.last.kind !== 'revision' &&
+      replay.last.kind !== 'putAway' &&
+      clock.now() - replay.last.wall > resumeWithin;
     const obstacle = held.find((each) => each.obstacle)?.obstacle;
     if (missed) void this.misfit(missed.kind === 'intent' ? missed.step : undefined);
     else if (isStale && held.some(({ isWait }) => !isWait)) {
@@ -224,14 +255,23 @@ export class Journal {
     return !this.stop;
   }
 
+  #putAway(due: number): void {
+    if (this.stop || !this.mayPutAway()) return;
+    const deadline = this.workTime?.deadline ?? Infinity;
+    const earlier = this.replay?.take('putAway', PUT_AWAY);
+    if (earlier) this.writer.drop(earlier.entry.position);
+    this.writer.add<PutAway>({ kind: 'putAway', name: PUT_AWAY, forSignal: deadline === Infinity });
+    this.#stopAs('paused', runContinues(), Math.min(due, deadline));
+  }
+
   #commitFailed(failure: Failure): void {
     if (this.store.mayBeStored) this.lose();
     else this.#stopAs('refused', failure);
   }
 
-  #stopAs(kind: Stop['kind'], failure: Failure): void {
+  #stopAs(kind: Stop['kind'], failure: Failure, due?: number): void {
     if (this.stop && kind !== 'lost' && kind !== 'refused') return;
-    this.stop = { kind, failure };
+    this.stop = { kind, failure, due };
     this.stopping.stop(runContinues());
     this.#stopIfQuiet(this.stop);
   }

@@ -10,9 +10,12 @@ import type { Recorded, Replay } from './replay.ts';
 export interface ReadEffect<T> {
   readonly branch: Branch;
   readonly name: string;
-  readonly cancellation: Cancellation;
+  /** Ends it while it is held for a replay. */
+  readonly cancellation?: Cancellation;
   readonly how: Recordable<T>;
   readonly isWait?: boolean;
+  /** Its result is a signal. */
+  readonly isTaken?: true;
   perform(): Awaitable<T>;
 }
 
@@ -53,7 +56,7 @@ export class JournalledReads {
     if (recorded) return replayResult(journal, branch, recorded, asJson<T>());
     const result = perform();
     if (!(result instanceof Promise)) return result;
-    return (journal.replay?.during(result) ?? result).catch((thrown) => {
+    return journal.during(result).catch((thrown) => {
       // It worked the first time, so failing the step now would stray from the journal.
       if (journal.replaying?.hasEntriesUnder(branch.path)) journal.pause();
       if (journal.stop) return never();
@@ -77,6 +80,14 @@ export class JournalledReads {
       this.#toJoin.set(name, journal.add<Note>(branch, { kind: 'values', name, payload: { value: [value] } }));
     }
     return value;
+  }
+
+  /** All the values that are left to give under a name. */
+  recallAll(branch: Branch, name: string): Json[] {
+    const values: Json[] = [];
+    for (let value = this.#recorded(branch, name); value !== undefined; value = this.#recorded(branch, name))
+      values.push(value);
+    return values;
   }
 
   /** Records that something happens now, among the results of other branches. In a replay, waits for that moment. */
@@ -121,11 +132,11 @@ export class JournalledReads {
     return values.pop();
   }
 
-  #perform<T>({ branch, name, how, perform }: ReadEffect<T>, request: string | undefined): Awaitable<T> {
+  #perform<T>({ branch, name, how, perform, isTaken }: ReadEffect<T>, request: string | undefined): Awaitable<T> {
     const journal = this.#journal;
     const succeed = (result: T): Awaitable<T> => {
       if (journal.stop) return never();
-      journal.add<Result>(branch, { kind: 'result', name, request, payload: how.save(result) });
+      journal.add<Result>(branch, { kind: 'result', name, request, taken: isTaken, payload: how.save(result) });
       return result;
     };
     const fail = (thrown: unknown): Promise<never> => {
@@ -133,13 +144,17 @@ export class JournalledReads {
       journal.add<Result>(branch, { kind: 'result', name, request, ...saveFailure(thrown, how) });
       throw thrown;
     };
+    const ended = journal.idleness.work();
     let result: Awaitable<T>;
     try {
       result = perform();
     } catch (thrown) {
+      ended();
       return fail(thrown);
     }
-    return result instanceof Promise ? result.then(succeed, fail) : succeed(result);
+    if (result instanceof Promise) return result.finally(ended).then(succeed, fail);
+    ended();
+    return succeed(result);
   }
 }
 

@@ -51,7 +51,10 @@ export class Reviser {
   rerun(spentEarlier: readonly string[] = []): Revised {
     const { standing, uncertain, folds, writes } = this.ledger;
     const kept = [...standing, ...uncertain];
-    const cut = [...kept.map(({ intent }) => intent), ...folds].reduce(
+    const signals = this.#entries.filter(
+      (entry) => entry.kind === 'result' && entry.taken && !this.ledger.isUndone(entry.name),
+    );
+    const cut = [...kept.map(({ intent }) => intent), ...folds, ...signals].reduce(
       (last, each) => Math.max(last, each.position),
       -1,
     );

@@ -6,7 +6,7 @@ import type { SecretMask } from './secret-mask.ts';
 
 export interface WriterEvents {
   /** The stamps for an entry that is added now. */
-  stamp(): Pick<Entry, 'at' | 'wall'>;
+  stamp(): Pick<Entry, 'at' | 'wall' | 'worked'>;
   failed(error: unknown): void;
 }
 
@@ -39,8 +39,7 @@ export class JournalWriter {
   }
 
   add<T extends Entry>(draft: Draft<T>): T {
-    const { at, wall } = this.#events.stamp();
-    const entry = Object.assign(draft, { position: this.#next++, at, wall }) as unknown as T;
+    const entry = Object.assign(draft, this.#events.stamp(), { position: this.#next++ }) as unknown as T;
     this.#unsent.set(entry.position, entry);
     if (tellsOfWrites(entry)) this.#ofWrites.set(entry.position, entry);
     return entry;
@@ -56,9 +55,10 @@ export class JournalWriter {
     if (!this.#unsent.delete(position)) this.#dropped.push(position);
   }
 
-  /** Resolves once all that has been added is stored. */
+  /** Resolves once the run, and all that has been added, is stored. */
   commit(): Promise<void> {
-    if (!this.#isClosed && (this.#unsent.size > 0 || this.#dropped.length > 0)) {
+    const hasNews = this.#unsent.size > 0 || this.#dropped.length > 0 || !this.#store.mayBeStored;
+    if (hasNews && !this.#isClosed) {
       this.#lastCommit = this.#store.commit(this.#takeChange());
       this.#lastCommit.catch(this.#events.failed);
     }

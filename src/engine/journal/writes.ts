@@ -116,9 +116,11 @@ export class JournalledWrite<T> implements WriteGate {
   async #send(whileQueued: Cancellation, send: () => Promise<T>): Promise<T> {
     const journal = this.#journal;
     const ended = journal.writeBegins();
+    let stopWaiting: (() => void) | undefined;
     try {
       if (!this.mayHaveArrived) this.#refuseSpentKey();
       if (!this.#terms.passesGate) await this.#passUnlessCancelled(whileQueued);
+      if (this.#terms.isWait) stopWaiting = journal.idleness.wait(whileQueued.deadline);
       const result = await send();
       // A port that is canned, or a plugin's own, may never have passed the gate.
       this.#intent ??= this.#addIntent();
@@ -127,6 +129,7 @@ export class JournalledWrite<T> implements WriteGate {
     } catch (thrown) {
       return this.#fail(thrown);
     } finally {
+      stopWaiting?.();
       ended();
     }
   }

@@ -7,6 +7,7 @@ import type { Background } from './background.ts';
 import type { Cache } from './cache.ts';
 import type { Publisher } from './publisher.ts';
 import type { Sandbox } from './sandbox.ts';
+import type { Signals } from './signals.ts';
 import type { Upstream } from './upstream.ts';
 
 /** All that a step can reach of the world. */
@@ -17,6 +18,7 @@ export interface Ports {
   cache: Cache;
   publisher: Publisher;
   background: Background;
+  signals: Signals;
   workflows: WorkflowSource;
   /** Without one, memory is not bounded. */
   memory?: MemoryBudget;

@@ -1,3 +1,4 @@
+import type { Cancellation } from '../../base/cancellation.ts';
 import type { Lifetime } from '../../base/lifetime.ts';
 import { type Json, type JsonObject, setOwn } from '../../data/json.ts';
 import { valueCost } from '../../data/memory-cost.ts';
@@ -136,7 +137,21 @@ export class ActionContext implements StepContext {
   }
 
   sleep(milliseconds: number): Promise<void> {
-    return this.#parts.effects.sleep(this.#current, milliseconds, this.cancellation);
+    return this.#parts.effects.waits.sleep(this.#current, milliseconds, this.cancellation);
+  }
+
+  beforeAttempt(made: number, milliseconds: number, cancellation: Cancellation): Promise<void> {
+    return this.#parts.effects.waits.beforeAttempt(this.#current, made, milliseconds, cancellation);
+  }
+
+  resumeAttempts(cancellation: Cancellation): Promise<number> | undefined {
+    return this.#parts.effects.waits.resumeAttempts(this.#current, cancellation);
+  }
+
+  receive(key: string, reply: Reply | undefined): Promise<Json> {
+    const { effects, ports, onAwait } = this.#parts;
+    const wait = { runId: this.run.id, key, cancellation: this.cancellation, onPending: () => onAwait(reply) };
+    return effects.waits.receive(this.#current, ports.signals, wait);
   }
 
   async write<T>(send: WriteSender<T>, terms: WriteTerms<T> = { ...asJson<T>(), repeat: 'never' }): Promise<T> {

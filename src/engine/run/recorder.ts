@@ -1,5 +1,6 @@
 import type { Clock } from '../../base/clock.ts';
 import type { Failure } from '../../failure/failure.ts';
+import type { Journal } from '../journal/journal.ts';
 import type { StepNode } from '../program.ts';
 import type { RunObserver } from '../run-options.ts';
 import type { RunTrace, StepState, StepTrace, TracedError } from '../trace.ts';
@@ -15,10 +16,12 @@ export class Recorder {
   readonly #clock: Clock;
   readonly #inspect: boolean;
   readonly #observer: RunObserver | undefined;
+  readonly #journal: Journal | undefined;
   #loopSteps = 0;
   #lateFailures = 0;
 
-  constructor(trace: RunTrace, clock: Clock, inspect: boolean, observer: RunObserver | undefined) {
+  constructor(trace: RunTrace, clock: Clock, inspect: boolean, observer: RunObserver | undefined, journal?: Journal) {
+    this.#journal = journal;
     this.trace = trace;
     this.#clock = clock;
     this.#inspect = inspect;
@@ -63,7 +66,8 @@ export class Recorder {
       this.trace.steps.push(step);
       this.trace.omittedSteps = (this.trace.omittedSteps ?? 1) - 1;
     }
-    this.#observer?.stepEnded?.(step, this.trace);
+    // A step that is replayed was counted when it really ran.
+    if (!this.#journal?.replaying) this.#observer?.stepEnded?.(step, this.trace);
   }
 
   logger(step: StepTrace): ((line: string) => void) | undefined {

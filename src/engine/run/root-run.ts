@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { FailureCode } from '../../failure/codes.ts';
 import { Failure } from '../../failure/failure.ts';
 import { Effects } from '../effects/effects.ts';
+import type { WorkTime } from '../effects/work-time.ts';
 import { failureOf, type Halt, toHalt } from '../halt.ts';
 import { type Journal, never, type Stop } from '../journal/journal.ts';
 import { problemReply, type Reply, type RunRequest } from '../message/messages.ts';
@@ -14,10 +15,12 @@ import { HeldData } from './held-data.ts';
 import { Recorder, roundMilliseconds, tracedError } from './recorder.ts';
 import { RunMemory } from './run-memory.ts';
 import type { RunEnvironment } from './setting.ts';
-import { WorkflowRun } from './workflow-run.ts';
+import { runTimedOut, WorkflowRun } from './workflow-run.ts';
 
 const ATTENDED_TIMEOUT = 30_000;
 const UNATTENDED_TIMEOUT = 3_600_000;
+const OWN_TIMEOUT = "the workflow's timeout";
+const CALLERS_DEADLINE = "its caller's deadline";
 const STATE_BY_CODE: Partial<Record<FailureCode, RunState>> = { cancelled: 'cancelled', interrupted: 'interrupted' };
 const TRACEPARENT = /^[\da-f]{2}-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/;
 
@@ -34,6 +37,7 @@ export class RootRun implements RunHandle {
   readonly result: Promise<RunResult>;
   readonly cancel: () => void;
   readonly #run: WorkflowRun;
+  #workTime: WorkTime | undefined;
   #unsettled: UnsettledWrite[] | undefined;
 
   constructor(
@@ -57,7 +61,7 @@ export class RootRun implements RunHandle {
       status: undefined,
       steps: [],
     };
-    const recorder = new Recorder(this.trace, clock, options.inspect ?? false, watcher.observer);
+    const recorder = new Recorder(this.trace, clock, options.inspect ?? false, watcher.observer, options.journal);
     const held = new HeldData(limits.runData);
     const memory = new RunMemory(ports.memory, this.trace.id, effects, options.unattended ?? false);
     memory.account.add(request.body.length);
@@ -70,14 +74,12 @@ export class RootRun implements RunHandle {
       effects,
       held,
       memory,
+      onAwait: (reply: Reply | undefined) => this.#onAwait(reply),
       traceHeaders: traceHeaders(request, watcher),
     };
     const view = new RequestView(request);
     this.#run = new WorkflowRun(parts, workflow, view);
-    const timeout = timeoutOf(workflow, options.unattended ?? false);
-    if (options.timeout !== undefined && options.timeout < timeout)
-      this.#run.limitTo(options.timeout, "its caller's deadline", { callersDeadline: true });
-    else this.#run.limitTo(timeout, "the workflow's timeout");
+    this.#limit(workflow, options);
     const { branch, lifetime } = this.#run;
     this.cancel = effects.canceller(branch, () => lifetime.stop(new Failure('cancelled', 'The run was cancelled.')));
     this.result = options.journal ? this.#executeJournalled(view, options.journal) : this.#execute(view);
@@ -86,6 +88,30 @@ export class RootRun implements RunHandle {
   abandon(): void {
     if (!this.#run.parts.effects.hasBegunWriting)
       this.#run.lifetime.abort(new Failure('cancelled', 'The caller hung up.'));
+  }
+
+  #limit(workflow: Workflow, { unattended = false, timeout: callers = Infinity, awaits }: RunOptions): void {
+    const run = this.#run;
+    const { timeout: written } = workflow.plan.program;
+    const own = timeoutOf(workflow, unattended);
+    if (!(awaits ?? workflow.plan.footprint.awaits)) {
+      if (callers < own) run.limitTo(callers, CALLERS_DEADLINE, { callersDeadline: true });
+      else run.limitTo(own, OWN_TIMEOUT);
+      return;
+    }
+    if (written !== undefined) run.limitTo(written, OWN_TIMEOUT);
+    const reason = (allowed: number): Failure =>
+      allowed === callers
+        ? runTimedOut(callers, CALLERS_DEADLINE, { callersDeadline: true })
+        : runTimedOut(allowed, OWN_TIMEOUT);
+    const allowed = Math.min(callers, written === undefined ? own : Infinity);
+    this.#workTime = run.parts.effects.limitWork(run.branch, run.lifetime, allowed, reason);
+  }
+
+  #onAwait(reply: Reply | undefined): void {
+    const { parts, workflow } = this.#run;
+    if (!parts.options.onAwait?.(reply)) return;
+    this.#workTime?.allow(workflow.plan.program.timeout === undefined ? UNATTENDED_TIMEOUT : Infinity);
   }
 
   /** A run that its journal stops is left where it is: its steps never hear back, so none fails and nothing is undone. */
@@ -115,6 +141,7 @@ export class RootRun implements RunHandle {
       halt = toHalt(thrown);
     }
     run.lifetime.close();
+    this.#workTime?.hold();
 
     const failure = journal?.isUndoing ? new Failure('cancelled', 'The run was cancelled.') : halt && failureOf(halt);
     if (failure && journal?.stop) await never();
@@ -131,7 +158,9 @@ export class RootRun implements RunHandle {
   }
 
   #stop({ kind, failure }: Stop): RunResult {
-    for (const step of this.trace.steps) if (step.state === 'running') step.state = 'interrupted';
+    this.#workTime?.hold();
+    for (const step of kind === 'paused' ? [] : this.trace.steps)
+      if (step.state === 'running') step.state = 'interrupted';
     return { ...this.#fail(failure), stop: kind };
   }
 

@@ -3,6 +3,7 @@ import type { Json, JsonObject } from '../../data/json.ts';
 import type { Branch } from '../branch.ts';
 import type { Effects } from '../effects/effects.ts';
 import type { Limits } from '../limits.ts';
+import type { Reply } from '../message/messages.ts';
 import type { Workflow } from '../plan.ts';
 import type { Ports } from '../ports/ports.ts';
 import type { Block, StepNode } from '../program.ts';
@@ -26,6 +27,8 @@ export interface RunParts extends RunEnvironment {
   readonly recorder: Recorder;
   readonly effects: Effects;
   readonly held: HeldData;
+  /** A step has begun to wait for a signal, and has this reply for a caller who is still there. */
+  readonly onAwait: (reply: Reply | undefined) => void;
   readonly memory: RunMemory;
   readonly traceHeaders: Readonly<Record<string, string>> | undefined;
 }

@@ -119,9 +119,7 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
   }
 
   limitTo(timeout: number, setting: string, facts?: FailureFacts): void {
-    const reason = (): Failure =>
-      new Failure('timeout', `The run passed ${setting} (${formatDuration(timeout)}).`, facts);
-    this.parts.effects.limit(this.branch, this.lifetime, timeout, reason);
+    this.parts.effects.limit(this.branch, this.lifetime, timeout, () => runTimedOut(timeout, setting, facts));
   }
 
   /** Checks the input, then runs the steps. Throws or rejects with a halt. */
@@ -201,6 +199,10 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     const node = this.#program.passedOn?.get(part);
     return node && this.#frame.resultOf(node)?.unparsed;
   };
+}
+
+export function runTimedOut(timeout: number, setting: string, facts?: FailureFacts): Failure {
+  return new Failure('timeout', `The run passed ${setting} (${formatDuration(timeout)}).`, facts);
 }
 
 /** Throws only for bad input. Any other failure is left to come up at its own step, which may never run. */

@@ -8,7 +8,7 @@ import type { DraftService } from '../service.ts';
 
 export interface DraftSetup {
   config: Config;
-  catalog: Pick<Catalog, 'check'>;
+  catalog: Pick<Catalog, 'check' | 'find'>;
   compiler: Pick<DefinitionCompiler, 'editorSchema'>;
   launcher: Pick<Launcher, 'start'>;
   /** The real ones. */

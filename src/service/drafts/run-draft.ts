@@ -5,6 +5,7 @@ import { checkShape } from '../../document/shape.ts';
 import type { RunCaller } from '../../engine/run-options.ts';
 import { Failure } from '../../failure/failure.ts';
 import { invalidDefinition } from '../../registry/invalid-definition.ts';
+import { footprintOf } from '../../runs/footprint.ts';
 import { testBaseUrls } from '../../testing/canned-upstream.ts';
 import { CannedWorld } from '../../testing/canned-world.ts';
 import { ANY } from '../../testing/compare.ts';
@@ -33,6 +34,8 @@ export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup)
   const result = await launcher.start(workflow, request, {
     caller,
     inspect: true,
+    // A real test run keeps its caller waiting, so the time in an `await` counts like any other.
+    awaits: world !== undefined && (await footprintOf(workflow, catalog)).awaits,
     observer: world?.clock,
     // A draft must not leave values for registered workflows, and a call saved by their cache could not be replayed.
     ports: { ...world?.ports, ...recording.ports, cache: createMemoryCache(config.limits.cacheSize) },
@@ -68,13 +71,14 @@ function readTest(test: Json): z.output<typeof draftTest> {
 
 /** Undefined if the run is to be real. Tasks, starts and publishes that the test does not list succeed. */
 function cannedWorld(
-  { upstreams, tasks, starts, publishes, plugins }: Scenario,
+  { upstreams, tasks, starts, publishes, signals, plugins }: Scenario,
   { config, ports }: DraftSetup,
 ): CannedWorld | undefined {
-  if (!upstreams && !tasks && !starts && !publishes && !plugins) return undefined;
+  if (!upstreams && !tasks && !starts && !publishes && !signals && !plugins) return undefined;
   return new CannedWorld(
     {
       upstreams,
+      signals,
       plugins,
       tasks: tasks ?? [{ name: ANY, output: null, times: 'any' }],
       starts: starts ?? [{ workflow: ANY, runId: 'test-run', times: 'any' }],

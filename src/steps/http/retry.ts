@@ -42,7 +42,10 @@ export class RetryPolicy {
     write?: { doubt: WriteDoubt; whileIdle: Cancellation },
   ): Promise<HttpResponse> {
     const { clock } = step.ports;
-    for (let number = 1; ; number++) {
+    // A call that several runs share through the cache is none of theirs to be put away in.
+    const isOwn = write !== undefined || cancellation === step.cancellation;
+    const resumed = isOwn ? step.resumeAttempts(write?.doubt.exists ? write.whileIdle : step.cancellation) : undefined;
+    for (let number = resumed ? (await resumed.catch(unsent)) + 1 : 1; ; number++) {
       const outcome = await this.#limited(attempt, step, cancellation).catch(Failure.from);
       const isInProgress = write?.doubt.isInProgress && this.#isRepeatable && !this.#acceptsConflict;
       if (!isInProgress && !this.#isWorthRetrying(outcome, step)) return settle(outcome);
@@ -56,9 +59,7 @@ export class RetryPolicy {
       // A run that is being handed over leaves the other attempts to the next instance.
       if (waiting.reason?.code === 'run_continues') throw waiting.reason.with({ harmless: true });
       if (clock.now() + wait >= waiting.deadline) return giveUp(outcome);
-      await sleep(wait, clock, waiting).catch((reason: Failure) => {
-        throw reason.with({ harmless: true });
-      });
+      await (isOwn ? step.beforeAttempt(number, wait, waiting) : sleep(wait, clock, waiting)).catch(unsent);
     }
   }
 
@@ -120,6 +121,10 @@ export class RetryPolicy {
     const first = (needsResponse ? undefined : this.#delay(step)) ?? DEFAULT_DELAY;
     return backoff(attempt, { first, jitter: JITTER });
   }
+}
+
+function unsent(reason: Failure): never {
+  throw reason.with({ harmless: true });
 }
 
 function settle(outcome: HttpResponse | Failure): HttpResponse {

@@ -1,4 +1,5 @@
 import { SqlRuns } from '../runs/sql-runs.ts';
+import { SqlSignals } from '../signals/sql-signals.ts';
 import { LAPSE_MS } from '../sql/instance.ts';
 import { SqlState } from '../sql/sql-state.ts';
 import { SqliteDatabase } from '../sqlite/database.ts';
@@ -24,6 +25,7 @@ export async function openFileStore({ dataFolder, config, log, lapseMs = LAPSE_M
     const instance = new SoleInstance(database, lapseMs);
     const runs = await SqlRuns.open(database, instance);
     const tasks = await SqlTasks.open(database, instance);
+    const signals = await SqlSignals.open(database, instance);
     await instance.start();
     return {
       isShared: false,
@@ -32,6 +34,7 @@ export async function openFileStore({ dataFolder, config, log, lapseMs = LAPSE_M
       traces: new RecentTraces(config.traces.keep),
       runs,
       tasks,
+      signals,
       async close() {
         await runs.close();
         await instance.close();

@@ -96,6 +96,18 @@ export const commitBatchFunction = `
       loop end loop;
     end if;
 
+    if changes ? 'putAway' then
+      for item in
+        select * from jsonb_to_recordset(changes -> 'putAway') as (id uuid, due_at float8, result text)
+        where id <> all(existing)
+      loop
+        -- A run that someone has just asked to cancel is due at once.
+        update api_bridge.runs set
+          state = 'waiting', lease = null, due_at = case when cancel_asked then 1 else item.due_at end, result = item.result
+        where id = item.id and lease = my_lease;
+      end loop;
+    end if;
+
     if changes ? 'added' then
       queued := ${QUEUE_SPAN};
       for item in

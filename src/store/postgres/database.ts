@@ -50,6 +50,7 @@ export class PostgresDatabase implements Database {
   readonly dialect: Dialect = {
     isAmong: (column, parameter) => `(${column} = any(${parameter}))`,
     skipLocked: 'for update skip locked',
+    lockUntilCommit: 'select pg_advisory_xact_lock(hashtextextended($1, 0))',
   };
   readonly #pool: pg.Pool;
   /** For the shared commits and the heartbeat, which must not wait behind slow lists. */

@@ -1,5 +1,6 @@
 import { StartError } from '../../failure/start-error.ts';
 import { SqlRuns } from '../runs/sql-runs.ts';
+import { SqlSignals } from '../signals/sql-signals.ts';
 import { LAPSE_MS } from '../sql/instance.ts';
 import { SqlState } from '../sql/sql-state.ts';
 import type { Store, StoreOptions } from '../store.ts';
@@ -17,6 +18,7 @@ export async function openPostgresStore(
   const instance = new PostgresInstance(database, lapseMs, log);
   const runs = await SqlRuns.open(database, instance);
   const tasks = await SqlTasks.open(database, instance);
+  const signals = await SqlSignals.open(database, instance);
   await instance.start().catch(async (error) => {
     await database.close();
     throw new StartError(`The PostgreSQL store cannot be opened: ${error.message}`);
@@ -30,6 +32,7 @@ export async function openPostgresStore(
     traces,
     runs,
     tasks,
+    signals,
     async close() {
       definitions.close();
       await Promise.allSettled([runs.close().then(() => instance.close()), traces.close()]);

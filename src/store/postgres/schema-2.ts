@@ -40,6 +40,7 @@ const runs = `
     has_begun boolean not null default true,
     started_at float8 not null,
     ended_at float8,
+    due_at float8,
     lease uuid,
     ticket bigint,
     cancel_asked boolean not null default false,
@@ -82,6 +83,7 @@ const runs = `
   create index on api_bridge.runs (started_at) where attention;
   create index on api_bridge.runs (started_at, id) where state in ('failed', 'cancelled') and not wrote and not attention;
   create index on api_bridge.runs (request, delivery, started_at) where delivery is not null;
+  create index on api_bridge.runs (due_at) where due_at is not null;
   create index on api_bridge.runs (delivery_lease) where delivery = 'held';
 
   create table api_bridge.journal (
@@ -125,11 +127,41 @@ const tasks = `
   );
   create index on api_bridge.tasks (queue, due_at) where due_at is not null;
   create index on api_bridge.tasks (ended_at);
+  create index on api_bridge.tasks (run) where run is not null and holder is not null and ended_at is null;
 
   create table api_bridge.task_polls (queue text primary key, polled_at float8 not null);
 
   create table api_bridge.task_clock (id integer primary key, ticked_at float8 not null);
   insert into api_bridge.task_clock values (1, 0);
+`;
+
+const signals = `
+  create table api_bridge.signals (
+    key text not null,
+    id text not null,
+    stored_at float8 not null,
+    waiter text,
+    run uuid,
+    value text,
+    primary key (key, id)
+  );
+  create index signals_by_age on api_bridge.signals (stored_at);
+  create index signals_with_value on api_bridge.signals (key, stored_at) where value is not null;
+  create index signals_taken on api_bridge.signals (stored_at) where value is not null and run is not null;
+
+  create table api_bridge.waiters (
+    id text primary key,
+    run uuid not null,
+    key text not null,
+    state text not null,
+    since float8 not null,
+    until float8,
+    label text not null
+  );
+  create index waiters_by_key on api_bridge.waiters (key, since);
+  create index waiters_by_run on api_bridge.waiters (run);
+  create index waiters_by_age on api_bridge.waiters (since);
+  create index waiters_with_news on api_bridge.waiters (state) where state in ('ready', 'late');
 `;
 
 const stateAndTraces = `
@@ -143,4 +175,4 @@ const stateAndTraces = `
   alter table api_bridge.traces alter started_at set not null;
 `;
 
-export const schema2 = functions + runs + tasks + stateAndTraces + commitBatchFunction;
+export const schema2 = functions + runs + tasks + signals + stateAndTraces + commitBatchFunction;

@@ -7,6 +7,8 @@ export type KeptRun = NewRunColumns & OutcomeColumns & { started_at: number };
 /** With `erases`, its input and journal go. */
 export type FinishedRun = Omit<OutcomeColumns, 'result'> & { id: string; result: string | null; erases: boolean };
 
+export type PutAwayRun = { id: string; due_at: number; result: string };
+
 /** What one batch does to one run. */
 export interface RunChange {
   readonly id: string;
@@ -15,6 +17,8 @@ export interface RunChange {
   written?: readonly JournalRow[];
   finished?: FinishedRun;
   isReleased?: boolean;
+  /** With `isReleased`: it waits, instead of going to the queue. */
+  putAway?: PutAwayRun;
   added?: AddedRun;
   kept?: KeptRun;
   delivery?: 'open' | 'settled';
@@ -28,6 +32,7 @@ export interface BatchChanges {
   written?: { id: string; position: number; start: number; length: number }[];
   finished?: FinishedRun[];
   released?: string[];
+  putAway?: PutAwayRun[];
   added?: AddedRun[];
   kept?: KeptRun[];
   deliveries?: { id: string; state: 'open' | 'settled' }[];
@@ -76,7 +81,8 @@ export function encodeBatch(number: number, changes: readonly RunChange[]): Batc
       start += row.data.length;
     }
     if (change.finished) sorted.finished = append(sorted.finished, change.finished);
-    if (change.isReleased) sorted.released = append(sorted.released, id);
+    if (change.putAway) sorted.putAway = append(sorted.putAway, change.putAway);
+    else if (change.isReleased) sorted.released = append(sorted.released, id);
     if (change.added) sorted.added = append(sorted.added, change.added);
     if (change.kept) sorted.kept = append(sorted.kept, change.kept);
     if (change.delivery) sorted.deliveries = append(sorted.deliveries, { id, state: change.delivery });

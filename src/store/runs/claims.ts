@@ -34,10 +34,10 @@ export class Claims {
   readonly #cancelledMeanwhile = new Set<Set<string>>();
   #mayHaveMissedCancel = false;
 
-  constructor(database: Database, instance: Instance, commits: SharedCommits) {
+  constructor(database: Database, instance: Instance, commits: SharedCommits, onPutAway: () => void) {
     this.#database = database;
     this.#instance = instance;
-    this.#parts = { instance, commits, held: new Set() };
+    this.#parts = { instance, commits, held: new Set(), onPutAway };
     instance.onLeaseLost(() => {
       this.#lostTickets = [];
       for (const claim of this.#parts.held) claim.lose();

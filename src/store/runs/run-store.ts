@@ -85,6 +85,8 @@ export interface Claim extends JournalStore {
   finish(outcome: RunOutcome): Promise<void>;
   /** Puts the run back at the front of the queue with its journal, for any instance to go on with. */
   release(change: JournalChange): Promise<void>;
+  /** Makes the run `waiting`. It is queued again shortly before `dueAt`, or when it has a signal or a worker's answer. */
+  putAway(change: JournalChange, dueAt: number, result: string): Promise<void>;
 }
 
 export interface RunFilter {
@@ -180,7 +182,7 @@ export interface RunStore {
 }
 
 export function hasEnded(state: RunState): boolean {
-  return state !== 'queued' && state !== 'running';
+  return state !== 'queued' && state !== 'running' && state !== 'waiting';
 }
 
 export function canRerun(state: RunState): boolean {

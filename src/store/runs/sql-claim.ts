@@ -14,6 +14,8 @@ export interface ClaimParts {
   commits: SharedCommits;
   /** The claims that are stored or being stored, and so depend on the current lease. */
   held: Set<SqlClaim>;
+  /** What the run waits for may have come just before it was put away. */
+  onPutAway(): void;
 }
 
 interface ClaimChange extends PendingChange {
@@ -94,6 +96,13 @@ export class SqlClaim implements Claim {
 
   release({ add, drop }: JournalChange): Promise<void> {
     return this.#ask({ id: this.run.id, written: add, dropped: drop, isReleased: true });
+  }
+
+  async putAway({ add, drop }: JournalChange, dueAt: number, result: string): Promise<void> {
+    const { id } = this.run;
+    const putAway = { id, due_at: Math.min(dueAt, Number.MAX_SAFE_INTEGER), result };
+    await this.#ask({ id, written: add, dropped: drop, isReleased: true, putAway });
+    this.#parts.onPutAway();
   }
 
   cancel(): void {
@@ -214,4 +223,5 @@ function merge(earlier: RunChange, later: RunChange): void {
   earlier.dropped = (earlier.dropped ?? []).concat(dropped);
   earlier.finished = later.finished;
   earlier.isReleased = later.isReleased;
+  earlier.putAway = later.putAway;
 }

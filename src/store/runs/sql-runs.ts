@@ -26,6 +26,7 @@ import type {
 } from './run-store.ts';
 import { SharedCommits } from './shared-commits.ts';
 import { UnclaimedChanges } from './unclaimed-changes.ts';
+import { Waking, wakeRuns } from './waking.ts';
 
 type FoundRun = { run: StoredRun; result: string | undefined } | undefined;
 
@@ -40,16 +41,16 @@ export class SqlRuns implements RunStore {
   readonly #unclaimed: UnclaimedChanges;
   #onQueued: (lane?: string) => void = () => {};
 
-  private constructor(database: Database, instance: Instance) {
+  private constructor(database: Database, instance: Instance, waking: Waking) {
     this.#database = database;
     this.#instance = instance;
     this.#commits = new SharedCommits(instance);
-    this.#claims = new Claims(database, instance, this.#commits);
+    this.#claims = new Claims(database, instance, this.#commits, () => waking.look());
     this.#unclaimed = new UnclaimedChanges(this.#commits);
   }
 
   static async open(database: Database, instance: Instance): Promise<SqlRuns> {
-    const runs = new SqlRuns(database, instance);
+    const runs = new SqlRuns(database, instance, await Waking.open(database, instance));
     await database.listen(QUEUED_CHANNEL, (lane) => runs.#onQueued(lane && fromColumn(lane)));
     await database.listen(CANCEL_CHANNEL, (id) => runs.#claims.hearCancel(id));
     instance.afterEachBeat(() => runs.#announceBacklog());
@@ -115,10 +116,12 @@ export class SqlRuns implements RunStore {
     );
     if (ended.length > 0) return true;
     const asked = await this.#database.query(
-      `update api_bridge.runs set cancel_asked = true where id = $1 and ended_at is null
+      `update api_bridge.runs set cancel_asked = true, due_at = case when due_at is not null then 1 end where id = $1 and ended_at is null
        returning api_bridge.notify('${CANCEL_CHANNEL}', cast(id as text))`,
       [id],
     );
+    // It has compensations to run. If this is lost, it is due all the same.
+    if (asked.length > 0) await this.#database.query(wakeRuns('$1'), [id]).catch(() => {});
     return asked.length > 0;
   }
 

@@ -31,6 +31,8 @@ export interface Dialect {
   isAmong(column: string, parameter: string): string;
   /** Ends a `select` whose rows are about to change, so that it passes over those that another instance is changing. */
   readonly skipLocked: string;
+  /** The statement that keeps others with the same `$1` out until the commit, where transactions can overlap at all. */
+  readonly lockUntilCommit?: string;
 }
 
 /** The database works, but will never take this statement with these values, so trying again is of no use. */

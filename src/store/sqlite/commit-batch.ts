@@ -29,6 +29,9 @@ const FINISH = `update runs set
   where id = ? and lease is not null`;
 const ERASE = 'delete from journal where run = ?';
 const RELEASE = `update runs set ${AS_PUT_BACK} where id = ? and lease is not null returning ${ANNOUNCE_QUEUED}`;
+/** A run that someone has just asked to cancel is due at once. */
+const PUT_AWAY = `update runs set state = 'waiting', lease = null, due_at = case when cancel_asked then 1 else ? end, result = ?
+  where id = ? and lease is not null`;
 const ADD = `insert into runs (${NEW_RUN}, state, position, has_begun, started_at, input)
   values (${NEW_RUN_VALUES}, 'queued', next_position(), false, now_ms(), ?)
   on conflict do nothing returning ${ANNOUNCE_QUEUED}`;
@@ -58,6 +61,7 @@ export function applyBatch(sql: Statements, lease: string, batch: Batch): Unappl
     if (hasEnded && run.erases) sql.run(ERASE, [run.id]);
   }
   for (const id of changes.released ?? []) if (applies(id)) sql.rows(RELEASE, [id]);
+  for (const { id, due_at, result } of changes.putAway ?? []) if (applies(id)) sql.run(PUT_AWAY, [due_at, result, id]);
   if (changes.added) queueRuns(sql, changes.added, unapplied);
   for (const run of changes.kept ?? []) sql.run(KEEP, [...newRunValues(run), ...outcomeValues(run), run.started_at]);
   for (const { id, state } of changes.deliveries ?? []) sql.run(END_DELIVERY, [state, id, lease]);

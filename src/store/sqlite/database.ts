@@ -19,7 +19,7 @@ export class SqliteDatabase implements Database {
   };
   readonly #file: string | undefined;
   readonly #log: Log;
-  readonly #listeners = new Map<string, (payload: string) => void>();
+  readonly #listeners = new Map<string, ((payload: string) => void)[]>();
   #channel: Channel | undefined;
   /** There is one connection, so while it is in a transaction, all else waits for this. */
   #transaction: Promise<unknown> | undefined;
@@ -69,7 +69,7 @@ export class SqliteDatabase implements Database {
   }
 
   async listen(channel: string, listener: (payload: string) => void): Promise<void> {
-    this.#listeners.set(channel, listener);
+    this.#listeners.set(channel, [...(this.#listeners.get(channel) ?? []), listener]);
   }
 
   /** There is no other instance to keep out. */
@@ -125,7 +125,8 @@ export class SqliteDatabase implements Database {
       this.#isFailing = false;
       this.#log.info({}, 'The data folder can be written again');
     }
-    for (const [channel, payload] of answer.notices) this.#listeners.get(channel)?.(payload);
+    for (const [channel, payload] of answer.notices)
+      for (const listener of this.#listeners.get(channel) ?? []) listener(payload);
     return answer.result as T;
   }
 

@@ -28,6 +28,7 @@ export const schema = `
     has_begun integer not null default true, -- this attempt has been claimed
     started_at real not null,
     ended_at real,
+    due_at real,                             -- while it is waiting
     lease text,                              -- of the instance that is running it
     ticket integer,                          -- of the statement by which that instance claimed it
     cancel_asked integer not null default false,
@@ -54,6 +55,7 @@ export const schema = `
   create index runs_for_attention on runs (started_at) where attention;
   create index runs_to_drop on runs (started_at, id) where state in ('failed', 'cancelled') and not wrote and not attention;
   create index runs_by_request on runs (request, delivery, started_at) where delivery is not null;
+  create index runs_by_due on runs (due_at) where due_at is not null;
   create index runs_with_message on runs (delivery_lease) where delivery = 'held';
 
   create table journal (
@@ -88,9 +90,37 @@ export const schema = `
   );
   create index tasks_on_offer on tasks (queue, due_at) where due_at is not null;
   create index tasks_by_end on tasks (ended_at);
+  create index tasks_held on tasks (run) where run is not null and holder is not null and ended_at is null;
 
   create table task_polls (queue text primary key, polled_at real not null);
 
   create table task_clock (id integer primary key, ticked_at real not null);
   insert into task_clock values (1, 0);
+
+  create table signals (
+    key text not null,
+    id text not null,
+    stored_at real not null,
+    waiter text,
+    run text,
+    value text,
+    primary key (key, id)
+  );
+  create index signals_by_age on signals (stored_at);
+  create index signals_with_value on signals (key, stored_at) where value is not null;
+  create index signals_taken on signals (stored_at) where value is not null and run is not null;
+
+  create table waiters (
+    id text primary key,
+    run text not null,
+    key text not null,
+    state text not null,
+    since real not null,
+    until real,
+    label text not null
+  );
+  create index waiters_by_key on waiters (key, since);
+  create index waiters_by_run on waiters (run);
+  create index waiters_by_age on waiters (since);
+  create index waiters_with_news on waiters (state) where state in ('ready', 'late');
 `;

@@ -1,7 +1,7 @@
 import type { Instance } from '../sql/instance.ts';
 import { type Database, fromColumn, isUuid, NOW, toColumn } from '../sql/sql.ts';
 import { LeaseClock } from './lease-clock.ts';
-import { AS_ENDED, DESERTED, NEVER } from './task-rows.ts';
+import { AS_ENDED, DESERTED, NEVER, REPORTED_CHANNEL } from './task-rows.ts';
 import {
   type ChangeResult,
   type ClaimedTask,
@@ -14,7 +14,6 @@ import {
 } from './task-store.ts';
 
 const OFFERED_CHANNEL = 'api_bridge_task_offered';
-const REPORTED_CHANNEL = 'api_bridge_task_reported';
 const ANNOUNCE_OFFERED = `api_bridge.notify('${OFFERED_CHANNEL}', queue)`;
 
 const IS_OPEN = `ended_at is null and outcome is null and lease_end > ${NOW}`;

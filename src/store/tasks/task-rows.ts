@@ -1,5 +1,7 @@
 import { NOW, type Sql } from '../sql/sql.ts';
 
+export const REPORTED_CHANNEL = 'api_bridge_task_reported';
+
 /** The `lease_end` of a task that no worker holds. */
 export const NEVER = '9e15';
 /** The `lease_end` of a task that was ended because its instance seemed gone. */

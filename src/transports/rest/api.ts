@@ -27,7 +27,8 @@ export function restApi(service: BridgeService): HttpApi {
     bodyLimit: () => service.config.limits.requestBody,
     async handle(call) {
       const { path, query } = splitUrl(call.url);
-      const builtIn = router.find(path);
+      const found = router.find(path);
+      const builtIn = found?.[0]?.[0]?.yields && service.execution.hasRoute(path) ? undefined : found;
       const sharing =
         builtIn === undefined || builtIn.some((routes) => routes.some((route) => route.cors)) ? cors : undefined;
       let reply: Reply;

@@ -29,6 +29,8 @@ export interface BuiltInRoute {
   cors?: boolean;
   /** It takes the memory for parsing its body by itself. Any other route's body is counted as JSON. */
   countsBody?: boolean;
+  /** Its path is not kept from workflows, and one that has it for a route is served instead. */
+  yields?: boolean;
   /** `params` are the path's `{placeholders}`, in order and decoded. */
   handle(call: RouteCall, ...params: string[]): Reply | Promise<Reply>;
 }

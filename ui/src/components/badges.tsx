@@ -7,6 +7,7 @@ export const stateTones: Record<RunState | StepState, Tone> = {
   completed: 'good',
   failed: 'bad',
   interrupted: 'warning',
+  waiting: 'info',
   running: 'info',
   queued: 'info',
   cancelled: 'plain',

@@ -8,7 +8,7 @@ import { StateBadge, StatusBadge } from '../components/badges.tsx';
 import { Button } from '../components/button.tsx';
 import { confirm } from '../components/confirm.tsx';
 import { elapsed, TimeAgo } from '../components/format.tsx';
-import { Loaded } from '../components/states.tsx';
+import { Loaded, Notice } from '../components/states.tsx';
 import { toast } from '../components/toast.tsx';
 import { JsonTree } from '../trace/json-tree.tsx';
 import { RunProblems } from '../trace/run-problems.tsx';
@@ -24,7 +24,7 @@ interface Props {
 
 const REFRESH_MS = 1000;
 
-const isActive = ({ state }: RunView): boolean => state === 'queued' || state === 'running';
+const isActive = ({ state }: RunView): boolean => state === 'queued' || state === 'running' || state === 'waiting';
 
 export function RunDetail({ id, onChange, onOpen }: Props): ReactNode {
   const [isLive, setLive] = useState(false);
@@ -35,10 +35,10 @@ export function RunDetail({ id, onChange, onOpen }: Props): ReactNode {
   const run = resource.data;
   if (run && isActive(run) !== isLive) setLive(!isLive);
   const mayEdit = useMay('edit');
-  const canRerun = run?.background && (run.state === 'failed' || run.state === 'interrupted');
+  const canRerun = run?.attempt !== undefined && (run.state === 'failed' || run.state === 'interrupted');
 
   const cancel = async (): Promise<void> => {
-    const body = 'It stops at its current step. Writes that were already sent may have taken effect.';
+    const body = 'It stops at its current step, and the compensations of the writes that it has made are run.';
     if (!(await confirm({ title: 'Cancel this run?', body, action: 'Cancel the run' }))) return;
     await api.cancel(id);
     resource.reload();
@@ -46,7 +46,7 @@ export function RunDetail({ id, onChange, onOpen }: Props): ReactNode {
   };
   const rerun = async (): Promise<void> => {
     const body =
-      'It starts again from its first step, with the same input and version. Writes that it made before are sent again.';
+      'It runs again with the same input and version. Writes that took effect and were not undone are not sent again.';
     if (!(await confirm({ title: 'Run it again?', body, action: 'Run again' }))) return;
     onOpen((await api.rerun(id)).runId);
     toast('Started again');
@@ -90,6 +90,16 @@ function Trace({ run }: { run: RunView }): ReactNode {
           <code>{run.id}</code> · started <TimeAgo time={run.startedAt} /> by {run.caller ?? 'an anonymous caller'} ·{' '}
           {elapsed(run.durationMs)}
         </p>
+        {run.waitsFor && (
+          <Notice tone="info">
+            <strong>Waits for a signal to</strong> {run.waitsFor.join(', ')}
+          </Notice>
+        )}
+        {run.lateSignals && (
+          <Notice tone="warning">
+            <strong>A signal came after the run had stopped waiting:</strong> {run.lateSignals.join(', ')}
+          </Notice>
+        )}
         <RunProblems trace={run} />
       </div>
       <Waterfall trace={run} openIndex={openIndex} onOpen={setOpenIndex} />

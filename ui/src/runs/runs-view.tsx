@@ -12,7 +12,7 @@ import { Empty, Loaded } from '../components/states.tsx';
 import { useTyped } from '../components/use-typed.ts';
 import { RunDetail } from './run-detail.tsx';
 
-const STATES: RunState[] = ['queued', 'running', 'completed', 'failed', 'cancelled', 'interrupted'];
+const STATES: RunState[] = ['queued', 'running', 'waiting', 'completed', 'failed', 'cancelled', 'interrupted'];
 const LIMIT = 100;
 const REFRESH_MS = 3000;
 

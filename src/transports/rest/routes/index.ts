@@ -5,6 +5,7 @@ import { draftRoutes } from './drafts.ts';
 import { monitoringRoutes } from './monitoring.ts';
 import { runRoutes } from './runs.ts';
 import { sessionRoutes } from './session.ts';
+import { signalRoutes } from './signals.ts';
 import { taskRoutes } from './tasks.ts';
 import { transformRoutes } from './transform.ts';
 import { uiRoutes } from './ui.ts';
@@ -16,6 +17,7 @@ export function builtInRoutes(service: BridgeService): BuiltInRoute[] {
     ...draftRoutes(service),
     ...runRoutes(service),
     ...taskRoutes(service),
+    ...signalRoutes(service),
     ...apiDocsRoutes(service),
     ...transformRoutes(service),
     ...sessionRoutes(service),

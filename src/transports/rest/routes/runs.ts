@@ -14,7 +14,7 @@ const moment = z
 
 const runQuery = z.strictObject({
   workflow: z.string().optional(),
-  state: z.enum(['queued', 'running', 'completed', 'failed', 'cancelled', 'interrupted']).optional(),
+  state: z.enum(['queued', 'running', 'waiting', 'completed', 'failed', 'cancelled', 'interrupted']).optional(),
   attention: z
     .enum(['true', 'false'])
     .transform((text) => text === 'true')

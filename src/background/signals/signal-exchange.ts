@@ -1,0 +1,101 @@
+import { hash } from 'node:crypto';
+import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
+import { Lifetime } from '../../base/lifetime.ts';
+import type { Log } from '../../base/log.ts';
+import type { Json } from '../../data/json.ts';
+import { parseJson, stringifyJson } from '../../data/json-text.ts';
+import type { OutgoingSignal, Signals, SignalWait } from '../../engine/ports/signals.ts';
+import { Failure } from '../../failure/failure.ts';
+import type { RunHistory } from '../../runs/run-history.ts';
+import { untilStored } from '../../store/outage-retry.ts';
+import type { SendResult, SignalStore, Waiter } from '../../store/signals/signal-store.ts';
+import { equalityKey } from '../../values/equality.ts';
+
+/** Passes signals from the runs and people that send them to the `await` steps of any instance. */
+export class SignalExchange implements Signals {
+  readonly #store: SignalStore;
+  readonly #history: Pick<RunHistory, 'recount'>;
+  readonly #log: Log;
+  readonly #closing = new Lifetime();
+  /** How to have each waiter of this instance look again. */
+  readonly #waiters = new Map<string, () => void>();
+
+  constructor(store: SignalStore, history: Pick<RunHistory, 'recount'>, log: Log) {
+    this.#store = store;
+    this.#history = history;
+    this.#log = log;
+    store.onDelivered((id) => {
+      for (const nudge of id === undefined ? this.#waiters.values() : [this.#waiters.get(id)]) nudge?.();
+    });
+  }
+
+  async send(signal: OutgoingSignal, whileAway?: Cancellation): Promise<void> {
+    await this.deliver(signal, whileAway);
+  }
+
+  /** As `send`, but it says what became of the signal. */
+  async deliver({ key, id, value }: OutgoingSignal, whileAway?: Cancellation): Promise<SendResult> {
+    const signal = {
+      key: digest(key),
+      id: digest(id === undefined ? ['value', equalityKey(value)] : id),
+      value: stringifyJson(value),
+    };
+    const result = await untilStored(() => this.#store.send(signal), whileAway);
+    if (result.outcome === 'late') {
+      this.#log.error({ runId: result.run, attention: true }, 'A signal came after its await had timed out');
+      await this.#history.recount();
+    }
+    return result;
+  }
+
+  async receive({ runId, name, key, isLasting, cancellation: own, onPending }: SignalWait): Promise<Json> {
+    const cancellation = eitherOf(own, this.#closing);
+    const until = isLasting ? undefined : cancellation.deadline;
+    const waiter = { id: digest([runId, name, key]), run: runId, key: digest(key), label: key, until };
+    const value =
+      (await this.#takeInTime(waiter, cancellation, onPending)) ??
+      (await this.#giveUp(waiter, cancellation.reason as Failure));
+    return parseJson(value, { nesting: Infinity, keepSpelling: true });
+  }
+
+  /** Ends the waits of runs that cannot be handed to another instance. */
+  drain(): void {
+    this.#closing.stop(new Failure('cancelled', 'The bridge stopped, and has no store in which the run could wait.'));
+  }
+
+  /** Undefined once `cancellation` has struck. */
+  async #takeInTime(waiter: Waiter, cancellation: Cancellation, onPending: () => void): Promise<string | undefined> {
+    let nudge = (): void => {};
+    this.#waiters.set(waiter.id, () => nudge());
+    const unsubscribe = cancellation.subscribe(() => nudge());
+    try {
+      for (let looks = 1; ; looks++) {
+        const nudged = new Promise<void>((resolve) => {
+          nudge = resolve;
+        });
+        const value = await untilStored(() => this.#store.take(waiter), cancellation).catch((error) => {
+          if (!cancellation.reason) throw error;
+        });
+        if (value !== undefined || cancellation.reason) return value ?? undefined;
+        if (looks === 1) onPending();
+        await nudged;
+        if (cancellation.reason) return undefined;
+      }
+    } finally {
+      unsubscribe();
+      this.#waiters.delete(waiter.id);
+    }
+  }
+
+  async #giveUp(waiter: Waiter, reason: Failure): Promise<string> {
+    // A run that is put away or handed over keeps its place in line.
+    if (reason.code === 'run_continues') throw reason;
+    const value = await untilStored(() => this.#store.giveUp(waiter, reason.code === 'timeout'), this.#closing);
+    if (value === undefined) throw reason;
+    return value;
+  }
+}
+
+function digest(parts: unknown): string {
+  return hash('sha256', JSON.stringify(parts), 'base64url');
+}

@@ -1,0 +1,31 @@
+import type { Cancellation } from '../../base/cancellation.ts';
+import type { Json } from '../../data/json.ts';
+
+export interface OutgoingSignal {
+  key: string;
+  /** By default a digest of the value. */
+  id: string | undefined;
+  value: Json;
+}
+
+export interface SignalWait {
+  runId: string;
+  /** Tells this `await` from the run's others. */
+  name: string;
+  key: string;
+  /** The run outlives this instance, and its place in line with it. */
+  isLasting: boolean;
+  cancellation: Cancellation;
+  /** Called once it is known that no signal is there yet. */
+  onPending(): void;
+}
+
+export interface Signals {
+  /** Resolves once it is stored. With `whileAway`, it waits out an outage of the store. */
+  send(signal: OutgoingSignal, whileAway?: Cancellation): Promise<void>;
+  /** Resolves with the signal's value. */
+  receive(wait: SignalWait): Promise<Json>;
+}
+
+export const LONGEST_SIGNAL_KEY = 1000;
+export const LARGEST_SIGNAL = 2 ** 20;

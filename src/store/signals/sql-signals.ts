@@ -1,0 +1,151 @@
+import type { Instance } from '../sql/instance.ts';
+import { type Database, fromColumn, isUuid, NOW, type Sql, toColumn } from '../sql/sql.ts';
+import type { NewSignal, SendResult, SignalStore, Waiter } from './signal-store.ts';
+
+export const SIGNAL_CHANNEL = 'api_bridge_signal';
+
+/** Word for word the condition of an index. */
+export const HAS_NEWS = "state in ('ready', 'late')";
+const MARK_LATE = `update api_bridge.runs set attention = true where not attention
+  and id in (select run from api_bridge.waiters where ${HAS_NEWS} and state = 'late')`;
+
+/**
+ * A waiter is `open` while it is in line, `ready` once it has a signal, and `told` once its run was woken for that.
+ * After a timeout it is `timedOut`, then `late` if the signal still comes, and `dismissed` once a person has seen that.
+ */
+export class SqlSignals implements SignalStore {
+  readonly #database: Database;
+  #listener: (waiter: string | undefined) => void = () => {};
+
+  private constructor(database: Database) {
+    this.#database = database;
+  }
+
+  static async open(database: Database, instance: Instance): Promise<SqlSignals> {
+    const signals = new SqlSignals(database);
+    await database.listen(SIGNAL_CHANNEL, (waiter) => signals.#listener(waiter));
+    // A run that was still going when its signal came late has stored its own `attention` since.
+    instance.afterEachBeat(async () => void (await database.query(MARK_LATE)));
+    return signals;
+  }
+
+  send({ key, id, value }: NewSignal): Promise<SendResult> {
+    return this.#withKey(key, async (sql) => {
+      const [waiter] = await sql.query<{ id: string; run: string; state: string }>(
+        `select id, run, state from api_bridge.waiters
+         where key = $1 and (state = 'timedOut' or (state = 'open' and (until is null or until > ${NOW})))
+         order by state = 'timedOut', since limit 1`,
+        [key],
+      );
+      const stored = await sql.query(
+        `insert into api_bridge.signals (key, id, stored_at, waiter, run, value) values ($1, $2, ${NOW}, $3, $4, $5)
+         on conflict do nothing returning 1`,
+        [key, id, waiter?.id ?? null, waiter?.run ?? null, value],
+      );
+      if (stored.length === 0 || !waiter) return { outcome: stored.length === 0 ? 'duplicate' : 'kept' };
+      const isLate = waiter.state === 'timedOut';
+      await sql.query(
+        `update api_bridge.waiters set state = $2 where id = $1 returning api_bridge.notify('${SIGNAL_CHANNEL}', id)`,
+        [waiter.id, isLate ? 'late' : 'ready'],
+      );
+      if (isLate) await sql.query('update api_bridge.runs set attention = true where id = $1', [waiter.run]);
+      return { outcome: isLate ? 'late' : 'delivered', run: waiter.run };
+    });
+  }
+
+  take({ id, run, key, label, until }: Waiter): Promise<string | undefined> {
+    const { isAmong } = this.#database.dialect;
+    return this.#withKey(key, async (sql) => {
+      // A run that waits for a key again, in a later pass or a rerun, is in time for the signal that was late before.
+      const replaced = await sql.query<{ id: string }>(
+        `delete from api_bridge.waiters where key = $1 and run = $2 and state in ('timedOut', 'late', 'dismissed') returning id`,
+        [key, run],
+      );
+      const [signal] = await sql.query<{ value: string }>(
+        `update api_bridge.signals set waiter = $2, run = $3 where key = $1 and id = (
+           select id from api_bridge.signals
+           where key = $1 and value is not null and (waiter is null or ${isAmong('waiter', '$4')})
+           order by coalesce(waiter, '') <> $2, stored_at limit 1
+         ) returning value`,
+        [key, id, run, [id, ...replaced.map((waiter) => waiter.id)]],
+      );
+      if (signal) await sql.query('delete from api_bridge.waiters where id = $1', [id]);
+      else {
+        await sql.query(
+          `insert into api_bridge.waiters (id, run, key, label, state, since, until)
+           values ($1, $2, $3, $4, 'open', ${NOW}, $5) on conflict do nothing`,
+          [id, run, key, toColumn(label), until ?? null],
+        );
+      }
+      return signal?.value;
+    });
+  }
+
+  giveUp({ id, key }: Waiter, timedOut: boolean): Promise<string | undefined> {
+    return this.#withKey(key, async (sql) => {
+      const [signal] = await sql.query<{ value: string }>(
+        `select value from api_bridge.signals where key = $1 and value is not null and waiter = $2
+           and not exists (select 1 from api_bridge.waiters where id = $2 and state in ('late', 'dismissed'))`,
+        [key, id],
+      );
+      if (signal || !timedOut) await sql.query('delete from api_bridge.waiters where id = $1', [id]);
+      else
+        await sql.query(
+          `update api_bridge.waiters set state = 'timedOut', since = ${NOW} where id = $1 and state = 'open'`,
+          [id],
+        );
+      return signal?.value;
+    });
+  }
+
+  async ofRun(run: string): Promise<{ waiting: string[]; late: string[] }> {
+    const rows = isUuid(run)
+      ? await this.#database.query<{ label: string; state: string }>(
+          'select label, state from api_bridge.waiters where run = $1 order by since',
+          [run],
+        )
+      : [];
+    const labels = (...states: string[]): string[] =>
+      rows.filter(({ state }) => states.includes(state)).map(({ label }) => fromColumn(label));
+    return { waiting: labels('open'), late: labels('late', 'dismissed') };
+  }
+
+  dismiss(run: string): Promise<void> {
+    return this.#database.transaction(async (sql) => {
+      await sql.query("update api_bridge.waiters set state = 'dismissed' where run = $1 and state = 'late'", [run]);
+      await sql.query('update api_bridge.runs set attention = false where id = $1 and ended_at is null', [run]);
+    });
+  }
+
+  onDelivered(listener: (waiter: string | undefined) => void): void {
+    this.#listener = listener;
+  }
+
+  async expire(keepFor: number): Promise<void> {
+    const isOver = (table: string): string =>
+      `not exists (select 1 from api_bridge.runs where runs.id = ${table}.run and (runs.input is not null or runs.attention))`;
+    // The run of a waiter with no journal is not in the store, and has had a minute to take its signal.
+    await this.#database.query(
+      `update api_bridge.signals set value = null
+       where value is not null and run is not null and stored_at < ${NOW} - 60000 and ${isOver('signals')}`,
+    );
+    await this.#database.query(
+      `delete from api_bridge.signals where stored_at < ${NOW} - $1 and (value is null or run is null)`,
+      [keepFor],
+    );
+    await this.#database.query(
+      `delete from api_bridge.waiters where since < ${NOW} - $1 and (state in ('timedOut', 'dismissed') or ${isOver('waiters')})
+         and coalesce(until, 0) < ${NOW}`,
+      [keepFor],
+    );
+  }
+
+  /** Otherwise a signal and its waiter could each be stored just too late for the other to see. */
+  #withKey<T>(key: string, work: (sql: Sql) => Promise<T>): Promise<T> {
+    const { lockUntilCommit } = this.#database.dialect;
+    return this.#database.transaction(async (sql) => {
+      if (lockUntilCommit) await sql.query(lockUntilCommit, [`api_bridge.signal ${key}`]);
+      return work(sql);
+    });
+  }
+}

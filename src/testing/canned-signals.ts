@@ -1,0 +1,39 @@
+import { sleep } from '../base/cancellation.ts';
+import type { Clock } from '../base/clock.ts';
+import type { Json, JsonObject } from '../data/json.ts';
+import type { OutgoingSignal, Signals, SignalWait } from '../engine/ports/signals.ts';
+import { defined, matches } from './compare.ts';
+import type { Mismatch } from './expected-calls.ts';
+import type { CannedSignal } from './test-format.ts';
+
+/** Answers `await` steps from a test's `signals`, and notes those that the run sends. */
+export class CannedSignals implements Signals {
+  readonly sent: JsonObject[] = [];
+  readonly #untaken: Map<number, CannedSignal>;
+  readonly #awaited: string[] = [];
+  readonly #clock: Clock;
+
+  constructor(given: readonly CannedSignal[], clock: Clock) {
+    this.#untaken = new Map(given.entries());
+    this.#clock = clock;
+  }
+
+  async send({ key, id, value }: OutgoingSignal): Promise<void> {
+    this.sent.push(defined({ key, value, id }));
+  }
+
+  /** With no signal for its key, an `await` waits until its timeout, as it would in earnest. */
+  async receive({ key, cancellation }: SignalWait): Promise<Json> {
+    this.#awaited.push(key);
+    const [index = -1, signal] = [...this.#untaken].find(([, given]) => matches(given.key, key)) ?? [];
+    this.#untaken.delete(index);
+    await sleep(signal ? (signal.delay ?? 0) : Infinity, this.#clock, cancellation);
+    return signal?.value ?? null;
+  }
+
+  unmet(): Mismatch[] {
+    const awaited = this.#awaited.length > 0 ? ` The run waited for ${[...new Set(this.#awaited)].join(', ')}.` : '';
+    const message = `No await took this signal.${awaited}`;
+    return [...this.#untaken.keys()].map((index) => ({ path: ['signals', index], message }));
+  }
+}
