@@ -1,18 +1,19 @@
 import type { Cancellation } from '../../base/cancellation.ts';
 import type { IncomingMessage } from '../../brokers/broker.ts';
 import type { Workflow } from '../../engine/plan.ts';
+import type { RunFootprint } from '../../runs/footprint.ts';
 import type { RunInput } from '../../runs/run-input.ts';
 import type { MessageFailure } from './message-outcome.ts';
 
 /**
- * One delivery of a message for a workflow that can write. What has been found out about it is kept here, so that it
+ * One delivery of a message for a workflow that can write or wait. What has been found out about it is kept here, so that it
  * can go on from there if the store goes away for a while.
  */
 export interface Delivery {
   readonly message: IncomingMessage;
   readonly digest: string;
   readonly workflow: Workflow;
-  readonly upstreams: readonly string[];
+  readonly footprint: RunFootprint;
   /** With all the message's headers. */
   readonly input: RunInput;
   /** The workflow's own idempotency key. */

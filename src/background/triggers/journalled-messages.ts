@@ -34,6 +34,8 @@ export class JournalledMessages {
         delivery.runId = undefined;
         continue;
       }
+      // No broker holds a message for days. From here on the stored run stands for it.
+      if (found.run.state === 'waiting') return this.#runs.conclude(delivery, 'completed');
       if (isReserved(found.run)) {
         if (await this.#runs.startReserved(delivery, found.run)) continue;
         return 'postponed';
@@ -59,9 +61,9 @@ export class JournalledMessages {
       await this.#parts.store.endDelivery(runId, isAcknowledged ? 'settled' : 'open');
   }
 
-  async #untilEnded({ started, message, waiting }: Delivery, runId: string): Promise<FoundRun | undefined> {
+  async #untilEnded({ started, message, waiting, footprint }: Delivery, runId: string): Promise<FoundRun | undefined> {
     const { journalled, store } = this.#parts;
-    const found = await journalled.untilEnded(runId, waiting);
+    const found = await journalled.untilEnded(runId, waiting, footprint.awaits);
     if (found || !started || !waiting.reason) return found;
     // The bridge is stopping, but a run that cannot be handed over, or is in its last write, still ends here.
     await (message.channel ? untilCancelled(started, message.channel).catch(() => {}) : started);

@@ -205,10 +205,11 @@ export class MessageRuns {
   }
 
   #start(claim: Claim, input: RunInput, delivery: Delivery): void {
-    const { workflow, upstreams } = delivery;
+    const { workflow, footprint } = delivery;
     delivery.started = this.#parts.journalled.startOrQueue(claim, workflow, input, {
       unattended: true,
-      upstreams,
+      upstreams: footprint.upstreams,
+      awaits: footprint.awaits,
     })?.done;
   }
 }

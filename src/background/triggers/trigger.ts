@@ -89,14 +89,14 @@ export class Trigger {
     const { workflow, footprint } = ready;
     const key = await admit(workflow.plan.program, request, this.#caller, environment);
     const digest = messageDigest(this.#config, message);
-    if (footprint.writes === 0 && key === undefined) {
+    if (footprint.writes === 0 && !footprint.awaits && key === undefined) {
       const read = (): Promise<MessageEnd> => this.#read(workflow, request, this.#runId(message), footprint);
       return this.#settle(message, await this.#reading.of(message, digest, read));
     }
     const waiting = this.#whileInHand(message);
     const input = { request, caller: this.#caller, isAdmitted: true };
     const mayTryAgain: Delivery['mayTryAgain'] = (failure, attempts) => this.#mayTryAgain(failure, attempts, waiting);
-    return this.#write({ message, digest, workflow, upstreams: footprint.upstreams, input, key, waiting, mayTryAgain });
+    return this.#write({ message, digest, workflow, footprint, input, key, waiting, mayTryAgain });
   }
 
   /** A workflow that only reads keeps no journal, and simply runs again. */

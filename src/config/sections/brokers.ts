@@ -81,7 +81,7 @@ export const triggerSection = z
     from: name().describe('The queue or topic to read.'),
     workflow: name().describe('The workflow that each message starts.'),
     deadLetter: name().describe('The queue or topic that takes the messages whose run failed.'),
-    attempts: count().default(1).describe('Runs for one message at most. A run that has written is never repeated.'),
+    attempts: count().default(1).describe('How often the run of a message is tried, as long as it has not written.'),
     concurrency: count().max(10_000).default(8).describe('Messages handled at once, per instance.'),
     group: name().optional().describe('The Kafka consumer group. By default `api-bridge.FROM.WORKFLOW`.'),
   })
