@@ -1,5 +1,5 @@
 import type { Cancellation } from '../../base/cancellation.ts';
-import type { UpstreamResponse } from '../../engine/ports/upstream.ts';
+import type { UpstreamRequest, UpstreamResponse } from '../../engine/ports/upstream.ts';
 import { roundMilliseconds, tracedError } from '../../engine/run/recorder.ts';
 import { memoryOf } from '../../engine/run/step-memory.ts';
 import type { Awaitable, StepContext } from '../../engine/step-kind.ts';
@@ -73,9 +73,22 @@ function send(request: HttpRequest, step: StepContext, cancellation: Cancellatio
   const { traceHeaders } = step.run;
   const memory = memoryOf(step);
   memory.discard();
-  // A copy, since the request itself may stay in a cache, and must not keep the run alive.
-  const outgoing = { ...request, memory };
-  if (traceHeaders) outgoing.headers = { ...traceHeaders, ...request.headers };
+  // A copy, since the request itself may stay in a cache, and must not keep the run alive. It is written out
+  // because V8 gives each spread with a further field a hidden class of its own, which slows all that reads it.
+  const outgoing = {
+    connection: request.connection,
+    origin: request.origin,
+    path: request.path,
+    method: request.method,
+    headers: traceHeaders ? { ...traceHeaders, ...request.headers } : request.headers,
+    body: request.body,
+    isRead: request.isRead,
+    whileQueued: request.whileQueued,
+    gate: request.gate,
+    needsNewSocket: request.needsNewSocket,
+    acceptStatus: request.acceptStatus,
+    memory,
+  } satisfies Record<keyof UpstreamRequest, unknown>;
   const exchanges = step.trace.inspection?.exchanges;
   if (exchanges && exchanges.length < INSPECTED_EXCHANGES)
     return sendInspected(outgoing, exchanges, step, cancellation);
@@ -83,7 +96,7 @@ function send(request: HttpRequest, step: StepContext, cancellation: Cancellatio
 }
 
 async function sendInspected(
-  request: HttpRequest,
+  request: UpstreamRequest,
   exchanges: InspectedExchange[],
   step: StepContext,
   cancellation: Cancellation,
