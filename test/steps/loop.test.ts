@@ -66,6 +66,21 @@ describe('a loop', () => {
     },
   );
 
+  test('can be put away in each pass, and wakes in that pass', async () => {
+    const upstream = await mockUpstream({ '*': {} });
+    const bridge = await serve();
+    const confirmed = { id: 'confirmed', type: 'await', key: 'part:${index}', timeout: '1d' };
+    await bridge.put('w', { steps: [counting(25, [pay(upstream.url), confirmed], { next: '${carry + confirmed}' })] });
+    const id = await bridge.accept('w');
+    for (const index of [0, 1, 2]) {
+      await eventually(() => expect(upstream.calls).toHaveLength(index + 1));
+      await bridge.becomes(id, 'waiting');
+      await bridge.api('POST', '/api/signals', { body: { key: `part:${index}`, value: 10 } });
+    }
+    expect((await bridge.becomes(id, 'completed')).reply.body).toBe(31);
+    expect(upstream.calls.map((call) => call.json.part)).toEqual([1, 11, 21]);
+  });
+
   test('gives each pass its own key, and is undone last pass first', async () => {
     const upstream = await mockUpstream({ '*': (call) => call.json });
     const compensate = post('refund', `${upstream.url}/refund`, { input: { body: ['${carry}', '${pay.part}'] } });
