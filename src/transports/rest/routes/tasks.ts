@@ -5,6 +5,7 @@ import { jsonReply } from '../../../engine/message/messages.ts';
 import { Failure } from '../../../failure/failure.ts';
 import type { BridgeService } from '../../../service/service.ts';
 import { type BuiltInRoute, checked, checkedQuery, emptyReply, jsonBody, type RouteCall, textBody } from '../route.ts';
+import { taskDefinitionRoutes } from './task-definitions.ts';
 
 const MOST_TASKS_PER_POLL = 100;
 const LONGEST_CALLBACK_SECONDS = 366 * 86_400;
@@ -38,7 +39,8 @@ const STATUSES: Record<ShownTask['state'], string> = {
 };
 
 /** Conductor's worker protocol. */
-export function taskRoutes({ tasks, config }: BridgeService): BuiltInRoute[] {
+export function taskRoutes(service: BridgeService): BuiltInRoute[] {
+  const { tasks, config } = service;
   const poll = async (call: RouteCall, name: string, query: z.output<typeof batchPoll>): Promise<object[]> => {
     if (call.method === 'HEAD') {
       const detail = 'A poll claims tasks, so it must be a GET.';
@@ -56,6 +58,7 @@ export function taskRoutes({ tasks, config }: BridgeService): BuiltInRoute[] {
     return result.taskId;
   };
   const routes: BuiltInRoute[] = [
+    ...taskDefinitionRoutes(service),
     {
       method: 'GET',
       path: '/api/tasks/poll/batch/{name}',
