@@ -51,10 +51,13 @@ async function read(server, job, rows) {
 
 export default async function () {
   moveToLoadCore();
+  const pageFrom = (first) => JSON.stringify({ rows: Array.from({ length: PAGE_ROWS }, (_, n) => row(first + n)) });
+  // Two pages take turns, because the bridge refuses a page that is the same as the one before.
   const upstream = await startNginx({
-    files: { rows: JSON.stringify({ rows: Array.from({ length: PAGE_ROWS }, (_, n) => row(n)) }) },
+    files: { odd: pageFrom(0), even: pageFrom(PAGE_ROWS) },
+    http: 'map $arg_page $page_file { ~[13579]$ /odd; default /even; }',
     server: `
-      location = /rows { if ($arg_page = $arg_end) { return 200 '{"rows":[]}'; } }
+      location = /rows { if ($arg_page = $arg_end) { return 200 '{"rows":[]}'; } try_files $page_file =404; }
       location = /sink { return 200 '{}'; }`,
   });
   const newBridge = () => startBridge({ workflows: workflows(upstream) });
