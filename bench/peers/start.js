@@ -6,9 +6,13 @@ import { startNginx } from '../support/nginx.js';
 import { freePort, SERVER_CORE, startServer, tempFolder } from '../support/processes.js';
 
 /** One of the hand-written servers in this folder. */
-export async function startHandWritten(name, upstream, env) {
+export async function startHandWritten(name, upstream, env, core) {
   const port = await freePort();
-  return startServer([process.execPath, join(import.meta.dirname, `${name}.js`), port, upstream.url], { port, env });
+  return startServer([process.execPath, join(import.meta.dirname, `${name}.js`), port, upstream.url], {
+    port,
+    env,
+    core,
+  });
 }
 
 export async function startNodeRed(upstream) {

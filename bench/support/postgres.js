@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import pg from 'pg';
-import { stopAll } from './processes.js';
+import { cpuSeconds, stopAll } from './processes.js';
 
 /** Gives `work` a function that makes a database and resolves with its URL. They are all dropped afterwards. */
 export async function withDatabases(work) {
@@ -22,4 +23,29 @@ export async function withDatabases(work) {
     for (const name of made) await admin.query(`drop database ${name} with (force)`);
     await admin.end();
   }
+}
+
+/** CPU seconds so far of each PostgreSQL process that serves the database, by its id. */
+async function cpuOfBackends(url) {
+  const client = new pg.Client(url);
+  await client.connect();
+  const { rows } = await client
+    .query('select pid from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()')
+    .finally(() => client.end());
+  const seconds = new Map();
+  for (const { pid } of rows) {
+    try {
+      if (readFileSync(`/proc/${pid}/comm`, 'utf8').startsWith('postgres')) seconds.set(pid, cpuSeconds(pid));
+    } catch {
+      // It has just ended, or PostgreSQL is on another machine.
+    }
+  }
+  return seconds;
+}
+
+/** Gives a function that tells how many seconds of CPU the database's connections have taken since this call. */
+export async function watchDatabaseCpu(url) {
+  const before = await cpuOfBackends(url);
+  return async () =>
+    [...(await cpuOfBackends(url))].reduce((total, [pid, seconds]) => total + seconds - (before.get(pid) ?? 0), 0);
 }

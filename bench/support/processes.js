@@ -9,12 +9,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** The server under test has one core to itself; its upstream and the load share another. */
 export const SERVER_CORE = 0;
 export const LOAD_CORE = 1;
+export const BOTH_CORES = `${SERVER_CORE},${LOAD_CORE}`;
 
 const cleanups = [];
 
 /** Ends every process and removes every folder made so far. The runner calls it after each scenario. */
 export async function stopAll() {
   for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+}
+
+/** Has `stopAll` call `cleanup`. */
+export function atEnd(cleanup) {
+  cleanups.push(cleanup);
 }
 
 export function needs(program, debianPackage) {
@@ -45,7 +51,7 @@ function accepts(port) {
   });
 }
 
-/** Starts `command` on one core, and resolves once it listens on `port`. */
+/** Starts `command` on `core`, and resolves once it listens on `port`. */
 export async function startServer(command, { port, core = SERVER_CORE, env, cwd }) {
   const startedAt = performance.now();
   const child = spawn('taskset', ['-c', core, ...command].map(String), { cwd, env: { ...process.env, ...env } });
@@ -56,8 +62,8 @@ export async function startServer(command, { port, core = SERVER_CORE, env, cwd 
       output = (output + chunk).slice(-20_000);
     });
   }
-  const stop = async () => {
-    child.kill();
+  const stop = async (signal) => {
+    child.kill(signal);
     await closed;
   };
   cleanups.push(stop);

@@ -1,0 +1,137 @@
+// Three POSTs in sequence, each with an idempotency key: with a journal, without one, and on DBOS Transact.
+import assert from 'node:assert/strict';
+import { startHandWritten } from '../peers/start.js';
+import { KEY_HEADER, startBridge } from '../support/bridge.js';
+import { startNginx } from '../support/nginx.js';
+import { watchDatabaseCpu, withDatabases } from '../support/postgres.js';
+import { BOTH_CORES } from '../support/processes.js';
+import { interleaved } from '../support/stats.js';
+import { until } from '../support/until.js';
+import { load } from '../support/wrk.js';
+
+const CONNECTIONS = 64;
+const WRITES = ['reserve', 'charge', 'ship'];
+const ORDER = { order: 'A-1001', amount: 25 };
+
+/** Counts the writes to each path, and those whose key is missing or was used before. A DELETE starts afresh. */
+function startBookkeeper() {
+  return startNginx({
+    lua: true,
+    http: `init_by_lua_block { books = { keys = {}, counts = { badKeys = 0 } } }`,
+    server: `
+      location ~ ^/(${WRITES.join('|')})$ {
+        content_by_lua_block {
+          ngx.req.read_body()
+          local name, key, counts = ngx.var[1], ngx.var.http_idempotency_key, books.counts
+          if not key or books.keys[key] then counts.badKeys = counts.badKeys + 1 else books.keys[key] = true end
+          counts[name] = (counts[name] or 0) + 1
+          local reply = '{"id":"' .. name .. '-1"}'
+          ngx.header.content_length = #reply
+          ngx.print(reply)
+        }
+      }
+      location = /books {
+        content_by_lua_block {
+          ngx.print(require("cjson").encode(books.counts))
+          if ngx.req.get_method() == "DELETE" then books.keys, books.counts = {}, { badKeys = 0 } end
+        }
+      }`,
+  });
+}
+
+function sagaWorkflow({ url }, settings) {
+  const post = (id, body) => ({
+    id,
+    type: 'http',
+    target: { url: `${url}/${id}`, method: 'POST' },
+    input: { body },
+    idempotencyKey: true,
+  });
+  return {
+    ...settings,
+    steps: [
+      post('reserve', { order: '${context.order}' }),
+      post('charge', { reservation: '${reserve.id}', amount: '${context.amount}' }),
+      post('ship', { order: '${context.order}', payment: '${charge.id}' }),
+    ],
+    response: { body: { order: '${context.order}', shipment: '${ship.id}' } },
+  };
+}
+
+/** The load ends with runs in flight. They have no reply, but each must still make all its writes or none. */
+async function checkBooks({ url }, replies, connections) {
+  const read = async (method) => (await fetch(`${url}/books`, { method })).json();
+  let before;
+  const isStill = async () => {
+    const { reserve, ship } = await read('GET');
+    const isSame = reserve === before && ship === reserve;
+    before = reserve;
+    return isSame;
+  };
+  await until('every run that began has made its last write', isStill, 150);
+  const { badKeys, ...counts } = await read('DELETE');
+  assert.equal(badKeys, 0, 'Writes came with no key, or with one that was used before.');
+  assert.deepEqual(counts, Object.fromEntries(WRITES.map((name) => [name, counts.ship])));
+  // One more run gave the sample reply.
+  const unanswered = counts.ship - replies - 1;
+  assert.ok(unanswered >= 0 && unanswered <= connections, `${replies} replies stand for ${counts.ship} runs.`);
+}
+
+async function round(upstream, { server, database }, connections, seconds) {
+  const databaseCpu = database ? await watchDatabaseCpu(database) : () => 0;
+  const { rate, cpuMicros, replies } = await load(server, '/execute/saga', {
+    body: JSON.stringify(ORDER),
+    headers: { ...KEY_HEADER, 'content-type': 'application/json' },
+    expected: { order: ORDER.order, shipment: 'ship-1' },
+    connections,
+    seconds,
+  });
+  const databaseMicros = ((await databaseCpu()) * 1e6) / replies;
+  await checkBooks(upstream, replies, connections);
+  return { rate, cpuMicros, databaseMicros };
+}
+
+async function measure(newDatabase) {
+  const upstream = await startBookkeeper();
+  // PostgreSQL uses both cores, so each server may too.
+  const bridgeOn = async (database, settings) => {
+    const workflows = { saga: sagaWorkflow(upstream, settings) };
+    return { database, server: await startBridge({ config: { store: database }, workflows, core: BOTH_CORES }) };
+  };
+  const dbosOn = async (database) => ({
+    database,
+    server: await startHandWritten('dbos', upstream, { DATABASE_URL: database }, BOTH_CORES),
+  });
+  const contenders = Object.entries({
+    'Data folder': await bridgeOn(undefined),
+    'Data folder, durable: false': await bridgeOn(undefined, { durable: false }),
+    PostgreSQL: await bridgeOn(await newDatabase()),
+    'PostgreSQL, durable: false': await bridgeOn(await newDatabase(), { durable: false }),
+    DBOS: await dbosOn(await newDatabase()),
+  });
+  const results = await interleaved(
+    Object.fromEntries(contenders.map(([name, each]) => [name, () => round(upstream, each, CONNECTIONS, 4)])),
+  );
+
+  const rows = [];
+  for (const [name, each] of contenders) {
+    const { rate, cpuMicros, databaseMicros } = results[name];
+    const alone = await round(upstream, each, 1, 1);
+    rows.push(
+      { measure: `${name}: rate`, value: rate, unit: 'runs/s' },
+      { measure: `${name}: CPU per run`, value: cpuMicros, unit: 'µs' },
+      ...(each.database ? [{ measure: `${name}: PostgreSQL's CPU per run`, value: databaseMicros, unit: 'µs' }] : []),
+      { measure: `${name}: a run for a lone caller, mean`, value: 1000 / alone.rate, unit: 'ms' },
+    );
+  }
+  for (const store of ['Data folder', 'PostgreSQL']) {
+    const against = (other) => ({ value: results[store].rate / results[other].rate, unit: '×' });
+    rows.push(
+      { measure: `${store}: rate against DBOS's`, ...against('DBOS'), atLeast: 10 },
+      { measure: `${store}: rate against durable: false`, ...against(`${store}, durable: false`), atLeast: 0.7 },
+    );
+  }
+  return rows;
+}
+
+export default () => withDatabases(measure);
