@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -33,7 +34,7 @@ const LARGEST_PAYOUT = 50_000;
 /** A shop and a bank that fail in the ways that the examples handle. */
 function sampleRoutes(): [pattern: RegExp, answer: (call: Call) => Answer][] {
   const payouts = new Map<string, unknown>();
-  let accounts = 0;
+  const accounts = new Map<string, unknown>();
   const found = (item: unknown): Answer => (item ? [200, item] : [404, { error: 'not found' }]);
   const payOut = ({ body, key }: Call): Answer => {
     if (Number(body.amount) > LARGEST_PAYOUT) return [422, { error: 'above the daily limit' }];
@@ -41,6 +42,10 @@ function sampleRoutes(): [pattern: RegExp, answer: (call: Call) => Answer][] {
     // The money leaves, but the first answer is an error: only the key makes the retry safe.
     payouts.set(key, { id: `payout-${payouts.size + 1}`, amount: body.amount });
     return [502, { error: 'gateway lost the answer' }];
+  };
+  const openAccount = ({ key }: Call): Answer => {
+    if (!accounts.has(key)) accounts.set(key, { id: `account-${accounts.size + 1}` });
+    return [201, accounts.get(key)];
   };
   return [
     [/^GET \/shop\/customers\/([^/]+)$/, ({ id }) => found(customers.find((customer) => customer.id === id))],
@@ -58,7 +63,7 @@ function sampleRoutes(): [pattern: RegExp, answer: (call: Call) => Answer][] {
       /^POST \/bank\/identity-checks$/,
       ({ body }) => [200, { match: !String(body.taxId).startsWith('X'), reference: 'check-1' }],
     ],
-    [/^POST \/bank\/accounts$/, () => [201, { id: `account-${++accounts}` }]],
+    [/^POST \/bank\/accounts$/, openAccount],
     [/^DELETE \/bank\/accounts\/([^/]+)$/, ({ id }) => [200, { id, closed: true }]],
     [/^POST \/bank\/payouts$/, payOut],
   ];
@@ -78,7 +83,7 @@ export async function startSampleUpstreams(): Promise<{ url: string; close(): Pr
           id: match[1] ?? '',
           query: searchParams,
           body,
-          key: String(request.headers['idempotency-key']),
+          key: String(request.headers['idempotency-key'] ?? randomUUID()),
         });
     }
     return [404, { error: 'not found' }];

@@ -16,8 +16,10 @@ test('the demo prints an address that works, and its examples do what they say',
 
   const loan = async (more) =>
     (await server.request('POST', '/loans', { applicationId: 'A', taxId: 'T', amount: 10, ...more })).json();
-  expect(await loan()).toMatchObject({ payout: 'payout-1' });
-  expect(await loan({ taxId: 'X1' })).toMatchObject({ status: 422, step: 'gate' });
+  const paid = { account: 'account-1', payout: 'payout-1', amount: 10 };
+  expect([...(await Promise.all([loan(), loan()])), await loan()]).toEqual([paid, paid, paid]);
+  expect(await loan({ amount: 20 })).toMatchObject({ code: 'idempotency_key_mismatch' });
+  expect(await loan({ applicationId: 'X', taxId: 'X1' })).toMatchObject({ status: 422, step: 'gate' });
   expect((await loan({ applicationId: 'B', amount: 60_000 })).compensations).toEqual([
     { step: 'account', state: 'completed' },
   ]);
@@ -30,6 +32,16 @@ test('the demo prints an address that works, and its examples do what they say',
     await deliver(`${event} `, { 'x-signature': signature }),
     await deliver(event),
   ]).toEqual([200, 401, 401]);
+
+  const accepted = await server.request('POST', '/payouts', { reference: 'R', account: 'account-1', amount: 5 });
+  expect([accepted.status, await accepted.json()]).toEqual([202, { payout: 'payout-2', state: 'pending' }]);
+  const confirmation = '{"payoutId": "payout-2", "state": "settled"}';
+  const signed = { 'x-signature': createHmac('sha256', 'demo-webhook-key').update(confirmation).digest('hex') };
+  expect((await server.request('POST', '/webhooks/bank', confirmation, signed)).status).toBe(204);
+  await eventually(async () => {
+    const { reply } = await (await server.request('GET', accepted.headers.get('location'))).json();
+    expect(reply.body).toEqual({ payout: 'payout-2', state: 'settled' });
+  });
 });
 
 test("the demo's workflow tests pass", async () => {

@@ -2,6 +2,8 @@ description: >-
   Opens a loan account and pays it out. A taxId that starts with X stops at the identity check;
   an amount above 50000 is refused by the bank, and the account is closed again.
 route: POST /loans
+# An application that is submitted twice is one run, and gets one answer.
+idempotencyKey: ${context.applicationId}
 inputSchema:
   type: object
   required: [applicationId, taxId, amount]
@@ -30,19 +32,19 @@ steps:
     target: { connection: bank, url: /accounts, method: POST }
     input:
       body: { identityCheck: "${identity.reference}" }
+    idempotencyKey: true
     compensate:
       id: closeAccount
       type: http
       target: { connection: bank, url: "/accounts/${account.id}", method: DELETE }
       retry: { attempts: 3 }
 
-  # The key comes from the application, so even a caller that submits it twice is paid once.
   - id: payout
     type: http
     target: { connection: bank, url: /payouts, method: POST }
     input:
       body: { account: "${account.id}", amount: "${context.amount}" }
-    idempotencyKey: payout-${context.applicationId}
+    idempotencyKey: true
     retry: { attempts: 3, timeout: 5s }
 
 response:
