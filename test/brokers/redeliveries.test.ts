@@ -110,3 +110,20 @@ describe.each(onEachStore(kafka))('$broker, $store', (kind) => {
     expect(bank.calls.slice(sent).map(({ json }) => json.name)).toEqual([]);
   });
 });
+
+describe.each(onEachStore(rabbit, rabbitWithoutIds))('$broker, $store', (kind) => {
+  test('a message is acknowledged once its run waits for a signal, and that run goes on after a kill', async () => {
+    const approval = { id: 'approval', type: 'await', key: 'ok:${context.name}', timeout: '1d' };
+    const define = (bank) => ({ steps: [approval, ...transferSteps(bank)] });
+    const { bank, options, send } = await triggered(kind, { define });
+    const first = await serve(options);
+    await send('a');
+    await settles(first, 1);
+    await first.stop('SIGKILL');
+
+    const second = await serve(options);
+    const { runId } = (await second.api('POST', '/api/signals', { body: { key: 'ok:a' } })).json;
+    await second.becomes(runId, 'completed');
+    expect([bank.booked('a'), await statesOf(second)]).toEqual([['debit', 'credit'], ['completed']]);
+  });
+});

@@ -1,3 +1,4 @@
+import { sleep } from '../../src/base/cancellation.ts';
 import { Journal } from '../../src/engine/journal/journal.ts';
 import { Reviser } from '../../src/engine/journal/reviser.ts';
 import { SecretMask } from '../../src/engine/journal/secret-mask.ts';
@@ -41,6 +42,7 @@ export function storedRun(workflows) {
   const time = virtualTime();
   const { clock } = time;
   const bank = simulatedBank(clock);
+  const signals = simulatedSignals(clock);
   const rows = new Map();
   let revision = 0;
   const apply = ({ add, drop }) => {
@@ -52,8 +54,9 @@ export function storedRun(workflows) {
   /**
    * Runs it until it ends, and gives its result. At its `at`th commit, the instance crashes (`before` or `after` the
    * commit is stored), is told to `handOver`, or to `cancel` the run. With `entryByEntry`, each entry is a commit.
+   * With `putsAway`, it also ends when the run is put away, and time passes until that run is due.
    */
-  async function takeUp({ how, at, entryByEntry } = {}) {
+  async function takeUp({ how, at, entryByEntry, putsAway = false } = {}) {
     let commits = 0;
     let crash: (result: unknown) => void;
     let isDead = false;
@@ -79,10 +82,11 @@ export function storedRun(workflows) {
     };
     const store = { takeJournal: stored, holdsLease: true, isStalled: false, mayBeStored: true, commit };
     const journal = new Journal(store, { clock, mask, resumeWithin: 3_600_000 });
+    journal.mayPutAway = () => putsAway;
     if (entryByEntry) commitEachEntry(journal);
     const send = (...call) => (isDead ? new Promise(() => {}) : bank.send(...call));
     const find = (name) => workflows.get(name);
-    const ports = { clock, upstream: { send }, workflows: { find, findBegun: async (name) => find(name) } };
+    const ports = { clock, signals, upstream: { send }, workflows: { find, findBegun: async (name) => find(name) } };
     const options = { id: 'run', caller: { name: null, claims: {} }, journal };
     const run = new RootRun(find('main'), jsonRequest({}), options, { ports, limits, secrets: {} });
     const ended = run.result.then(async (result) => {
@@ -97,15 +101,31 @@ export function storedRun(workflows) {
     );
     const openTimers = isDead ? 0 : time.timers.size;
     if (isDead) time.timers.clear();
-    // No instance has it for a while, which must count towards no timeout.
-    time.skip(5000);
-    return { ...result, commits, openTimers };
+    const due = isDead ? undefined : journal.stop?.due;
+    // Otherwise no instance has it for a while, which must count towards no timeout.
+    time.skip(due === undefined ? 5000 : Math.max(0, Math.min(due, signals.next()) - clock.now()));
+    return { ...result, commits, openTimers, isPutAway: due !== undefined };
   }
 
   /** Does what a person does. `revise` takes a Reviser, and gives what it gives. */
   const revise = (edit) => apply(edit(new Reviser(stored(), ++revision, clock.now(), mask)).change);
   const ledger = () => new Reviser(stored(), 0, clock.now(), mask).ledger;
   return { bank, rows, takeUp, revise, ledger, time };
+}
+
+/** A key ends in the time after which its signal comes, counted from when a step first waits for it. */
+function simulatedSignals(clock) {
+  const arrivals = new Map();
+  return {
+    next: () => Math.min(...[...arrivals.values()].filter((at) => at > clock.now())),
+    async receive({ key, cancellation, onPending }) {
+      if (!arrivals.has(key)) arrivals.set(key, clock.now() + Number(key.split(' ')[1]));
+      const left = arrivals.get(key) - clock.now();
+      if (left > 0) onPending();
+      if (left > 0) await sleep(left, clock, cancellation);
+      return key;
+    },
+  };
 }
 
 function commitEachEntry(journal) {

@@ -77,8 +77,8 @@ const withoutStandIns = (shape) => ({
   children: shape.children?.map(withoutStandIns),
 });
 
-function prepare(top) {
-  const { definitions, facts } = build(top.map(withoutStandIns), { withData: true });
+function prepare(top, longWaits = false) {
+  const { definitions, facts } = build(top.map(withoutStandIns), { withData: true, longWaits });
   return { workflows: compileAll(definitions), facts };
 }
 
@@ -161,4 +161,44 @@ test('reruns and undoing keep the books right, whatever came before', { timeout:
   expect([...seen]).toEqual(
     expect.arrayContaining(['rerun completed', 'rerun failed', 'rerun interrupted', 'undo cancelled']),
   );
+});
+
+test('putting a run away changes nothing that it does, and a crash around it keeps the books right', {
+  timeout: 600_000,
+}, async () => {
+  const seen = new Set();
+  const moreWaits = (shape) => ({
+    ...shape,
+    ...(shape.type === 'read' && { type: 'wait' }),
+    children: shape.children?.map(moreWaits),
+  });
+  const crash = fc.record({ how: fc.constantFrom('before', 'after', 'handOver'), at: fc.integer({ min: 1, max: 4 }) });
+  await fc.assert(
+    fc.asyncProperty(trees, fc.array(fc.option(crash), { maxLength: 4 }), async (top, crashes) => {
+      const { workflows, facts } = prepare(top.map(moreWaits), true);
+      async function runThrough(putsAway, troubles = []) {
+        const run = storedRun(workflows);
+        for (let turn = 0; ; turn++) {
+          expect(turn, 'it is woken again and again').toBeLessThan(200);
+          const result = await run.takeUp({ ...troubles[turn], putsAway });
+          if (result.isPutAway) seen.add('put away');
+          if (result.stop === 'crashed' || result.stop === 'paused') continue;
+          checkBooks(run, result, facts);
+          const { state, error } = result.trace;
+          if (turn > 0) seen.add(`woken and ${state}`);
+          const made = [...run.bank.made.keys()].sort().map((name) => [name, run.bank.count(name)]);
+          return { state, code: error?.code, made, seconds: run.time.clock.now() / 1000 };
+        }
+      }
+      const inMemory = await runThrough(false);
+      expect(await runThrough(true)).toEqual({ ...inMemory, seconds: expect.closeTo(inMemory.seconds, 0) });
+      await runThrough(true, crashes);
+    }),
+    {
+      seed: Number(process.env.SEED ?? 5),
+      numRuns: Number(process.env.RUNS ?? 60) * 5,
+      endOnFailure: !process.env.SHRINK,
+    },
+  );
+  expect([...seen]).toEqual(expect.arrayContaining(['put away', 'woken and completed', 'woken and failed']));
 });

@@ -41,8 +41,9 @@ export const shapes = fc.letrec((tie) => {
 });
 
 /** Turns generated shapes into definitions, and notes what the properties need to know of each step. With
- * `withData`, writes carry values that differ each time, and some containers are paged reads or plugin steps. */
-export function build(topShapes, { withData = false } = {}) {
+ * `withData`, writes carry values that differ each time, and some containers are paged reads or plugin steps. With
+ * `longWaits`, waits last minutes, and half of them are for a signal, which may come too late. */
+export function build(topShapes, { withData = false, longWaits = false } = {}) {
   const definitions = {};
   const facts = new Map();
   const request = (id, method, { delay, outcomes, retries }, place) => ({
@@ -85,7 +86,7 @@ export function build(topShapes, { withData = false } = {}) {
             ? { body: { nonce: '${uuid()}', seen: needs && `\${${needs}}` } }
             : undefined,
         optional: shape.optional,
-        timeout: shape.timeout,
+        timeout: shape.timeout ?? action.timeout,
         // Half of the dependencies are by reference, and half by name.
         when: shape.skipped ? false : needs && shape.needs % 2 ? `\${steps.${needs}.state != ''}` : undefined,
         dependsOn: needs && (shape.skipped || shape.needs % 2 === 0) ? [needs] : undefined,
@@ -96,6 +97,11 @@ export function build(topShapes, { withData = false } = {}) {
 
   function toAction(id, shape, place) {
     const { type, children } = shape;
+    if (type === 'wait' && longWaits) {
+      const seconds = 20 + shape.delay + facts.size;
+      const key = `${id}@${place.inLoop ? '${index}' : ''} ${seconds * 1000}`;
+      return shape.retries ? { id, type: 'await', key, timeout: '150s' } : { id, type, duration: `${seconds}s` };
+    }
     if (type === 'wait') return { id, type, duration: `${shape.delay}ms` };
     if (type === 'failed' || type === 'completed') return { id, type: 'status', status: type };
     if (type === 'read') return request(id, 'GET', shape, place);
@@ -127,6 +133,6 @@ export function build(topShapes, { withData = false } = {}) {
     return { id, type: type === 'parallel' ? type : 'sequence', children: toSteps(children, place) };
   }
 
-  definitions.main = { timeout: '1s', steps: toSteps(topShapes, {}), response: { body: {} } };
+  definitions.main = { timeout: longWaits ? '50m' : '1s', steps: toSteps(topShapes, {}), response: { body: {} } };
   return { definitions, facts };
 }

@@ -1,0 +1,153 @@
+import { describe, expect, test } from 'vitest';
+import { mockUpstream, respond } from '../support/mock-upstream.ts';
+import { eventually } from '../support/server.ts';
+import { parallel } from '../support/steps.ts';
+import { inProcess, keyed, keyOf, places, post, serve } from './bridges.ts';
+
+const awaits = (id, key, more) => ({ id, type: 'await', key, timeout: '1d', ...more });
+const signal = async (bridge, body, key) => (await bridge.api('POST', '/api/signals', { body, key })).json;
+
+/** A payout that is refunded if the run fails, and a note that holds its confirmation. */
+async function payouts(confirm) {
+  const bank = await mockUpstream({ '*': {} });
+  const steps = [
+    post('pay', `${bank.url}/pay`, { compensate: post('refund', `${bank.url}/refund`) }),
+    awaits('confirmed', 'payout:${context.id}', confirm),
+    post('note', `${bank.url}/note`, { input: { body: '${confirmed}' } }),
+  ];
+  return { bank, steps };
+}
+
+describe.each(places)('waiting, on $store', ({ place }) => {
+  test('a waiting run outlives a kill, and a webhook that comes twice wakes it once', async () => {
+    const { bank, steps } = await payouts();
+    const options = await place();
+    const first = await serve(options);
+    await first.put('payout', steps);
+    await first.put('hook', [{ id: 'pass', type: 'signal', key: 'payout:${context.id}', value: '${request.body}' }]);
+    const { status, headers, json } = await first.execute('payout', { id: 1 }, keyed('k'));
+    expect([status, headers.location]).toEqual([202, `/api/runs/${json.runId}`]);
+    expect(await first.becomes(json.runId, 'waiting')).toMatchObject({ waitsFor: ['payout:1'] });
+    await first.stop('SIGKILL');
+
+    const second = await inProcess(options);
+    expect((await second.execute('payout', { id: 1 }, keyed('k'))).json).toEqual(json);
+    expect([...second.service.launcher.inFlight()]).toEqual([]);
+    const hook = '{"id":1,"amount":12345678901234567890.10}';
+    await Promise.all([second.execute('hook', hook), second.execute('hook', hook)]);
+    await second.becomes(json.runId, 'completed');
+    expect(bank.calls.map(({ path, text }) => path + text)).toEqual(['/pay', `/note${hook}`]);
+    await second.becomes(await second.accept('payout', { id: 1 }), 'waiting');
+  });
+
+  test('early signals are taken oldest first, each by one await', async () => {
+    const bridge = await inProcess(await place());
+    const outcomes = [];
+    for (const body of [{ value: 1 }, { value: 2, id: 'a' }, { value: 1 }, { value: 3, id: 'a' }, { value: 1, id: 'b' }])
+      outcomes.push((await signal(bridge, { key: 'k', ...body })).outcome);
+    expect(outcomes).toEqual(['kept', 'kept', 'duplicate', 'duplicate', 'kept']);
+    await bridge.put('w', [awaits('got', 'k')]);
+    const replies = [];
+    for (let n = 0; n < 4; n++) replies.push((await bridge.execute('w')).json);
+    expect(replies).toEqual([1, 2, 1, { runId: expect.any(String) }]);
+  });
+
+  test('signals that race their awaits each reach exactly one', async () => {
+    const bridge = await inProcess(await place());
+    await bridge.put('w', [awaits('got', 'k')]);
+    const values = Array.from({ length: 20 }, (_, n) => n);
+    const raced = values.map(async (value) => (await Promise.all([bridge.accept('w'), signal(bridge, { key: 'k', value })]))[0]);
+    const runs = await Promise.all(raced.map(async (id) => bridge.becomes(await id, 'completed')));
+    expect(runs.map(({ reply }) => reply.body).sort((a, b) => a - b)).toEqual(values);
+  });
+
+  test('a timeout undoes the run, and a signal after it calls for a person', async () => {
+    const { bank, steps } = await payouts({ timeout: '300ms' });
+    const bridge = await inProcess(await place());
+    const { runId } = (await bridge.run(steps, { id: 1 })).json;
+    expect((await bridge.becomes(runId, 'failed')).error.code).toBe('timeout');
+    expect([bank.paths(), await bridge.runs('?attention=true')]).toEqual([['/pay', '/refund'], []]);
+    expect(await signal(bridge, { key: 'payout:1' })).toEqual({ outcome: 'late', runId });
+    expect(await bridge.becomes(runId, 'failed')).toMatchObject({ attention: true, lateSignals: ['payout:1'] });
+    await bridge.api('POST', `/api/runs/${runId}/dismiss`);
+    expect(await bridge.runs('?attention=true')).toEqual([]);
+  });
+
+  test('cancelling a waiting run undoes it, and gives up its place in line', async () => {
+    const { bank, steps } = await payouts();
+    const bridge = await inProcess(await place());
+    const { runId } = (await bridge.run(steps, { id: 1 })).json;
+    await bridge.becomes(runId, 'waiting');
+    await bridge.api('POST', `/api/runs/${runId}/cancel`);
+    await bridge.becomes(runId, 'cancelled');
+    expect([bank.paths(), await signal(bridge, { key: 'payout:1' })]).toEqual([['/pay', '/refund'], { outcome: 'kept' }]);
+  });
+
+  test('a rerun keeps the signal that it took', async () => {
+    const bank = await mockUpstream({ '/note': (_, count) => (count === 1 ? respond(400, {}) : {}) });
+    const bridge = await inProcess(await place());
+    await bridge.put('w', [awaits('got', 'k'), post('note', `${bank.url}/note`, { input: { body: '${got}' } })]);
+    const runId = await bridge.accept('w');
+    await signal(bridge, { key: 'k', value: { n: 1 } });
+    await bridge.becomes(runId, 'failed');
+    await bridge.api('POST', `/api/runs/${runId}/rerun`);
+    await bridge.becomes(runId, 'completed');
+    expect(bank.calls.map(({ json }) => json)).toEqual([{ n: 1 }, { n: 1 }]);
+  });
+
+  test('sleeps, polls and retries are put away, and go on where they were after a restart', async () => {
+    const later = { 'retry-after': '13' };
+    const up = await mockUpstream({
+      '/job': (_, count) => ({ done: count > 1 }),
+      '/busy': () => respond(429, {}, later),
+      '*': {},
+    });
+    const options = await place();
+    const first = await inProcess(options);
+    const read = (id, more) => ({ id, type: 'http', target: { url: `${up.url}/${id}` }, ...more });
+    await first.put('w', [
+      parallel('all', [
+        { id: 'pause', type: 'wait', duration: '13s' },
+        read('job', { poll: { until: '${response.body.done}', every: '13s' } }),
+        read('busy', { retry: { attempts: 2 }, optional: true }),
+      ]),
+      post('done', `${up.url}/done`),
+    ]);
+    const runId = await first.accept('w');
+    await first.becomes(runId, 'waiting');
+    await first.close();
+    await (await inProcess(options)).becomes(runId, 'completed');
+    expect(up.paths().sort()).toEqual(['/busy', '/busy', '/done', '/job', '/job']);
+  });
+
+  test('one signal of two wakes a run, which is then put away again', async () => {
+    const bridge = await inProcess(await place());
+    await bridge.put('child', [awaits('got', 'b')]);
+    const { runId } = (await bridge.run([parallel('both', [awaits('a', 'a'), { id: 'b', type: 'call', workflow: 'child' }])])).json;
+    await bridge.becomes(runId, 'waiting');
+    await signal(bridge, { key: 'b', value: 2 });
+    await eventually(async () => expect((await bridge.becomes(runId, 'waiting')).waitsFor).toEqual(['a']));
+    await signal(bridge, { key: 'a', value: 1 });
+    expect((await bridge.becomes(runId, 'completed')).reply.body).toEqual({ a: 1, b: 2 });
+  });
+});
+
+test('bad signals and awaits are refused, and only editors send signals', async () => {
+  const caller = keyOf('app', 'caller');
+  const bridge = await inProcess({ config: { auth: { keys: [caller] } } });
+  const large = 'x'.repeat(2 ** 20);
+  expect((await signal(bridge, { key: 'k' }, caller.key)).status).toBe(403);
+  expect((await signal(bridge, { key: '' })).status).toBe(400);
+  expect((await signal(bridge, { key: 'k', tenant: 'a' })).status).toBe(400);
+  expect((await signal(bridge, { key: 'k', value: large })).status).toBe(413);
+  const sent = await bridge.run([{ id: 's', type: 'signal', key: 'k', value: '${context.large}' }], { large });
+  expect(sent.json.detail).toContain('1MiB');
+  const checked = await bridge.api('POST', '/api/check', { body: { steps: [{ id: 'a', type: 'await', key: 'k' }] } });
+  expect(checked.json.findings).toMatchObject([{ message: expect.stringContaining('timeout') }]);
+});
+
+test('a workflow may have /api/signals for its route', async () => {
+  const bridge = await inProcess();
+  await bridge.put('own', { route: 'POST /api/signals', steps: [{ id: 'a', type: 'transform', value: 'mine' }] });
+  expect(await signal(bridge, { key: 'k' })).toBe('mine');
+});
