@@ -69,7 +69,7 @@ export interface Bridge {
   listen(options: ListenOptions): Promise<Omit<Listeners, 'close'>>;
   /** All that REST offers. Its methods take a caller: pass `host`. */
   readonly service: BridgeService;
-  /** Lets runs in flight finish, and lets go of everything. */
+  /** Finishes the runs in flight or hands them over, and lets go of everything. */
   close(): Promise<void>;
 }
 
