@@ -43,7 +43,13 @@ describe.each(places)('waiting, on $store', ({ place }) => {
   test('early signals are taken oldest first, each by one await', async () => {
     const bridge = await inProcess(await place());
     const outcomes = [];
-    for (const body of [{ value: 1 }, { value: 2, id: 'a' }, { value: 1 }, { value: 3, id: 'a' }, { value: 1, id: 'b' }])
+    for (const body of [
+      { value: 1 },
+      { value: 2, id: 'a' },
+      { value: 1 },
+      { value: 3, id: 'a' },
+      { value: 1, id: 'b' },
+    ])
       outcomes.push((await signal(bridge, { key: 'k', ...body })).outcome);
     expect(outcomes).toEqual(['kept', 'kept', 'duplicate', 'duplicate', 'kept']);
     await bridge.put('w', [awaits('got', 'k')]);
@@ -56,7 +62,9 @@ describe.each(places)('waiting, on $store', ({ place }) => {
     const bridge = await inProcess(await place());
     await bridge.put('w', [awaits('got', 'k')]);
     const values = Array.from({ length: 20 }, (_, n) => n);
-    const raced = values.map(async (value) => (await Promise.all([bridge.accept('w'), signal(bridge, { key: 'k', value })]))[0]);
+    const raced = values.map(
+      async (value) => (await Promise.all([bridge.accept('w'), signal(bridge, { key: 'k', value })]))[0],
+    );
     const runs = await Promise.all(raced.map(async (id) => bridge.becomes(await id, 'completed')));
     expect(runs.map(({ reply }) => reply.body).sort((a, b) => a - b)).toEqual(values);
   });
@@ -80,7 +88,10 @@ describe.each(places)('waiting, on $store', ({ place }) => {
     await bridge.becomes(runId, 'waiting');
     await bridge.api('POST', `/api/runs/${runId}/cancel`);
     await bridge.becomes(runId, 'cancelled');
-    expect([bank.paths(), await signal(bridge, { key: 'payout:1' })]).toEqual([['/pay', '/refund'], { outcome: 'kept' }]);
+    expect([bank.paths(), await signal(bridge, { key: 'payout:1' })]).toEqual([
+      ['/pay', '/refund'],
+      { outcome: 'kept' },
+    ]);
   });
 
   test('a rerun keeps the signal that it took', async () => {
@@ -123,7 +134,9 @@ describe.each(places)('waiting, on $store', ({ place }) => {
   test('one signal of two wakes a run, which is then put away again', async () => {
     const bridge = await inProcess(await place());
     await bridge.put('child', [awaits('got', 'b')]);
-    const { runId } = (await bridge.run([parallel('both', [awaits('a', 'a'), { id: 'b', type: 'call', workflow: 'child' }])])).json;
+    const { runId } = (
+      await bridge.run([parallel('both', [awaits('a', 'a'), { id: 'b', type: 'call', workflow: 'child' }])])
+    ).json;
     await bridge.becomes(runId, 'waiting');
     await signal(bridge, { key: 'b', value: 2 });
     await eventually(async () => expect((await bridge.becomes(runId, 'waiting')).waitsFor).toEqual(['a']));

@@ -36,7 +36,11 @@ test('a case gives signals, lets days pass, and fails where they do not fit', as
 
 test("a draft's test run with a signal can be replayed, and sends none for real", async () => {
   const { api } = await startBridge();
-  const body = { source: approval, request: { body: { id: 7 } }, signals: [{ key: 'approval:7', value: 1, delay: '1d' }] };
+  const body = {
+    source: approval,
+    request: { body: { id: 7 } },
+    signals: [{ key: 'approval:7', value: 1, delay: '1d' }],
+  };
   const { testFile } = (await api('POST', '/api/test-runs', { body })).json;
   expect((await runTests(testFile)).stdout).toContain('1 passed, 0 failed.');
   expect((await api('POST', '/api/signals', { body: { key: 'told', value: 1 } })).json.outcome).toBe('kept');

@@ -4,6 +4,7 @@ import sqlite, { type Database } from 'node-sqlite3-wasm';
 import { StartError } from '../../failure/start-error.ts';
 import { UNFINISHED } from '../file/durable-files.ts';
 import { damaged, tooNew } from '../file/unusable-file.ts';
+import { SHARED_TABLES } from '../sql/table-rows.ts';
 import { APPLICATION_ID, SCHEMA_VERSION, schema } from './schema.ts';
 
 /** Reading every page of a larger file would hold up the start for many seconds. */
@@ -96,10 +97,8 @@ function check(database: Database, file: string): void {
   if (pragma('application_id') !== APPLICATION_ID) throw damaged(file, 'is not a database of API Bridge');
   const version = Number(pragma('user_version'));
   if (version > SCHEMA_VERSION) throw tooNew(file, version, SCHEMA_VERSION);
-  const tables = database.all(
-    "select 1 from sqlite_schema where name in ('state', 'runs', 'journal', 'tasks', 'task_clock')",
-  );
-  if (tables.length < 5) throw damaged(file, 'lacks a table');
+  const tables = database.all("select name from sqlite_schema where type = 'table'").map(({ name }) => name);
+  if (!SHARED_TABLES.every((table) => tables.includes(table))) throw damaged(file, 'lacks a table');
   if (statSync(file).size <= LARGEST_FULLY_CHECKED && pragma('quick_check(1)') !== 'ok') {
     throw damaged(file, "fails SQLite's integrity check");
   }

@@ -55,6 +55,16 @@ describe('completion', () => {
     expect(names('steps', 1, 'children', 1, 'duration')).toEqual(['early', 'row', 'index', 'inLoop']);
     expect(names('response', 'body')).toEqual(['early', 'loop', 'late']);
   });
+
+  it("offers a loop's carry, and its steps to `while`", () => {
+    const outline = outlineOf(parse('steps: [{ id: a, type: loop, children: [{ id: b, type: wait }] }]'), language);
+    const names = (...path) => Object.keys(scopeAt(outline, ['steps', 0, ...path], [], undefined)).slice(6);
+    expect([names('start'), names('children', 0, 'duration'), names('while')]).toEqual([
+      [],
+      ['carry', 'index'],
+      ['carry', 'index', 'b'],
+    ]);
+  });
 });
 
 it.each([

@@ -44,10 +44,16 @@ function localNames(step: Step, path: Path): JsonObject {
   const lane = step.lanes.find((candidate) => isWithin(path, candidate.path));
   if (field === 'catch') return { error: fields('code', 'status', 'body', 'uncertain') };
   if (field === 'compensate') return fields(step.outputName);
+  if (step.type === 'loop' && (lane || isAfterPass(step, path))) return fields('carry', 'index');
   if (lane?.layout === 'loop')
     return fields(field === 'perBatch' ? 'batch' : (textAt(step.value, 'as') ?? 'item'), 'index');
   const seesResponse = ['expect', 'retry', 'output', 'paginate', 'poll'].includes(field);
   return seesResponse ? { response: fields('status', 'headers', 'body') } : {};
+}
+
+/** A loop's `next` and `while` see the steps of the pass that has just ended. */
+function isAfterPass(step: Step, path: Path): boolean {
+  return step.type === 'loop' && ['next', 'while'].some((field) => isWithin(path, [...step.path, field]));
 }
 
 function isVisible(outline: Outline, step: Step, from: Path): boolean {
@@ -60,7 +66,7 @@ function isVisible(outline: Outline, step: Step, from: Path): boolean {
       return false;
     }
     const inner = holder?.lanes.find((candidate) => isWithin(step.path, candidate.path));
-    if (!inner) return true;
+    if (!inner || (holder && inner.steps.includes(step) && !inner.isAside && isAfterPass(holder, from))) return true;
     lane = inner;
   }
 }

@@ -8,6 +8,7 @@ const LOOKS = new Map<string, [IconName, tone: string]>([
   ['sequence', ['sequence', 'purple']],
   ['switch', ['branch', 'warning']],
   ['foreach', ['loop', 'good']],
+  ['loop', ['loop', 'good']],
   ['transform', ['swap', 'accent']],
   ['lookup', ['table', 'accent']],
   ['script', ['code', 'accent']],
@@ -17,6 +18,8 @@ const LOOKS = new Map<string, [IconName, tone: string]>([
   ['task', ['person', 'warning']],
   ['cache', ['database', 'good']],
   ['publish', ['send', 'warning']],
+  ['await', ['reply', 'warning']],
+  ['signal', ['send', 'info']],
   ['wait', ['clock', 'plain']],
 ]);
 
