@@ -20,6 +20,7 @@ import { CannedWorld } from '../testing/canned-world.ts';
 import type { Mismatch } from '../testing/expected-calls.ts';
 import { addressProblem, toRunRequest } from '../testing/messages.ts';
 import { type TestFile, testFileSchema } from '../testing/test-format.ts';
+import { TestState } from '../testing/test-state.ts';
 import { judge } from '../testing/verdict.ts';
 import { findDefinition } from './find-definition.ts';
 
@@ -60,11 +61,12 @@ export async function* runTestFile(
     const problem = addressProblem(request, workflow);
     if (problem) return [{ path: ['request', 'path'], message: problem }];
     const world = new CannedWorld(testCase, baseUrls, sandbox);
-    const ports = { ...world.ports, workflows, cache: createMemoryCache(limits.cacheSize) };
+    const state = new TestState(workflow.name, testCase.state ?? [], world.clock);
+    const ports = { ...world.ports, workflows, state, cache: createMemoryCache(limits.cacheSize) };
     const options = { caller, unattended: background, taskToDomain, awaits, observer: world.clock };
     const result = await new RootRun(workflow, toRunRequest(request, workflow), options, { ports, limits, secrets })
       .result;
-    return judge(expect, result, world);
+    return judge(expect, result, world, state);
   }
 
   for (const [index, testCase] of tests.cases.entries()) {

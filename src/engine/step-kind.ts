@@ -95,6 +95,8 @@ export interface StepAction {
   readonly upstream?: string;
   /** It calls `StepContext.receive`. */
   readonly awaits?: boolean;
+  /** It reads or changes stored state. */
+  readonly usesState?: boolean;
   readonly child?: ChildWorkflow;
   /** Of its own lists of steps, one runs at most. */
   readonly runsOneBranch?: boolean;

@@ -3,14 +3,14 @@ import type { RunResult } from '../engine/run-options.ts';
 import { causeOf } from '../failure/cause-of.ts';
 import { stackFrames } from '../failure/stack-frames.ts';
 import type { RunStore } from '../store/runs/run-store.ts';
-import type { SignalStore } from '../store/signals/signal-store.ts';
 import type { TraceStore } from '../store/traces/trace-store.ts';
 import { encodeResult, endingOf } from './run-result.ts';
 
 export interface HistoryParts {
   store: RunStore;
   traces: TraceStore;
-  signals: Pick<SignalStore, 'expire'>;
+  /** Other parts of the store that keep things for runs, or for a time. */
+  expiring: readonly { expire(keepFor: number): Promise<void> }[];
   log: Log;
   /** `runs.keepFor` and `runs.keepFailed`. */
   keepFor: number;
@@ -95,10 +95,12 @@ export class RunHistory {
   }
 
   #expire(): void {
-    const { store, signals, keepFor, keepFailed, log } = this.#parts;
+    const { store, expiring, keepFor, keepFailed, log } = this.#parts;
     this.#sweep ??= store
       .expire(keepFor, keepFailed)
-      .then(() => signals.expire(keepFor))
+      .then(async () => {
+        for (const part of expiring) await part.expire(keepFor);
+      })
       .catch((error) => log.warn(causeOf(error), 'Cannot delete old runs'))
       .finally(() => {
         this.#sweep = undefined;

@@ -13,6 +13,7 @@ import type { Config } from '../config/schema.ts';
 import type { Environment } from '../config/substitute.ts';
 import { SecretMask } from '../engine/journal/secret-mask.ts';
 import type { Ports } from '../engine/ports/ports.ts';
+import type { State } from '../engine/ports/state.ts';
 import { openRegistry } from '../registry/open-registry.ts';
 import { Interventions } from '../runs/interventions.ts';
 import { JournalledRuns } from '../runs/journalled-runs.ts';
@@ -32,6 +33,8 @@ import { type Extension, loadPlugins } from './plugins/load-plugins.ts';
 import { RunOperations } from './run-operations.ts';
 import type { BridgeService } from './service.ts';
 import { createSignalService } from './signal-service.ts';
+import { createStateService } from './state-service.ts';
+import { storedState } from './stored-state.ts';
 import { WorkflowCalls } from './workflow-calls.ts';
 
 export interface ServiceOptions {
@@ -46,6 +49,8 @@ export interface ServiceOptions {
   extensions?: readonly Extension[];
   /** Where refresh tokens are kept, if not in the store. */
   tokenState?: SharedState;
+  /** What `state` steps use, if not the store. */
+  workflowState?: State;
 }
 
 /** The service, and what only the program that holds it may do. */
@@ -100,9 +105,8 @@ async function assemble(
   const { keepFor, resumeWithin, drainFor } = config.runs;
   // A store in memory must not grow to the size that suits a disk.
   const keepFailed = outlivesProcess ? config.runs.keepFailed : Math.min(config.runs.keepFailed, config.traces.keep);
-  const history = own(
-    new RunHistory({ store: store.runs, traces: store.traces, signals: store.signals, log, keepFor, keepFailed }),
-  );
+  const expiring = [store.signals, store.workflowState];
+  const history = own(new RunHistory({ store: store.runs, traces: store.traces, expiring, log, keepFor, keepFailed }));
   const telemetry = own(await openTelemetry({ config, log, env, brokers, catalog, history }));
   const tasks = own(new WorkerTasks(store.tasks, config.runs.taskLease, log));
 
@@ -116,6 +120,7 @@ async function assemble(
     cache: createMemoryCache(limits.cacheSize, memory),
     publisher: brokers,
     workflows: catalog,
+    state: options.workflowState ?? storedState(store.workflowState),
     signals: {
       send: (signal, whileAway) => signals.send(signal, whileAway),
       receive(wait) {
@@ -180,6 +185,7 @@ async function assemble(
     launcher,
     tasks,
     signals: createSignalService(signals, log),
+    state: createStateService(store.workflowState, log),
     credentials,
     drafts: createDrafts({ config, catalog, compiler, launcher, ports, credentials }),
     runs: new RunOperations({

@@ -16,6 +16,7 @@ import type { SettleRequest } from '../runs/interventions.ts';
 import type { EarlierAttempt, ShownReply } from '../runs/run-result.ts';
 import type { RunEnding, RunFilter } from '../store/runs/run-store.ts';
 import type { SignalService } from './signal-service.ts';
+import type { StateService } from './state-service.ts';
 
 /** What REST, gRPC, the command line and the library all call. Methods throw or reject with a Failure. */
 export interface BridgeService {
@@ -28,6 +29,7 @@ export interface BridgeService {
   readonly runs: RunService;
   readonly tasks: TaskService;
   readonly signals: SignalService;
+  readonly state: StateService;
   readonly access: AccessService;
   readonly catalog: Catalog;
   /** In Prometheus's text format. */

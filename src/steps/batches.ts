@@ -1,12 +1,18 @@
 import type { Json } from '../data/json.ts';
 import { steps } from '../engine/fields.ts';
 import type { Block } from '../engine/program.ts';
-import type { StepContext } from '../engine/step-kind.ts';
+import type { Locals, StepContext } from '../engine/step-kind.ts';
 
 export const perBatchField = steps('loop', { sees: ['batch', 'index'] })
   .optional()
   .describe(
     'Steps that run for each non-empty `batch` as it comes. Nothing is kept, and the output is `{batches, items}`.',
+  );
+
+export const perPageField = steps('loop', { sees: ['batch', 'index', 'response'] })
+  .optional()
+  .describe(
+    "Steps that run for each non-empty `batch` as it comes, with its page's `response`. Nothing is kept, and the output is `{batches, items}`.",
   );
 
 export type BatchCounts = { batches: number; items: number; pages: number };
@@ -25,13 +31,13 @@ export class Batches {
   }
 
   /** `heldBytes` is what the items' source counts against `limits.runData`; it is given back unless they are kept. */
-  async take(batch: Json[], heldBytes: number): Promise<void> {
+  async take(batch: Json[], heldBytes: number, more?: Locals): Promise<void> {
     const step = this.#step;
     this.items += batch.length;
     step.trace.pages = (step.trace.pages ?? 0) + 1;
     step.trace.items = this.items;
     if (!this.#perBatch) for (const item of batch) this.#kept.push(item);
-    else if (batch.length > 0) await step.runPass(this.#perBatch, this.#batches++, { batch });
+    else if (batch.length > 0) await step.runPass(this.#perBatch, this.#batches++, { batch, ...more });
     if (this.#perBatch || batch.length === 0) step.hold(-heldBytes);
   }
 

@@ -1,4 +1,5 @@
 import { canonicalText, type Json } from '../data/json.ts';
+import { stringifyJson } from '../data/json-text.ts';
 import { parseDuration } from '../data/quantities.ts';
 import type { Path } from '../document/finding.ts';
 import { nearestName } from '../document/nearest.ts';
@@ -34,6 +35,23 @@ export const someText: Expectation<string> = {
   description: 'text that is not empty',
   read: (result) => canonicalText(result) || undefined,
 };
+
+export function textUpTo(longest: number): Expectation<string> {
+  return {
+    description: `text of 1 to ${longest} characters`,
+    read(result) {
+      const text = canonicalText(result);
+      return text && text.length <= longest ? text : undefined;
+    },
+  };
+}
+
+export function jsonUpTo(bytes: number): Expectation<{ value: Json }> {
+  return {
+    description: `at most ${bytes / 2 ** 20}MiB as JSON`,
+    read: (result) => (Buffer.byteLength(stringifyJson(result)) <= bytes ? { value: result } : undefined),
+  };
+}
 
 export const aList: Expectation<Json[]> = {
   description: 'a list',

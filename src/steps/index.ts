@@ -11,6 +11,7 @@ import { scriptStep } from './script/script-step.ts';
 import { sequenceStep } from './sequence.ts';
 import { awaitStep, signalStep } from './signals.ts';
 import { startStep } from './start.ts';
+import { stateStep } from './state.ts';
 import { statusStep } from './status.ts';
 import { switchStep } from './switch.ts';
 import { taskStep } from './task.ts';
@@ -32,6 +33,7 @@ export const builtInSteps: readonly StepKind[] = [
   startStep,
   taskStep,
   cacheStep,
+  stateStep,
   publishStep,
   waitStep,
   awaitStep,

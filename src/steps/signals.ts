@@ -1,4 +1,3 @@
-import { canonicalText, type Json } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import { timeLimit } from '../document/fields.ts';
 import { value } from '../engine/fields.ts';
@@ -6,20 +5,10 @@ import { asJson } from '../engine/journal/recordable.ts';
 import { compileReply, responseFields, writeAnswer } from '../engine/message/reply-template.ts';
 import { LARGEST_SIGNAL, LONGEST_SIGNAL_KEY } from '../engine/ports/signals.ts';
 import { defineStep, type WriteSender } from '../engine/step-kind.ts';
-import { type Expectation, optionalValue, requiredValue } from './field-values.ts';
+import { jsonUpTo, optionalValue, requiredValue, textUpTo } from './field-values.ts';
 
-const aKey: Expectation<string> = {
-  description: `text of 1 to ${LONGEST_SIGNAL_KEY} characters`,
-  read(result) {
-    const text = canonicalText(result);
-    return text && text.length <= LONGEST_SIGNAL_KEY ? text : undefined;
-  },
-};
-
-const aSmallValue: Expectation<{ value: Json }> = {
-  description: `at most ${LARGEST_SIGNAL / 2 ** 20}MiB as JSON`,
-  read: (result) => (Buffer.byteLength(stringifyJson(result)) <= LARGEST_SIGNAL ? { value: result } : undefined),
-};
+const aKey = textUpTo(LONGEST_SIGNAL_KEY);
+const aSmallValue = jsonUpTo(LARGEST_SIGNAL);
 
 export const awaitStep = defineStep({
   type: 'await',

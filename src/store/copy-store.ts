@@ -39,13 +39,13 @@ export async function copyStore(dataFolder: string, url: string, log: Log): Prom
     try {
       return await database.slowTransaction(async (sql) => {
         const copied = await copyDefinitions(definitions, sql);
-        const { state, runs, tasks } = await insertRows(sql, rows);
+        const { state, state_entries, runs, tasks } = await insertRows(sql, rows);
         // Runs that are queued from now on go behind the copied ones.
         await sql.query(
           `select setval('api_bridge.run_positions', greatest(max(position), api_bridge.next_position()))
            from api_bridge.runs where state = 'queued'`,
         );
-        return { ...copied, values: state, runs, tasks };
+        return { ...copied, values: state + state_entries, runs, tasks };
       });
     } finally {
       await database.close();

@@ -4,6 +4,7 @@ import type { DefinitionStore } from './definition-store.ts';
 import type { RunStore } from './runs/run-store.ts';
 import type { SharedState } from './shared-state.ts';
 import type { SignalStore } from './signals/signal-store.ts';
+import type { StateStore } from './state/state-store.ts';
 import type { TaskStore } from './tasks/task-store.ts';
 import type { TraceStore } from './traces/trace-store.ts';
 
@@ -17,6 +18,7 @@ export interface Store {
   readonly runs: RunStore;
   readonly tasks: TaskStore;
   readonly signals: SignalStore;
+  readonly workflowState: StateStore;
   close(): Promise<void>;
 }
 

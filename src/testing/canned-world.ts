@@ -12,7 +12,7 @@ import { VirtualClock } from './virtual-clock.ts';
 export class CannedWorld {
   /** Must be the run's observer. */
   readonly clock = new VirtualClock();
-  readonly ports: Omit<Ports, 'workflows' | 'cache'>;
+  readonly ports: Omit<Ports, 'workflows' | 'cache' | 'state'>;
   readonly signals: CannedSignals;
   readonly #lists: { unmet(): Mismatch[] }[];
   #firstUnexpected: Mismatch | undefined;

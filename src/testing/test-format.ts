@@ -87,6 +87,8 @@ const publish = z.strictObject({
 
 const signal = z.strictObject({ key: text, value: json.default(null), delay: duration().optional() });
 
+const entry = z.strictObject({ namespace: text.optional(), key: text, value: json.default(null) });
+
 const pluginStep = z.strictObject({
   step: z.string(),
   fields: z.record(z.string(), json).optional(),
@@ -105,6 +107,7 @@ export const scenarioFields = {
   publishes: z.array(publish).optional(),
   signals: z.array(signal).optional(),
   plugins: z.array(pluginStep).optional(),
+  state: z.array(entry).optional(),
 };
 
 const expectation = z.strictObject({
@@ -114,6 +117,7 @@ const expectation = z.strictObject({
   problem: z.record(z.string(), json).optional(),
   steps: z.record(z.string(), z.enum(['completed', 'failed', 'skipped', 'cancelled'])).optional(),
   signals: z.array(z.strictObject({ key: text, value: json.optional(), id: text.optional() })).optional(),
+  state: z.array(entry).optional(),
 });
 
 const testCase = z.strictObject({
@@ -143,6 +147,7 @@ export type Expectation = z.output<typeof expectation>;
 export type CannedExchange = z.output<typeof upstream>;
 export type CannedTask = z.output<typeof task>;
 export type CannedSignal = z.output<typeof signal>;
+export type TestEntry = z.output<typeof entry>;
 export type CannedStart = z.output<typeof start>;
 export type CannedPluginStep = z.output<typeof pluginStep>;
 export type CannedPublish = z.output<typeof publish>;

@@ -6,12 +6,13 @@ import { defined, diff, matches, onlyNamed } from './compare.ts';
 import type { Mismatch } from './expected-calls.ts';
 import { bodyLike, bodyValue, headerValues } from './messages.ts';
 import type { Expectation } from './test-format.ts';
+import type { TestState } from './test-state.ts';
 
 /** How a run departed from its case; empty if it passed. */
-export function judge(expect: Expectation, result: RunResult, world: CannedWorld): Mismatch[] {
+export function judge(expect: Expectation, result: RunResult, world: CannedWorld, state: TestState): Mismatch[] {
   if (world.unexpected) return [world.unexpected];
   const wrongOutcome = checkOutcome(expect, result);
-  return wrongOutcome ? [wrongOutcome] : [...world.unmet(), ...checkReply(expect, result, world.signals.sent)];
+  return wrongOutcome ? [wrongOutcome] : [...world.unmet(), ...checkReply(expect, result, world.signals.sent, state)];
 }
 
 /** A case that names neither a status nor a problem expects success. */
@@ -28,9 +29,10 @@ function checkOutcome({ status, problem }: Expectation, { reply, failure }: RunR
 }
 
 function checkReply(
-  { headers, body, problem, steps, signals }: Expectation,
+  { headers, body, problem, steps, signals, state }: Expectation,
   { reply, trace }: RunResult,
   sent: JsonObject[],
+  kept: TestState,
 ): Mismatch[] {
   const mismatches: Mismatch[] = [];
   function check(field: keyof Expectation, expected: Json, actual: Json): void {
@@ -44,6 +46,7 @@ function checkReply(
     check('problem', problem, isJsonObject(members) ? onlyNamed(problem, members) : members);
   }
   if (steps) check('steps', steps, onlyNamed(steps, stepStates(trace)));
+  if (state) check('state', kept.asWritten(state), kept.entries);
   if (signals) {
     const expected = signals.map(defined);
     check(

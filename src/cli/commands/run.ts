@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { host } from '../../access/caller.ts';
@@ -19,7 +20,10 @@ import { findDefinition } from '../find-definition.ts';
 import { configFile, configOption, dataOption, withConfigAdvice } from '../options.ts';
 import { stopSignal } from '../process.ts';
 import { Progress } from '../progress.ts';
-import { lazyTokenState } from '../token-state.ts';
+import { lazyRealStore } from '../real-store.ts';
+
+const NOWHERE_FOR_STATE =
+  'A `state` step needs somewhere to keep its values. Give a data folder with --data, or a "store" in the configuration.';
 
 export function addCommand(program: Command): void {
   program
@@ -35,7 +39,7 @@ export function addCommand(program: Command): void {
       parseInput,
     )
     .addOption(configOption())
-    .addOption(dataOption('where rotated refresh tokens are kept'))
+    .addOption(dataOption('where state and rotated refresh tokens are kept'))
     .addHelpText('after', '\nExample:\n  api-bridge run dashboard.yaml --input \'{"customerId": "c1"}\'')
     .action(run);
 }
@@ -52,20 +56,32 @@ function parseInput(given: string): Json {
   }
 }
 
-async function run(file: string, options: { input?: Json; config?: string; data: string }): Promise<void> {
+async function run(
+  file: string,
+  options: { input?: Json; config?: string; data: string },
+  command: Command,
+): Promise<void> {
   const configPath = configFile(options.config);
   const config = loadConfig(configPath, process.env);
-  const tokenState = lazyTokenState(config, options.data);
+  const realStore = lazyRealStore(config, options.data);
   // A store of its own: this run must neither take a server's queued work nor leave definitions behind.
   const service = await createService({
     config: { ...config, store: undefined, workflows: undefined },
     env: process.env,
-    tokenState,
+    tokenState: realStore.tokenState,
+    workflowState: realStore.workflowState,
   });
   const mask = (text: string): string => new Mask(service.credentials()).text(text);
   const progress = new Progress(process.stderr, mask);
   try {
     const workflow = await register(file, service, config.workflows, configPath);
+    const workflows = await service.catalog.all();
+    if (workflows.some(usesState)) {
+      const hasFolder = command.getOptionValueSource('data') !== 'default' || existsSync(options.data);
+      if (config.store === undefined && !hasFolder) throw new StartError(NOWHERE_FOR_STATE);
+      // Before the first step, so that a store in use does not fail the run halfway.
+      await realStore.open();
+    }
     const handle = service.launcher.start(workflow, requestFor(workflow, options.input ?? {}), {
       caller: host,
       unattended: true,
@@ -79,8 +95,12 @@ async function run(file: string, options: { input?: Json; config?: string; data:
     await reportBackground(service);
   } finally {
     await service.close();
-    await tokenState.close();
+    await realStore.close();
   }
+}
+
+function usesState({ plan }: Workflow): boolean {
+  return [...plan.program.byId.values()].some(({ action }) => action?.usesState);
 }
 
 /** Registers a file, and the files of the workflows that it leads to. */

@@ -8,6 +8,7 @@ import type { Cache } from './cache.ts';
 import type { Publisher } from './publisher.ts';
 import type { Sandbox } from './sandbox.ts';
 import type { Signals } from './signals.ts';
+import type { State } from './state.ts';
 import type { Upstream } from './upstream.ts';
 
 /** All that a step can reach of the world. */
@@ -19,6 +20,7 @@ export interface Ports {
   publisher: Publisher;
   background: Background;
   signals: Signals;
+  state: State;
   workflows: WorkflowSource;
   /** Without one, memory is not bounded. */
   memory?: MemoryBudget;

@@ -16,6 +16,8 @@ export interface RecordedRun {
   request: Json | undefined;
   caller: RunCaller;
   recording: Recording;
+  /** The entries that the run found stored. */
+  state: JsonObject[];
   result: RunResult;
 }
 
@@ -23,7 +25,7 @@ const UUID_OR_TIME = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d\dT\
 
 /** The text of a test file whose one case replays the run. */
 export function replayFile(run: RecordedRun, config: Config, mask: Mask): string {
-  const { source, request, caller, recording, result } = run;
+  const { source, request, caller, recording, state, result } = run;
   const known = repeatable(run);
   // What was masked, or what the run made up, will be different next time.
   const expected = (value: Json): JsonObject =>
@@ -42,6 +44,7 @@ export function replayFile(run: RecordedRun, config: Config, mask: Mask): string
     name: 'replays a test run',
     caller: source.includes('caller') ? mask.json({ name: caller.name, claims: caller.claims }) : undefined,
     request: request === undefined ? undefined : mask.json(request),
+    state: state.length > 0 ? mask.json(state) : undefined,
     ...lists,
     expect: expected(expectation(result)),
   };
@@ -50,13 +53,13 @@ export function replayFile(run: RecordedRun, config: Config, mask: Mask): string
 }
 
 /** The ids and times that the run was given, as against those that it made up and an upstream may have echoed. */
-function repeatable({ source, request, recording }: RecordedRun): Set<string> {
+function repeatable({ source, request, recording, state }: RecordedRun): Set<string> {
   const isGiven = new Map<string, boolean>();
   const note = (value: unknown, given: boolean): void => {
     for (const [found] of stringifyJson(value).matchAll(UUID_OR_TIME))
       if (!isGiven.has(found)) isGiven.set(found, given);
   };
-  note([source, request], true);
+  note([source, request, state], true);
   for (const { call, outcome } of recording.calls) {
     note(call, false);
     note(outcome, true);

@@ -12,6 +12,7 @@ import { ANY } from '../../testing/compare.ts';
 import { bodyText, toRunRequest } from '../../testing/messages.ts';
 import { Recording } from '../../testing/recording.ts';
 import { type Scenario, scenarioFields } from '../../testing/test-format.ts';
+import { TestState } from '../../testing/test-state.ts';
 import { createMemoryCache } from '../memory-cache.ts';
 import type { TestRun } from '../service.ts';
 import type { DraftSetup } from './drafts.ts';
@@ -31,6 +32,12 @@ export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup)
   const request = toRunRequest(scenario.request, workflow);
   const world = cannedWorld(scenario, setup);
   const recording = new Recording(world?.ports ?? ports);
+  const state = new TestState(
+    workflow.name,
+    scenario.state ?? [],
+    world?.clock ?? ports.clock,
+    world ? undefined : ports.state,
+  );
   const result = await launcher.start(workflow, request, {
     caller,
     inspect: true,
@@ -38,7 +45,7 @@ export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup)
     awaits: world !== undefined && (await footprintOf(workflow, catalog)).awaits,
     observer: world?.clock,
     // A draft must not leave values for registered workflows, and a call saved by their cache could not be replayed.
-    ports: { ...world?.ports, ...recording.ports, cache: createMemoryCache(config.limits.cacheSize) },
+    ports: { ...world?.ports, ...recording.ports, state, cache: createMemoryCache(config.limits.cacheSize) },
   }).result;
 
   const { status, headers } = result.reply;
@@ -53,7 +60,7 @@ export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup)
     reply: { status, headers: maskHeaders(headers, mask), body: mask.text(body) },
     trace: maskTrace(result.trace, mask),
     testFile: replayFile(
-      { source, request: (test as { request?: Json }).request, caller, recording, result },
+      { source, request: (test as { request?: Json }).request, caller, recording, state: state.found, result },
       config,
       mask,
     ),
@@ -71,10 +78,10 @@ function readTest(test: Json): z.output<typeof draftTest> {
 
 /** Undefined if the run is to be real. Tasks, starts and publishes that the test does not list succeed. */
 function cannedWorld(
-  { upstreams, tasks, starts, publishes, signals, plugins }: Scenario,
+  { upstreams, tasks, starts, publishes, signals, plugins, state }: Scenario,
   { config, ports }: DraftSetup,
 ): CannedWorld | undefined {
-  if (!upstreams && !tasks && !starts && !publishes && !signals && !plugins) return undefined;
+  if (!upstreams && !tasks && !starts && !publishes && !signals && !plugins && !state) return undefined;
   return new CannedWorld(
     {
       upstreams,

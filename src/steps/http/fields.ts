@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { count, duration, timeLimit } from '../../document/fields.ts';
 import { condition, outputFields, value } from '../../engine/fields.ts';
 import { bodyFormats } from '../../engine/message/message-body.ts';
-import { perBatchField } from '../batches.ts';
+import { perPageField } from '../batches.ts';
 
 const overResponse = { sees: ['response'] };
 const sometimesOverResponse = { sees: ['response'], conditional: true };
@@ -90,7 +90,9 @@ const paginate = z.strictObject({
     .enum(['query', 'header', 'body'])
     .optional()
     .describe('Where `param` goes; by default the query. In a body, dots reach nested fields.'),
-  start: value().optional().describe('The first offset (by default 0) or page (by default 1).'),
+  start: value()
+    .optional()
+    .describe('The first offset (by default 0), page (by default 1) or cursor (by default none).'),
   step: value().optional().describe('What the offset grows by. By default the items received.'),
   while: condition(overResponse)
     .optional()
@@ -122,7 +124,7 @@ export const httpFields = {
   cache: cache.optional().describe('Shares responses between equal reads.'),
   paginate: paginate.optional().describe('Reads every page. The output is the list of all items.'),
   poll: poll.optional().describe('Repeats the request until a condition holds.'),
-  perBatch: perBatchField,
+  perBatch: perPageField,
 };
 
 export type HttpFields = z.output<z.ZodObject<typeof httpFields>>;

@@ -5,7 +5,7 @@ import { findFault, headerPlace } from '../../engine/message/text-fields.ts';
 import type { StepCompiler } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope, Value } from '../../values/value.ts';
-import { aWholeNumber, checkVariant, optionalValue } from '../field-values.ts';
+import { aWholeNumber, checkVariant, type Expectation, optionalValue } from '../field-values.ts';
 import type { HttpFields } from './fields.ts';
 import type { HttpRequest, RequestMaker } from './request.ts';
 import type { HttpResponse } from './response.ts';
@@ -31,11 +31,16 @@ export interface PageTurner {
 }
 
 const VARIANTS = {
-  cursor: { needs: ['next', 'param'], takes: ['in'] },
+  cursor: { needs: ['next', 'param'], takes: ['in', 'start'] },
   offset: { needs: ['param'], takes: ['in', 'start', 'step'] },
   page: { needs: ['param'], takes: ['in', 'start'] },
   link: { needs: [], takes: ['next'] },
 } as const;
+
+const aCursor: Expectation<Json> = {
+  description: 'a cursor, or null for none',
+  read: (result) => (typeof result === 'boolean' ? undefined : result),
+};
 
 export function compilePageTurner(
   paging: Paging,
@@ -47,13 +52,24 @@ export function compilePageTurner(
   checkVariant(given, { name: `Paging by ${type}`, ...VARIANTS[type] }, ['paginate'], compiler);
   const fault = paging.in === 'header' && headerPlace.keyFault?.(param);
   if (fault) compiler.report({ code: 'invalid_value', path: ['paginate', 'param'], message: `"param" ${fault}.` });
-  const startOf = optionalValue(paging.start, aWholeNumber, ['paginate', 'start'], compiler);
+  const startOf = optionalValue(
+    type === 'cursor' ? undefined : paging.start,
+    aWholeNumber,
+    ['paginate', 'start'],
+    compiler,
+  );
+  const firstCursorOf = optionalValue(
+    type === 'cursor' ? paging.start : undefined,
+    aCursor,
+    ['paginate', 'start'],
+    compiler,
+  );
   const strideOf = optionalValue(paging.step, aWholeNumber, ['paginate', 'step'], compiler);
 
-  const at = (request: HttpRequest, position: Json): PageRequest => {
+  const at = (request: HttpRequest, position: Json, source = next): PageRequest => {
     const mark = String(position);
     const refusal = findFault(position, paging.in === 'header' ? headerPlace : queryValuePlace);
-    if (refusal && paging.in !== 'body') throw (next as Value).refuse(refusal);
+    if (refusal && paging.in !== 'body') throw (source as Value).refuse(refusal);
     if (paging.in === 'header')
       return { mark, position, request: { ...request, headers: { ...request.headers, [param.toLowerCase()]: mark } } };
     if (paging.in !== 'body')
@@ -74,12 +90,10 @@ export function compilePageTurner(
       };
     }
     if (type === 'cursor') {
+      const start = firstCursorOf(scope) ?? '';
+      const bare = paging.in === 'body' ? requests.withContent(request, request.content ?? {}) : request;
       return {
-        first: {
-          request: paging.in === 'body' ? requests.withContent(request, request.content ?? {}) : request,
-          mark: '',
-          position: null,
-        },
+        first: start === '' ? { request: bare, mark: '', position: null } : at(request, start, paging.start),
         resumeAt: (cursor) => at(request, cursor),
         next(_response, _count, over) {
           const cursor = next?.evaluate(over) ?? '';

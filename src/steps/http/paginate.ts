@@ -52,7 +52,7 @@ export function compilePagination(
           `A page has the same items as the one before, so the upstream ignores "${paging.param}" or repeats its last page. End the read with paginate.while`,
         );
       const room = limit - batches.items;
-      await batches.take(items.length > room ? items.slice(0, room) : items, response.size);
+      await batches.take(items.length > room ? items.slice(0, room) : items, response.size, { response });
       if (batches.items >= limit || paging.while?.holds(scope) === false) break;
       const next = turner.next(response, items.length, scope);
       if (!next && paging.while)

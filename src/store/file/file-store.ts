@@ -4,6 +4,7 @@ import { LAPSE_MS } from '../sql/instance.ts';
 import { SqlState } from '../sql/sql-state.ts';
 import { SqliteDatabase } from '../sqlite/database.ts';
 import { SoleInstance } from '../sqlite/sole-instance.ts';
+import { SqlStateStore } from '../state/sql-state-store.ts';
 import type { Store, StoreOptions } from '../store.ts';
 import { SqlTasks } from '../tasks/sql-tasks.ts';
 import { RecentTraces } from '../traces/recent-traces.ts';
@@ -31,6 +32,7 @@ export async function openFileStore({ dataFolder, config, log, lapseMs = LAPSE_M
       isShared: false,
       definitions,
       state: new SqlState(database),
+      workflowState: new SqlStateStore(database),
       traces: new RecentTraces(config.traces.keep),
       runs,
       tasks,

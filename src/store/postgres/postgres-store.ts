@@ -3,6 +3,7 @@ import { SqlRuns } from '../runs/sql-runs.ts';
 import { SqlSignals } from '../signals/sql-signals.ts';
 import { LAPSE_MS } from '../sql/instance.ts';
 import { SqlState } from '../sql/sql-state.ts';
+import { SqlStateStore } from '../state/sql-state-store.ts';
 import type { Store, StoreOptions } from '../store.ts';
 import { SqlTasks } from '../tasks/sql-tasks.ts';
 import { PostgresTraces } from '../traces/postgres-traces.ts';
@@ -29,6 +30,7 @@ export async function openPostgresStore(
     isShared: true,
     definitions,
     state: new SqlState(database),
+    workflowState: new SqlStateStore(database),
     traces,
     runs,
     tasks,

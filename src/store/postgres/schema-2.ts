@@ -164,6 +164,22 @@ const signals = `
   create index waiters_with_news on api_bridge.waiters (state) where state in ('ready', 'late');
 `;
 
+const workflowState = `
+  create table api_bridge.state_entries (
+    tenant text not null default '',
+    namespace text not null,
+    key text collate "C" not null,
+    updated_at float8 not null,
+    expires_at float8,
+    value text not null,
+    primary key (tenant, namespace, key)
+  );
+  create index on api_bridge.state_entries (expires_at) where expires_at is not null;
+
+  create table api_bridge.state_changes (id text primary key, run uuid not null, made_at float8 not null);
+  create index on api_bridge.state_changes (made_at);
+`;
+
 const stateAndTraces = `
   alter table api_bridge.state alter expires_at type float8 using ${asMilliseconds('expires_at')};
 
@@ -175,4 +191,4 @@ const stateAndTraces = `
   alter table api_bridge.traces alter started_at set not null;
 `;
 
-export const schema2 = functions + runs + tasks + signals + stateAndTraces + commitBatchFunction;
+export const schema2 = functions + runs + tasks + signals + workflowState + stateAndTraces + commitBatchFunction;

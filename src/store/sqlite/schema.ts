@@ -123,4 +123,19 @@ export const schema = `
   create index waiters_by_run on waiters (run);
   create index waiters_by_age on waiters (since);
   create index waiters_with_news on waiters (state) where state in ('ready', 'late');
+
+  create table state_entries (
+    tenant text not null default '', -- empty for none, here and below
+    namespace text not null,
+    key text not null,
+    updated_at real not null,
+    expires_at real,
+    value text not null,
+    primary key (tenant, namespace, key)
+  );
+  create index state_entries_by_expiry on state_entries (expires_at) where expires_at is not null;
+
+  -- The changes that runs have made to those entries, so that none is made twice.
+  create table state_changes (id text primary key, run text not null, made_at real not null);
+  create index state_changes_by_age on state_changes (made_at);
 `;

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Caller } from '../../access/caller.ts';
 import { DataError } from '../../data/data-error.ts';
 import type { Json } from '../../data/json.ts';
@@ -58,6 +58,8 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   if (result.mistakes.length === 0) return result.value as T;
   throw new Failure('bad_request', result.mistakes.map(({ message }) => message).join(' '));
 }
+
+export const noQuery = z.strictObject({});
 
 /** The query as `schema` gives it. An empty parameter counts as absent. */
 export function checkedQuery<T>(schema: z.ZodType<T>, { query }: RouteCall): T {

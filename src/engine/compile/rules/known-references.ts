@@ -13,7 +13,7 @@ const LOCAL_FIELDS: Record<string, readonly string[]> = {
 
 const HINTS: Record<string, string> = {
   env: 'The environment is read only in the configuration; put the value under `secrets` or in a connection.',
-  response: "It exists only in an http step's own expect, retry, output.select, paginate and poll.",
+  response: "It exists only in an http step's own expect, retry, output.select, paginate, perBatch and poll.",
   error: 'It exists only inside `catch`; elsewhere read steps.ID.error.',
   item: 'It exists only inside a `foreach` that has no other `as`.',
   carry: 'It exists only inside the `children`, `next` and `while` of a `loop`.',
@@ -44,7 +44,7 @@ function checkLocal(use: Use, isLoopName: boolean, namesake: StepNode | undefine
   if (namesake && visibility(namesake, use, 'output').visible) {
     const message = `"${root}" here hides the output of the step "${namesake.id}". Give that output another name with output.saveas.`;
     outline.report({ code: 'name_in_scope', path: at, message });
-  } else if (!isLoopName) {
+  } else if (!isLoopName || root === 'response') {
     checkField(use, 0, getOwn(LOCAL_FIELDS, root), outline);
   }
 }

@@ -6,6 +6,7 @@ import { monitoringRoutes } from './monitoring.ts';
 import { runRoutes } from './runs.ts';
 import { sessionRoutes } from './session.ts';
 import { signalRoutes } from './signals.ts';
+import { stateRoutes } from './state.ts';
 import { taskRoutes } from './tasks.ts';
 import { transformRoutes } from './transform.ts';
 import { uiRoutes } from './ui.ts';
@@ -18,6 +19,7 @@ export function builtInRoutes(service: BridgeService): BuiltInRoute[] {
     ...runRoutes(service),
     ...taskRoutes(service),
     ...signalRoutes(service),
+    ...stateRoutes(service),
     ...apiDocsRoutes(service),
     ...transformRoutes(service),
     ...sessionRoutes(service),

@@ -1,0 +1,79 @@
+import { hash } from 'node:crypto';
+import type { StatePlace } from '../../engine/ports/state.ts';
+import { type Database, fromColumn, NOW, type Sql, toColumn } from '../sql/sql.ts';
+import type { StateEntry, StateStore, StoredChange } from './state-store.ts';
+
+interface EntryRow {
+  key: string;
+  value: string;
+  updated_at: number;
+  expires_at: number | null;
+}
+
+const IN_NAMESPACE = "tenant = '' and namespace = $1";
+const SELECT = `select key, value, updated_at, expires_at from api_bridge.state_entries
+  where ${IN_NAMESPACE} and (expires_at is null or expires_at > ${NOW})`;
+/** An instance that was frozen can still send a change after another has finished its run. */
+const REMEMBER_CHANGES_MS = 3_600_000;
+
+export class SqlStateStore implements StateStore {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  async get({ namespace, key }: StatePlace): Promise<StateEntry | undefined> {
+    const [row] = await this.#database.query<EntryRow>(`${SELECT} and key = $2`, [toColumn(namespace), toColumn(key)]);
+    return row && toEntry(row);
+  }
+
+  async list(namespace: string, after: string, limit: number): Promise<StateEntry[]> {
+    const values = [toColumn(namespace), toColumn(after), limit];
+    return (await this.#database.query<EntryRow>(`${SELECT} and key > $2 order by key limit $3`, values)).map(toEntry);
+  }
+
+  change(change: StoredChange): Promise<void> {
+    const { once } = change;
+    if (!once) return apply(this.#database, change);
+    // Made a second time after a crash, the change would undo whatever was stored in between.
+    return this.#database.transaction(async (sql) => {
+      const noted = await sql.query(
+        `insert into api_bridge.state_changes (id, run, made_at) values ($1, $2, ${NOW}) on conflict do nothing returning 1`,
+        [hash('sha256', once.occurrence, 'base64url'), once.runId],
+      );
+      if (noted.length > 0) await apply(sql, change);
+    });
+  }
+
+  async clear(namespace: string): Promise<void> {
+    await this.#database.query(`delete from api_bridge.state_entries where ${IN_NAMESPACE}`, [toColumn(namespace)]);
+  }
+
+  async expire(): Promise<void> {
+    await this.#database.query(`delete from api_bridge.state_entries where expires_at <= ${NOW}`);
+    await this.#database.query(
+      `delete from api_bridge.state_changes where made_at < ${NOW} - ${REMEMBER_CHANGES_MS}
+       and not exists (select 1 from api_bridge.runs where runs.id = state_changes.run and runs.input is not null)`,
+    );
+  }
+}
+
+async function apply(sql: Sql, { namespace, key, value, ttl }: StoredChange): Promise<void> {
+  const place = [toColumn(namespace), toColumn(key)];
+  if (value === undefined) {
+    await sql.query(`delete from api_bridge.state_entries where ${IN_NAMESPACE} and key = $2`, place);
+    return;
+  }
+  await sql.query(
+    `insert into api_bridge.state_entries (namespace, key, updated_at, expires_at, value)
+     values ($1, $2, ${NOW}, ${NOW} + $3, $4)
+     on conflict (tenant, namespace, key) do update set
+       updated_at = excluded.updated_at, expires_at = excluded.expires_at, value = excluded.value`,
+    [...place, ttl ?? null, value],
+  );
+}
+
+function toEntry({ key, value, updated_at, expires_at }: EntryRow): StateEntry {
+  return { key: fromColumn(key), value, updatedAt: updated_at, expiresAt: expires_at ?? undefined };
+}

@@ -1,0 +1,70 @@
+import type { Clock } from '../base/clock.ts';
+import type { Json, JsonObject } from '../data/json.ts';
+import type { State, StateChange, StatePlace } from '../engine/ports/state.ts';
+import { defined } from './compare.ts';
+import type { TestEntry } from './test-format.ts';
+
+type Kept = StatePlace & { value: Json | undefined; expiresAt: number };
+
+/** The state of one test run. Its changes stay in memory, so that no registered workflow ever sees them. */
+export class TestState implements State {
+  /** What the run found there before it changed anything, as a test file writes it. */
+  readonly found: JsonObject[] = [];
+  readonly #entries = new Map<string, Kept>();
+  readonly #used = new Set<string>();
+  readonly #workflow: string;
+  readonly #clock: Clock;
+  readonly #real: Pick<State, 'get'> | undefined;
+
+  /** `workflow` is the default namespace. `real` is asked for the entries that are neither given nor changed. */
+  constructor(workflow: string, given: readonly TestEntry[], clock: Clock, real?: Pick<State, 'get'>) {
+    this.#workflow = workflow;
+    this.#clock = clock;
+    this.#real = real;
+    for (const { namespace = workflow, key, value } of given) this.#keep({ namespace, key, value });
+  }
+
+  async get(place: StatePlace): Promise<Json | undefined> {
+    const name = nameOf(place);
+    const kept = this.#entries.get(name);
+    const isFirstUse = !this.#used.has(name);
+    this.#used.add(name);
+    const value = kept ? this.#valueOf(kept) : await this.#real?.get(place);
+    if (isFirstUse && value !== undefined) this.found.push(this.#written({ ...place, value }));
+    return value;
+  }
+
+  async change(change: StateChange): Promise<void> {
+    this.#used.add(nameOf(change));
+    this.#keep(change);
+  }
+
+  /** All that is there now, as `asWritten` gives it. */
+  get entries(): JsonObject[] {
+    return this.asWritten([...this.#entries.values()].filter((kept) => this.#valueOf(kept) !== undefined));
+  }
+
+  /** In one order and spelling, so that two lists can be compared. */
+  asWritten(entries: readonly { namespace?: string; key: string; value: Json | undefined }[]): JsonObject[] {
+    return entries
+      .map(({ namespace = this.#workflow, key, value }) => ({ namespace, key, value }))
+      .sort((a, b) => (nameOf(a) < nameOf(b) ? -1 : 1))
+      .map((entry) => this.#written(entry));
+  }
+
+  #written({ namespace, key, value }: StateChange): JsonObject {
+    return defined({ namespace: namespace === this.#workflow ? undefined : namespace, key, value });
+  }
+
+  #keep({ namespace, key, value, ttl = Infinity }: StateChange): void {
+    this.#entries.set(nameOf({ namespace, key }), { namespace, key, value, expiresAt: this.#clock.now() + ttl });
+  }
+
+  #valueOf({ value, expiresAt }: Kept): Json | undefined {
+    return expiresAt > this.#clock.now() ? value : undefined;
+  }
+}
+
+function nameOf({ namespace, key }: StatePlace): string {
+  return JSON.stringify([namespace, key]);
+}

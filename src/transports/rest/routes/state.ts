@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import type { Json } from '../../../data/json.ts';
+import { timeLimit } from '../../../document/fields.ts';
+import { jsonReply, type Reply } from '../../../engine/message/messages.ts';
+import type { BridgeService } from '../../../service/service.ts';
+import { type BuiltInRoute, checked, checkedQuery, emptyReply, jsonBody, noQuery, type RouteCall } from '../route.ts';
+
+const NAMESPACE = '/api/state/{namespace}';
+const ENTRY = `${NAMESPACE}/{key}`;
+
+const listQuery = z.strictObject({ cursor: z.string().optional() });
+const entry = z.strictObject({ value: z.unknown().nonoptional(), ttl: timeLimit().optional() });
+
+export function stateRoutes({ state, config }: BridgeService): BuiltInRoute[] {
+  const remove = async (call: RouteCall, namespace: string, key?: string): Promise<Reply> => {
+    checkedQuery(noQuery, call);
+    await state.delete(call.caller, namespace, key);
+    return emptyReply();
+  };
+  return [
+    {
+      method: 'GET',
+      path: NAMESPACE,
+      yields: true,
+      handle: async (call, namespace) =>
+        jsonReply(await state.list(call.caller, namespace, checkedQuery(listQuery, call).cursor)),
+    },
+    {
+      method: 'GET',
+      path: ENTRY,
+      yields: true,
+      async handle(call, namespace, key) {
+        checkedQuery(noQuery, call);
+        return jsonReply(await state.get(call.caller, { namespace, key }));
+      },
+    },
+    {
+      method: 'PUT',
+      path: ENTRY,
+      yields: true,
+      async handle(call, namespace, key) {
+        checkedQuery(noQuery, call);
+        const { value, ttl } = checked(entry, jsonBody(call, config.limits.nesting));
+        await state.put(call.caller, { namespace, key }, value as Json, ttl);
+        return emptyReply();
+      },
+    },
+    { method: 'DELETE', path: NAMESPACE, yields: true, handle: remove },
+    { method: 'DELETE', path: ENTRY, yields: true, handle: remove },
+  ];
+}
