@@ -81,6 +81,7 @@ export async function createBridge(options: BridgeOptions = {}): Promise<Bridge>
   const service = await createService({ config, dataFolder: data, extensions: plugins, adminKey, log, env });
   const listening: Listeners[] = [];
   service.startTriggers();
+  service.startSchedules();
   return {
     service,
     register: (name, definition) =>

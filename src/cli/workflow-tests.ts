@@ -57,13 +57,13 @@ export async function* runTestFile(
   const { awaits } = await footprintOf(workflow, workflows);
 
   async function runCase(testCase: TestFile['cases'][number]): Promise<Mismatch[]> {
-    const { request, caller, background, taskToDomain, expect } = testCase;
+    const { request, caller, background, scheduledAt, taskToDomain, expect } = testCase;
     const problem = addressProblem(request, workflow);
     if (problem) return [{ path: ['request', 'path'], message: problem }];
     const world = new CannedWorld(testCase, baseUrls, sandbox);
     const state = new TestState(workflow.name, testCase.state ?? [], world.clock);
     const ports = { ...world.ports, workflows, state, cache: createMemoryCache(limits.cacheSize) };
-    const options = { caller, unattended: background, taskToDomain, awaits, observer: world.clock };
+    const options = { caller, unattended: background, scheduledAt, taskToDomain, awaits, observer: world.clock };
     const result = await new RootRun(workflow, toRunRequest(request, workflow), options, { ports, limits, secrets })
       .result;
     return judge(expect, result, world, state);

@@ -1,3 +1,4 @@
+import type { Timetable } from '../base/timetable.ts';
 import type { JsonObject } from '../data/json.ts';
 import type { Finding } from '../document/finding.ts';
 import type { Program } from './program.ts';
@@ -49,6 +50,13 @@ export interface Footprint {
   readonly claims: Names;
 }
 
+export interface Schedule {
+  /** As written, with defaults. */
+  readonly timing: { readonly cron: string; readonly timezone: string } | { readonly every: string };
+  readonly timetable: Timetable;
+  readonly input: JsonObject;
+}
+
 /** A definition that passed every check. Only plans are run. */
 export interface Plan {
   readonly definition: JsonObject;
@@ -62,6 +70,7 @@ export interface Plan {
   readonly footprint: Footprint;
   /** False if it would rather go on while the store is down than survive a crash. */
   readonly durable: boolean;
+  readonly schedule: Schedule | undefined;
   readonly program: Program;
 }
 

@@ -33,6 +33,8 @@ export interface RunOptions {
   unattended?: boolean;
   /** The caller's own bound on the run, in milliseconds from now. */
   timeout?: number;
+  /** What `run.scheduledAt` gives, in milliseconds since the epoch. By default the run's start. */
+  scheduledAt?: number;
   /** How many `call` and `start` steps lead to this run. */
   depth?: number;
   taskToDomain?: TaskDomains;

@@ -13,6 +13,7 @@ export class Entry {
   readonly #compiler: DefinitionCompiler;
   #compilation: Compilation | undefined;
   #workflow: Workflow | undefined;
+  #mayHaveSchedule: boolean | undefined;
 
   constructor(stored: StoredVersion, compiler: DefinitionCompiler, compilation?: Compilation) {
     this.stored = stored;
@@ -26,6 +27,12 @@ export class Entry {
 
   get definition(): JsonObject {
     return this.compile().definition ?? {};
+  }
+
+  /** False where the text shows, with no need to compile it, that it has no schedule. A key can be written in escapes. */
+  get mayHaveSchedule(): boolean {
+    this.#mayHaveSchedule ??= /schedule|\\(?:x|u00|U000000)[67]/.test(this.stored.source);
+    return this.#mayHaveSchedule;
   }
 
   compile(): Compilation {

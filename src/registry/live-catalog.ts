@@ -15,6 +15,8 @@ const COMPILE_SLICE = 2;
 export class LiveCatalog implements Catalog {
   /** Those of deleted workflows too. */
   readonly heads = new Map<string, Head>();
+  /** Hears that a workflow is about to be served, replaced or withdrawn. */
+  onChange: () => void = () => {};
   readonly #entries = new Map<string, Entry>();
   readonly #routes = new RouteTable();
   readonly #earlier = new LRUCache<string, Entry>({
@@ -152,6 +154,7 @@ export class LiveCatalog implements Catalog {
     const route = this.#entries.get(name)?.stored.route;
     if (route) this.#routes.remove(name, route);
     this.#entries.delete(name);
+    this.onChange();
   }
 
   #findKnown(name: string, version: number): Workflow | undefined | Promise<Workflow | undefined> {

@@ -70,7 +70,9 @@ export class EndedRun {
     const failed = ending?.compensations?.find((report) => report.state === 'failed');
     if (failed)
       throw conflict(`The compensation of "${failed.step}" failed. Cancel the run to try it again, or settle it.`);
-    return this.#next(this.input, this.reviser.rerun().change);
+    // A write that stands may hold `run.scheduledAt`, and must be the same request again.
+    const input = this.leavesWrites ? { scheduledAt: Math.floor(this.run.startedAt), ...this.input } : this.input;
+    return this.#next(input, this.reviser.rerun().change);
   }
 
   /** For a run that `leavesWrites` is false for: starts from the top, with a new request and the current workflow. */

@@ -59,7 +59,20 @@ export class JournalledRun {
     if (claim.isCancelled) journal.startsCancelled = true;
     journal.mayPutAway = () => parts.outlivesProcess && !this.#isAwaited;
     const onAwait = (reply: Reply | undefined): boolean => this.#leaveCaller(reply);
-    const launch = { ...options, id: claim.run.id, caller, depth, taskToDomain, undone, isAdmitted, journal, onAwait };
+    // The stored start is the same on whichever instance goes on with the run.
+    const scheduledAt = input.scheduledAt ?? claim.run.startedAt;
+    const launch = {
+      ...options,
+      id: claim.run.id,
+      caller,
+      depth,
+      taskToDomain,
+      undone,
+      isAdmitted,
+      scheduledAt,
+      journal,
+      onAwait,
+    };
     this.handle = parts.launcher.start(workflow, request, launch);
     claim.listen({ cancelled: () => this.handle.cancel(), lost: () => journal.lose(), stalled: () => this.#stalled() });
     this.done = this.handle.result.then((result) => this.#end(result));

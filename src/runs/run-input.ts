@@ -9,7 +9,7 @@ export interface Owner extends RunCaller {
 }
 
 /** All that a stored run needs besides its workflow and its journal. */
-export interface RunInput extends Pick<RunOptions, 'depth' | 'taskToDomain' | 'undone' | 'isAdmitted'> {
+export interface RunInput extends Pick<RunOptions, 'depth' | 'taskToDomain' | 'undone' | 'isAdmitted' | 'scheduledAt'> {
   request: RunRequest;
   caller: Owner;
   /** The text of a workflow that was run without being registered. */

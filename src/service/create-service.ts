@@ -1,10 +1,12 @@
 import { openAccess } from '../access/access.ts';
 import { keptAdminKey } from '../access/admin-key.ts';
 import { BackgroundRuns } from '../background/queue/background-runs.ts';
+import { Scheduler, timeOfDay } from '../background/schedules/scheduler.ts';
+import { Ticks } from '../background/schedules/ticks.ts';
 import { SignalExchange } from '../background/signals/signal-exchange.ts';
 import { WorkerTasks } from '../background/tasks/worker-tasks.ts';
 import { startTriggers, type Triggers } from '../background/triggers/triggers.ts';
-import { systemClock } from '../base/clock.ts';
+import { type Clock, systemClock } from '../base/clock.ts';
 import { type Log, silentLog } from '../base/log.ts';
 import { MemoryBudget } from '../base/memory-budget.ts';
 import { openBrokers } from '../brokers/brokers.ts';
@@ -31,6 +33,7 @@ import { drainRuns } from './drain.ts';
 import { createMemoryCache } from './memory-cache.ts';
 import { type Extension, loadPlugins } from './plugins/load-plugins.ts';
 import { RunOperations } from './run-operations.ts';
+import { createScheduleService } from './schedule-service.ts';
 import type { BridgeService } from './service.ts';
 import { createSignalService } from './signal-service.ts';
 import { createStateService } from './state-service.ts';
@@ -51,6 +54,8 @@ export interface ServiceOptions {
   tokenState?: SharedState;
   /** What `state` steps use, if not the store. */
   workflowState?: State;
+  /** What schedules go by, if not the time of day. */
+  scheduleClock?: Clock;
 }
 
 /** The service, and what only the program that holds it may do. */
@@ -58,6 +63,8 @@ export interface HostedService extends BridgeService {
   readonly launcher: Launcher;
   /** Starts taking messages from the configured triggers. */
   startTriggers(): void;
+  /** Starts acting on the ticks of workflows' schedules. */
+  startSchedules(): void;
   /** Resolves once no background run is queued or running. */
   backgroundIdle(): Promise<void>;
   /** Every secret and credential in use, for masking. */
@@ -158,6 +165,9 @@ async function assemble(
   const runParts = { ...common, journalled, keyed };
   const background: BackgroundRuns = new BackgroundRuns(runParts);
   const execution = new WorkflowCalls({ ...runParts, background });
+  const tickParts = { ...common, schedules: store.schedules, telemetry, clock: options.scheduleClock ?? timeOfDay };
+  const scheduleParts = { ...tickParts, ticks: new Ticks(tickParts) };
+  const scheduler = new Scheduler(scheduleParts);
   const credentials = (): string[] => [...Object.values(secrets), ...upstream.credentials()];
   history.open();
   background.open();
@@ -167,7 +177,7 @@ async function assemble(
   let closed: Promise<void> | undefined;
   const drain = (): Promise<void> => {
     drained ??= drainRuns(
-      { execution, tasks, signals, triggers, background, journalled, launcher },
+      { execution, tasks, signals, triggers, scheduler, background, journalled, launcher },
       drainFor,
       outlivesProcess,
     );
@@ -186,6 +196,7 @@ async function assemble(
     tasks,
     signals: createSignalService(signals, log),
     state: createStateService(store.workflowState, log),
+    schedules: createScheduleService({ ...scheduleParts, scheduler }),
     credentials,
     drafts: createDrafts({ config, catalog, compiler, launcher, ports, credentials }),
     runs: new RunOperations({
@@ -203,6 +214,7 @@ async function assemble(
     startTriggers() {
       triggers ??= startTriggers({ ...runParts, config, brokers, telemetry });
     },
+    startSchedules: () => scheduler.start(),
     backgroundIdle: () => background.idle(),
     drain,
     close() {

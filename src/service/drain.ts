@@ -1,4 +1,5 @@
 import type { BackgroundRuns } from '../background/queue/background-runs.ts';
+import type { Scheduler } from '../background/schedules/scheduler.ts';
 import type { SignalExchange } from '../background/signals/signal-exchange.ts';
 import type { WorkerTasks } from '../background/tasks/worker-tasks.ts';
 import type { Triggers } from '../background/triggers/triggers.ts';
@@ -13,6 +14,7 @@ export interface DrainedParts {
   tasks: WorkerTasks;
   signals: SignalExchange;
   triggers: Triggers | undefined;
+  scheduler: Scheduler;
   background: BackgroundRuns;
   journalled: JournalledRuns;
   launcher: Launcher;
@@ -29,7 +31,7 @@ export async function drainRuns(parts: DrainedParts, drainFor: number, canHandOv
   const { execution, tasks, triggers, background, journalled, launcher } = parts;
   execution.drain();
   tasks.drain();
-  const intake = Promise.all([triggers?.close(), background.close()]);
+  const intake = Promise.all([triggers?.close(), parts.scheduler.close(), background.close()]);
   if (!canHandOver) {
     parts.signals.drain();
     await intake;

@@ -15,6 +15,7 @@ import type { WorkflowService } from '../registry/workflow-service.ts';
 import type { SettleRequest } from '../runs/interventions.ts';
 import type { EarlierAttempt, ShownReply } from '../runs/run-result.ts';
 import type { RunEnding, RunFilter } from '../store/runs/run-store.ts';
+import type { ScheduleService } from './schedule-service.ts';
 import type { SignalService } from './signal-service.ts';
 import type { StateService } from './state-service.ts';
 
@@ -30,6 +31,7 @@ export interface BridgeService {
   readonly tasks: TaskService;
   readonly signals: SignalService;
   readonly state: StateService;
+  readonly schedules: ScheduleService;
   readonly access: AccessService;
   readonly catalog: Catalog;
   /** In Prometheus's text format. */

@@ -2,6 +2,7 @@ import type { Log } from '../base/log.ts';
 import type { Config } from '../config/schema.ts';
 import type { DefinitionStore } from './definition-store.ts';
 import type { RunStore } from './runs/run-store.ts';
+import type { ScheduleStore } from './schedules/schedule-store.ts';
 import type { SharedState } from './shared-state.ts';
 import type { SignalStore } from './signals/signal-store.ts';
 import type { StateStore } from './state/state-store.ts';
@@ -19,6 +20,7 @@ export interface Store {
   readonly tasks: TaskStore;
   readonly signals: SignalStore;
   readonly workflowState: StateStore;
+  readonly schedules: ScheduleStore;
   close(): Promise<void>;
 }
 

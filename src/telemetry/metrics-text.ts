@@ -11,6 +11,7 @@ export function metricsText(metrics: Metrics, events: TraceEvents | undefined): 
     runFamilies(metrics),
     connectionFamilies(metrics),
     triggerFamily(metrics),
+    scheduleFamily(metrics),
     events ? eventFamilies(events) : [],
     processFamilies(),
   ]
@@ -78,6 +79,16 @@ function triggerFamily({ triggers }: Metrics): string {
   ]);
   const samples = tallies(all, 'outcome', (outcomes) => outcomes);
   return family('bridge_trigger_messages_total', 'counter', 'Messages that triggers have settled.', samples);
+}
+
+function scheduleFamily({ ticks }: Metrics): string {
+  const samples = tallies(labelled('workflow', ticks), 'outcome', (outcomes) => outcomes);
+  return family(
+    'bridge_schedule_ticks_total',
+    'counter',
+    'What this instance did about the ticks of schedules.',
+    samples,
+  );
 }
 
 function eventFamilies({ published, dropped, buffered }: TraceEvents): string[] {

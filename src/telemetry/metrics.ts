@@ -12,6 +12,7 @@ const NO_CONNECTION = '(none)';
 const STATUS_CLASSES = ['0xx', '1xx', '2xx', '3xx', '4xx', '5xx'];
 
 export type MessageOutcome = 'completed' | 'dead_lettered';
+export type TickOutcome = 'started' | 'rerun' | 'skipped';
 export type TriggerName = Pick<TriggerConfig, 'broker' | 'from' | 'workflow'>;
 
 export class Tally extends Map<string, number> {
@@ -57,6 +58,8 @@ export class Metrics {
   readonly workflows = new Map<string, WorkflowSeries>();
   readonly connections = new Map<string, ConnectionSeries>();
   readonly triggers: { name: TriggerName; outcomes: Tally }[] = [];
+  /** By workflow. */
+  readonly ticks = new Map<string, Tally>();
   runsInFlight = 0;
   runsRefused = 0;
   runsNeedingAttention = 0;
@@ -99,7 +102,15 @@ export class Metrics {
     return outcomes.add.bind(outcomes);
   }
 
+  /** All of a schedule's series start together, so that an alert sees the first skip as a rise. */
+  ticked(workflow: string, outcome: TickOutcome): void {
+    if (!this.ticks.has(workflow))
+      this.ticks.set(workflow, new Tally().set('started', 0).set('rerun', 0).set('skipped', 0));
+    this.ticks.get(workflow)?.add(outcome);
+  }
+
   forgetDeleted(): void {
+    for (const name of this.ticks.keys()) if (!this.#catalog.has(name)) this.ticks.delete(name);
     for (const name of this.workflows.keys())
       if (name !== DRAFT && !this.#catalog.has(name)) this.workflows.delete(name);
     this.#sweepAt = 2 * this.workflows.size + 100;

@@ -8,7 +8,7 @@ import type { Workflow } from '../engine/plan.ts';
 import type { RunObserver } from '../engine/run-options.ts';
 import type { RunTrace } from '../engine/trace.ts';
 import type { Catalog } from '../registry/catalog.ts';
-import { type MessageOutcome, Metrics, type TriggerName } from './metrics.ts';
+import { type MessageOutcome, Metrics, type TickOutcome, type TriggerName } from './metrics.ts';
 import { metricsText } from './metrics-text.ts';
 import { otlpProtocol } from './otel-settings.ts';
 import { TraceEvents } from './trace-events.ts';
@@ -40,6 +40,8 @@ export interface Telemetry {
   refused(): void;
   /** Gives what a trigger calls for each message that it settles. */
   messageCounter(trigger: TriggerName): (outcome: MessageOutcome) => void;
+  /** Counts what this instance did about a schedule's tick. */
+  ticked(workflow: string, outcome: TickOutcome): void;
   /** In Prometheus's text format. */
   metrics(caller: Caller): string;
   /** Sends what is still buffered, for a few seconds at most. */
@@ -89,6 +91,7 @@ export async function openTelemetry({
       metrics.runsRefused++;
     },
     messageCounter: (trigger) => metrics.messageCounter(trigger),
+    ticked: (workflow, outcome) => metrics.ticked(workflow, outcome),
     metrics(caller) {
       permit(caller, 'view');
       metrics.forgetDeleted();

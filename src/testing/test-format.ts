@@ -126,6 +126,10 @@ const testCase = z.strictObject({
     .strictObject({ name: z.string().nullable().default('test'), claims: z.record(z.string(), json).default({}) })
     .prefault({}),
   background: z.boolean().default(false),
+  scheduledAt: z.iso
+    .datetime({ offset: true, error: 'must be a time such as 2026-01-31T09:30:00Z' })
+    .transform(Date.parse)
+    .optional(),
   taskToDomain: z.record(z.string(), z.string()).optional(),
   ...scenarioFields,
   expect: expectation.prefault({}),

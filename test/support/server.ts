@@ -14,6 +14,7 @@ export async function startBridge({ config = {}, grpcPort = 0, ...options } = {}
   const service = await createService({ config: parseConfig(config), adminKey: ADMIN_KEY, ...options });
   const listeners = await listen(service, { port: 0, grpcPort });
   service.startTriggers();
+  service.startSchedules();
   async function close() {
     await Promise.all([service.drain(), listeners.close()]);
     await service.close();

@@ -171,8 +171,12 @@ describe.runIf(hasChromium)('the editor', () => {
     expect(upstream.calls).toMatchObject([{ method: 'POST', url: '/orders?x=1', text: '{"id":9007199254740993}' }]);
   });
 
-  it('duplicates a workflow without its route', async () => {
-    const page = await openEditor(bridge, 'original', `route: GET /original\n${TWO_STEPS}`);
+  it('duplicates a workflow without its route and schedule', async () => {
+    const page = await openEditor(
+      bridge,
+      'original',
+      `route: GET /original\nschedule: { cron: "@yearly" }\n${TWO_STEPS}`,
+    );
     await button(page, 'Duplicate original').click();
     await button(page, 'Open in the editor').click();
     await page.getByRole('heading', { name: 'original-copy' }).waitFor();

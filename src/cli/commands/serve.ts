@@ -17,6 +17,7 @@ interface ServeOptions {
   demo?: boolean;
   http: boolean;
   triggers: boolean;
+  schedules: boolean;
 }
 
 /** The demo's workflows need its connections, so they are kept apart from real ones. */
@@ -37,6 +38,7 @@ export function addCommand(program: Command): void {
     .option('--demo', `also start sample upstreams and load the examples (data goes to ${DEMO_DATA})`)
     .option('--no-http', 'serve gRPC only, for use behind `api-bridge adapter`')
     .option('--no-triggers', 'leave broker messages to other instances')
+    .option('--no-schedules', "leave schedules' ticks to other instances")
     .addHelpText(
       'after',
       '\nExamples:\n  api-bridge serve --demo\n  api-bridge serve --config bridge.yaml --host 0.0.0.0',
@@ -62,6 +64,7 @@ async function serve(options: ServeOptions, command: Command): Promise<void> {
       grpcPort: options.grpcPort,
     });
     if (options.triggers) service.startTriggers();
+    if (options.schedules) service.startSchedules();
     log.info({ url: listeners.url, grpcUrl: listeners.grpcUrl }, 'Ready');
     const keyFile =
       adminKey === undefined && existsSync(adminKeyFile(dataFolder)) ? adminKeyFile(dataFolder) : undefined;

@@ -22,6 +22,7 @@ import { markPassedOn } from './passed-on.ts';
 import { type DeclaredKind, Reader } from './reader.ts';
 import { parseRoute } from './route.ts';
 import { rules } from './rules/index.ts';
+import { checkScheduledInput, compileSchedule } from './schedule.ts';
 
 export interface CompilerSetup {
   kinds: readonly StepKind[];
@@ -96,6 +97,7 @@ export class Compiler implements DefinitionCompiler {
         report,
         checkEarly: (value, check) => outline.earlyChecks.push({ value, check }),
       });
+    const schedule = fields.schedule && compileSchedule(fields.schedule, report);
     if (fields.steps.steps.length === 0 && !response && outline.mistakes.length === 0) {
       report({
         code: 'invalid_value',
@@ -128,6 +130,8 @@ export class Compiler implements DefinitionCompiler {
       keepSpelling,
       ...inputFacts,
     };
+    if (schedule) checkScheduledInput(schedule, program, report);
+    if (outline.mistakes.length > 0) return undefined;
     return {
       definition,
       description,
@@ -138,6 +142,7 @@ export class Compiler implements DefinitionCompiler {
       writes,
       footprint,
       durable,
+      schedule,
       program,
     };
   }

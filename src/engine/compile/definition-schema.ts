@@ -4,6 +4,7 @@ import { timeLimit } from '../../document/fields.ts';
 import { commonFields, condition, steps, value } from '../fields.ts';
 import { responseFields } from '../message/reply-template.ts';
 import type { StepKind } from '../step-kind.ts';
+import { scheduleFields } from './schedule.ts';
 
 export const definitionSchema = z.strictObject({
   $schema: z.string().optional().describe('Points an editor at this schema.'),
@@ -29,6 +30,7 @@ export const definitionSchema = z.strictObject({
     .boolean()
     .default(true)
     .describe('With `false`, a run whose caller waits and sends no key keeps no journal, so a crash can cut it off.'),
+  schedule: scheduleFields.optional().describe('Starts a background run at each tick.'),
   steps: steps('sequence').describe('They run in the order written.'),
   response: responseFields.optional().describe("The reply. By default the last step's result."),
 });

@@ -6,7 +6,7 @@ export const ROOT_NAMES: Readonly<Record<string, readonly string[] | undefined>>
   context: undefined,
   request: ['method', 'path', 'params', 'query', 'headers', 'body', 'raw'],
   steps: undefined,
-  run: ['id', 'workflow', 'version'],
+  run: ['id', 'workflow', 'version', 'scheduledAt'],
   caller: ['name', 'claims'],
   secrets: undefined,
 };

@@ -80,6 +80,10 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     return this.#program.byOutputName;
   }
 
+  get #scheduledAt(): string {
+    return new Date(this.parts.options.scheduledAt ?? this.parts.recorder.trace.startedAt).toISOString();
+  }
+
   claim(key: string, fingerprint: string): boolean {
     return this.parts.effects.useKey(`${this.workflow.name} ${key}`, fingerprint);
   }
@@ -97,7 +101,12 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
       case 'secrets':
         return this.parts.secrets;
       case 'run':
-        return { id: this.id, workflow: this.workflow.name, version: this.workflow.version };
+        return {
+          id: this.id,
+          workflow: this.workflow.name,
+          version: this.workflow.version,
+          scheduledAt: this.#scheduledAt,
+        };
       case 'caller':
         return { name: this.caller.name, claims: this.caller.claims };
       default:

@@ -1,4 +1,5 @@
 import { SqlRuns } from '../runs/sql-runs.ts';
+import { SqlSchedules } from '../schedules/sql-schedules.ts';
 import { SqlSignals } from '../signals/sql-signals.ts';
 import { LAPSE_MS } from '../sql/instance.ts';
 import { SqlState } from '../sql/sql-state.ts';
@@ -33,6 +34,7 @@ export async function openFileStore({ dataFolder, config, log, lapseMs = LAPSE_M
       definitions,
       state: new SqlState(database),
       workflowState: new SqlStateStore(database),
+      schedules: new SqlSchedules(database),
       traces: new RecentTraces(config.traces.keep),
       runs,
       tasks,

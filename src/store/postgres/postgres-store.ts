@@ -1,5 +1,6 @@
 import { StartError } from '../../failure/start-error.ts';
 import { SqlRuns } from '../runs/sql-runs.ts';
+import { SqlSchedules } from '../schedules/sql-schedules.ts';
 import { SqlSignals } from '../signals/sql-signals.ts';
 import { LAPSE_MS } from '../sql/instance.ts';
 import { SqlState } from '../sql/sql-state.ts';
@@ -31,6 +32,7 @@ export async function openPostgresStore(
     definitions,
     state: new SqlState(database),
     workflowState: new SqlStateStore(database),
+    schedules: new SqlSchedules(database),
     traces,
     runs,
     tasks,

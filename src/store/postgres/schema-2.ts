@@ -180,6 +180,22 @@ const workflowState = `
   create index on api_bridge.state_changes (made_at);
 `;
 
+const schedules = `
+  create table api_bridge.schedules (
+    tenant text not null default '',
+    workflow text not null,
+    revision integer not null,
+    timing text not null,
+    done_until float8 not null,
+    paused boolean not null,
+    run uuid,
+    reruns integer not null,
+    owed_tick float8,
+    skipped integer not null,
+    primary key (tenant, workflow)
+  );
+`;
+
 const stateAndTraces = `
   alter table api_bridge.state alter expires_at type float8 using ${asMilliseconds('expires_at')};
 
@@ -191,4 +207,5 @@ const stateAndTraces = `
   alter table api_bridge.traces alter started_at set not null;
 `;
 
-export const schema2 = functions + runs + tasks + signals + workflowState + stateAndTraces + commitBatchFunction;
+export const schema2 =
+  functions + runs + tasks + signals + workflowState + schedules + stateAndTraces + commitBatchFunction;

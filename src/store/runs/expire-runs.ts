@@ -4,11 +4,18 @@ import { type Database, NOW } from '../sql/sql.ts';
 const DELETED_AT_ONCE = 500;
 /** Word for word the condition of an index. */
 const IS_DROPPABLE = "state in ('failed', 'cancelled') and not wrote and not attention";
+/** The next tick goes on from it, however far off that is. */
+const IS_SCHEDULES_LAST = `state = 'failed' and wrote
+  and id in (select run from api_bridge.schedules where run is not null and timing <> '')`;
 
 /** A trigger in the database deletes each run's journal with it. */
 export async function expireRuns(database: Database, keepFor: number, keepFailed: number): Promise<void> {
   // A run starts before it ends, so the index of starts finds these, and ends need none.
-  await deleteAll(database, `started_at <= ${NOW} - $1 and ended_at <= ${NOW} - $1 and not attention`, [keepFor]);
+  await deleteAll(
+    database,
+    `started_at <= ${NOW} - $1 and ended_at <= ${NOW} - $1 and not attention and not (${IS_SCHEDULES_LAST})`,
+    [keepFor],
+  );
   const [newestDropped] = await database.query<{ started_at: number; id: string }>(
     `select started_at, id from api_bridge.runs where ${IS_DROPPABLE} order by started_at desc, id desc limit 1 offset $1`,
     [keepFailed],

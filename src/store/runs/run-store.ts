@@ -174,7 +174,8 @@ export interface RunStore {
 
   /**
    * Deletes the runs that ended more than `keepFor` milliseconds ago, and the oldest failed or cancelled ones that
-   * sent no write past `keepFailed` of them. It never deletes one that needs attention.
+   * sent no write past `keepFailed` of them. It never deletes one that needs attention, or that a schedule is
+   * to rerun.
    */
   expire(keepFor: number, keepFailed: number): Promise<void>;
   /** Waits for pending changes, but only so long if the store is away. */

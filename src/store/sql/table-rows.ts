@@ -10,6 +10,7 @@ export const SHARED_TABLES = [
   'waiters',
   'state_entries',
   'state_changes',
+  'schedules',
 ] as const;
 export type SharedTable = (typeof SHARED_TABLES)[number];
 

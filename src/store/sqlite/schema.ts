@@ -138,4 +138,19 @@ export const schema = `
   -- The changes that runs have made to those entries, so that none is made twice.
   create table state_changes (id text primary key, run text not null, made_at real not null);
   create index state_changes_by_age on state_changes (made_at);
+
+  -- schedules/schedule-store.ts says what these columns mean.
+  create table schedules (
+    tenant text not null default '',
+    workflow text not null,
+    revision integer not null,
+    timing text not null,
+    done_until real not null,
+    paused integer not null,
+    run text,
+    reruns integer not null,
+    owed_tick real,
+    skipped integer not null,
+    primary key (tenant, workflow)
+  );
 `;

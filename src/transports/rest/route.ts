@@ -59,7 +59,7 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   throw new Failure('bad_request', result.mistakes.map(({ message }) => message).join(' '));
 }
 
-export const noQuery = z.strictObject({});
+export const noFields = z.strictObject({});
 
 /** The query as `schema` gives it. An empty parameter counts as absent. */
 export function checkedQuery<T>(schema: z.ZodType<T>, { query }: RouteCall): T {

@@ -1,4 +1,5 @@
 import { type ReactNode, useId, useState } from 'react';
+import { isJsonObject } from '../../../src/data/json.ts';
 import { SourceDocument } from '../../../src/document/source-document.ts';
 import { api } from '../api/api.ts';
 import { messageOf } from '../api/client.ts';
@@ -26,6 +27,17 @@ const ORIGINS = [
 
 const fieldOf = (source: string, key: string): string | undefined => textAt(new SourceDocument(source).value, key);
 
+function hasField(source: string, key: string): boolean {
+  const { value } = new SourceDocument(source);
+  return isJsonObject(value) && value[key] !== undefined;
+}
+
+function withoutRouteAndSchedule(source: string): string {
+  return ['route', 'schedule']
+    .filter((key) => hasField(source, key))
+    .reduce((text, key) => applyEdit(text, { op: 'remove', path: [key] }), source);
+}
+
 /** Starts a draft, from a template, a curl command or an `original` to duplicate. Nothing is saved yet. */
 export function CreateDialog({ original, onClose }: { original?: Original; onClose(): void }): ReactNode {
   const formId = useId();
@@ -37,7 +49,7 @@ export function CreateDialog({ original, onClose }: { original?: Original; onClo
   const route = original && fieldOf(original.source, 'route');
 
   const startingText = (): string => {
-    if (original) return route ? applyEdit(original.source, { op: 'remove', path: ['route'] }) : original.source;
+    if (original) return withoutRouteAndSchedule(original.source);
     return origin === 'curl' ? importCurl(command).source : template.source;
   };
 
@@ -86,6 +98,9 @@ export function CreateDialog({ original, onClose }: { original?: Original; onClo
           />
         </label>
         {route && <p className="hint">Two workflows cannot share a route, so the copy starts without {route}.</p>}
+        {original && hasField(original.source, 'schedule') && (
+          <p className="hint">The copy starts without the schedule, so that the same work is not done twice.</p>
+        )}
         {!original && (
           <>
             <Tabs label="Starting point" options={ORIGINS} value={origin} onChange={setOrigin} />

@@ -4,6 +4,7 @@ import { apiDocsRoutes } from './api-docs.ts';
 import { draftRoutes } from './drafts.ts';
 import { monitoringRoutes } from './monitoring.ts';
 import { runRoutes } from './runs.ts';
+import { scheduleRoutes } from './schedules.ts';
 import { sessionRoutes } from './session.ts';
 import { signalRoutes } from './signals.ts';
 import { stateRoutes } from './state.ts';
@@ -20,6 +21,7 @@ export function builtInRoutes(service: BridgeService): BuiltInRoute[] {
     ...taskRoutes(service),
     ...signalRoutes(service),
     ...stateRoutes(service),
+    ...scheduleRoutes(service),
     ...apiDocsRoutes(service),
     ...transformRoutes(service),
     ...sessionRoutes(service),

@@ -3,7 +3,7 @@ import type { Json } from '../../../data/json.ts';
 import { timeLimit } from '../../../document/fields.ts';
 import { jsonReply, type Reply } from '../../../engine/message/messages.ts';
 import type { BridgeService } from '../../../service/service.ts';
-import { type BuiltInRoute, checked, checkedQuery, emptyReply, jsonBody, noQuery, type RouteCall } from '../route.ts';
+import { type BuiltInRoute, checked, checkedQuery, emptyReply, jsonBody, noFields, type RouteCall } from '../route.ts';
 
 const NAMESPACE = '/api/state/{namespace}';
 const ENTRY = `${NAMESPACE}/{key}`;
@@ -13,7 +13,7 @@ const entry = z.strictObject({ value: z.unknown().nonoptional(), ttl: timeLimit(
 
 export function stateRoutes({ state, config }: BridgeService): BuiltInRoute[] {
   const remove = async (call: RouteCall, namespace: string, key?: string): Promise<Reply> => {
-    checkedQuery(noQuery, call);
+    checkedQuery(noFields, call);
     await state.delete(call.caller, namespace, key);
     return emptyReply();
   };
@@ -30,7 +30,7 @@ export function stateRoutes({ state, config }: BridgeService): BuiltInRoute[] {
       path: ENTRY,
       yields: true,
       async handle(call, namespace, key) {
-        checkedQuery(noQuery, call);
+        checkedQuery(noFields, call);
         return jsonReply(await state.get(call.caller, { namespace, key }));
       },
     },
@@ -39,7 +39,7 @@ export function stateRoutes({ state, config }: BridgeService): BuiltInRoute[] {
       path: ENTRY,
       yields: true,
       async handle(call, namespace, key) {
-        checkedQuery(noQuery, call);
+        checkedQuery(noFields, call);
         const { value, ttl } = checked(entry, jsonBody(call, config.limits.nesting));
         await state.put(call.caller, { namespace, key }, value as Json, ttl);
         return emptyReply();

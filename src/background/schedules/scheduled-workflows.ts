@@ -1,0 +1,22 @@
+import type { Schedule, Workflow } from '../../engine/plan.ts';
+import type { Entry } from '../../registry/entry.ts';
+import type { ScheduleRecord } from '../../store/schedules/schedule-store.ts';
+
+export interface Scheduled {
+  readonly workflow: Workflow;
+  readonly schedule: Schedule;
+  /** When this version was saved, in milliseconds since the epoch. */
+  readonly savedAt: number;
+}
+
+/** Undefined for a workflow that has no schedule, or is no longer valid. */
+export function scheduledOf(entry: Entry | undefined): Scheduled | undefined {
+  const schedule = entry?.mayHaveSchedule ? entry.compile().plan?.schedule : undefined;
+  return entry && schedule && { workflow: entry.workflow(), schedule, savedAt: Date.parse(entry.stored.savedAt) };
+}
+
+/** A timing that is new or changed counts from when it was saved, so that it makes up for no earlier tick. */
+export function underTiming(record: ScheduleRecord, { schedule, savedAt }: Scheduled): ScheduleRecord {
+  const timing = JSON.stringify(schedule.timing);
+  return record.timing === timing ? record : { ...record, timing, doneUntil: Math.max(record.doneUntil, savedAt) };
+}
