@@ -9,7 +9,7 @@ const layers = [
   ['steps/', 'config/'],
   ['store/'],
   ['upstream/', 'sandbox/', 'brokers/', 'testing/', 'conductor/', 'access/'],
-  ['registry/'],
+  ['registry/', 'tenants/'],
   ['telemetry/', 'api-docs/'],
   ['runs/'],
   ['background/'],

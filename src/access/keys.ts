@@ -56,11 +56,11 @@ function adminEntry(configured: readonly KeyConfig[], adminKey: string | undefin
   throw new StartError(`The key "${clash.name}" in auth.keys has the ${shared} of the admin key (BRIDGE_ADMIN_KEY).`);
 }
 
-function makeKey({ name, key, role, workflows, domains, rateLimit }: KeyConfig): Key {
+function makeKey({ name, key, role, workflows, domains, tenants = [], rateLimit }: KeyConfig): Key {
   const mayExecute = workflows && wildcardTest(workflows);
   return {
     name,
-    caller: { id: `key:${name}`, name, claims: {}, roles: [role], mayExecute, domains },
+    caller: { id: `key:${name}`, name, claims: {}, roles: [role], mayExecute, domains, tenants: role === 'caller' ? tenants : undefined },
     token: createHmac('sha256', key).update('api-bridge worker token').digest('base64url'),
     charge: rateLimit ? meter(rateLimit) : () => {},
   };

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 
 let baseFolder = '.';
+let readsFiles = true;
 
 /** Runs a synchronous parse in which relative paths start from `folder`; zod has no way to pass that down. */
 export function withBaseFolder<T>(folder: string, parse: () => T): T {
@@ -11,6 +12,16 @@ export function withBaseFolder<T>(folder: string, parse: () => T): T {
     return parse();
   } finally {
     baseFolder = '.';
+  }
+}
+
+/** Runs a synchronous parse in which PEM text cannot be given as a path. */
+export function withoutFiles<T>(parse: () => T): T {
+  readsFiles = false;
+  try {
+    return parse();
+  } finally {
+    readsFiles = true;
   }
 }
 
@@ -26,6 +37,10 @@ export function path(): z.ZodType<string, string> {
 export function pem(): z.ZodType<string, string> {
   return z.string().transform((text, context) => {
     if (text.includes('-----BEGIN')) return text;
+    if (!readsFiles) {
+      context.addIssue({ code: 'custom', message: 'must be PEM text; a file path works only in the configuration' });
+      return z.NEVER;
+    }
     try {
       const content = readFileSync(resolve(baseFolder, text), 'utf8');
       if (content.includes('-----BEGIN')) return content;

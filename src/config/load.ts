@@ -11,6 +11,7 @@ import { StartError } from '../failure/start-error.ts';
 import { checkBrokerNames } from './broker-names.ts';
 import { withBaseFolder } from './fields.ts';
 import { type Config, type ConfigInput, configSchema } from './schema.ts';
+import { checkTenantConnections } from './sections/tenants.ts';
 import { type Environment, substitute } from './substitute.ts';
 
 /** The part of a configuration that compiling needs. It can be read where its credentials are not at hand. */
@@ -55,9 +56,11 @@ export function loadConfigOutline(file: string | undefined, env: Environment): C
 
 export function knownNames(config: { connections?: unknown; brokers?: unknown; secrets?: unknown }): KnownNames {
   const namesIn = (section: unknown): string[] => (isJsonObject(section) ? Object.keys(section) : []);
+  const connections = isJsonObject(config.connections) ? Object.entries(config.connections) : [];
   const brokers = isJsonObject(config.brokers) ? Object.entries(config.brokers) : [];
   return {
     connections: namesIn(config.connections),
+    perTenant: connections.flatMap(([name, settings]) => (isJsonObject(settings) && settings.perTenant ? name : [])),
     brokers: namesIn(config.brokers),
     brokerTypes: new Map(brokers.map(([name, broker]) => [name, isJsonObject(broker) ? broker.type : undefined])),
     secrets: namesIn(config.secrets),
@@ -82,5 +85,9 @@ function read(
 
 function check(input: unknown, folder: string): { value: Config | undefined; mistakes: Mistake[] } {
   const { value, mistakes } = withBaseFolder(folder, () => checkShape(configSchema, input));
-  return { value, mistakes: value ? checkBrokerNames(value) : mistakes };
+  if (!value) return { value, mistakes };
+  const ofTenants = Object.entries(value.tenants).flatMap(([id, tenant]) =>
+    checkTenantConnections(tenant, value.connections, ['tenants', id]),
+  );
+  return { value, mistakes: [...checkBrokerNames(value), ...ofTenants] };
 }

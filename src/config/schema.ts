@@ -5,6 +5,7 @@ import { authSection, corsSection, tlsSection } from './sections/access.ts';
 import { brokerSection, tracePublishSection, triggerSection } from './sections/brokers.ts';
 import { connectionSection } from './sections/connections.ts';
 import { runsSection } from './sections/runs.ts';
+import { tenantId, tenantSection } from './sections/tenants.ts';
 
 export const configSchema = z.strictObject({
   store: z
@@ -19,6 +20,7 @@ export const configSchema = z.strictObject({
   auth: authSection.prefault({}).describe('Who may call.'),
   connections: z.record(z.string(), connectionSection).default({}).describe('Upstreams, by name.'),
   secrets: z.record(z.string(), z.string()).default({}).describe('Values that workflows read as `secrets.NAME`.'),
+  tenants: z.record(tenantId, tenantSection).default({}).describe('Customers, by id; read-only through the API.'),
   brokers: z.record(z.string(), brokerSection).default({}).describe('Message brokers, by name.'),
   triggers: z.array(triggerSection).default([]).describe('Workflows that broker messages start.'),
   traces: z

@@ -8,6 +8,15 @@ export interface RunCaller {
   /** Null for an anonymous caller. */
   readonly name: string | null;
   readonly claims: JsonObject;
+  /** The tenants that it may cause runs for: those that match a pattern, or that its claims name. By default any. */
+  readonly tenants?: readonly string[] | 'fromClaims';
+}
+
+/** The customer that a run works for. */
+export interface RunTenant {
+  readonly id: string;
+  readonly values: JsonObject;
+  readonly secrets: JsonObject;
 }
 
 /** Domains by task name, or `*` for all others. */
@@ -27,6 +36,8 @@ export interface RunObserver {
 
 export interface RunOptions {
   caller: RunCaller;
+  /** The run's ports must be this tenant's. */
+  tenant?: RunTenant;
   /** By default a new UUID. */
   id?: string;
   /** Nobody waits for the reply, so the default timeout is an hour instead of 30 seconds. */

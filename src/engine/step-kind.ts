@@ -11,7 +11,7 @@ import type { ChildWorkflow, Workflow } from './plan.ts';
 import type { Ports } from './ports/ports.ts';
 import type { WriteGate } from './ports/upstream.ts';
 import type { Block } from './program.ts';
-import type { RunCaller, TaskDomains } from './run-options.ts';
+import type { RunCaller, RunTenant, TaskDomains } from './run-options.ts';
 import type { StepTrace } from './trace.ts';
 
 /** A step that finishes at once makes no promise. */
@@ -64,6 +64,8 @@ export function isDefinedStep(candidate: object): candidate is StepKind {
 /** The names that a configuration offers to definitions. */
 export interface KnownNames {
   readonly connections: readonly string[];
+  /** Those of them that each tenant fills in. */
+  readonly perTenant?: readonly string[];
   readonly brokers: readonly string[];
   /** Of those brokers whose type is known. */
   readonly brokerTypes?: ReadonlyMap<string, unknown>;
@@ -116,6 +118,7 @@ export interface RunFacts {
   readonly id: string;
   readonly workflow: Workflow;
   readonly caller: RunCaller;
+  readonly tenant: RunTenant | undefined;
   readonly depth: number;
   readonly taskToDomain: TaskDomains;
   /** The trace context headers to pass on, if the caller sent any. */

@@ -24,6 +24,7 @@ export interface RunTrace {
   version: number;
   state: RunState;
   caller: string | null;
+  tenant?: string;
   /** Milliseconds since the epoch. */
   startedAt: number;
   durationMs: number;

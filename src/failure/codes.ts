@@ -32,6 +32,7 @@ export const failureCodes = {
   ],
   call_refused: [500, 'A `call` step names a workflow that has an `idempotencyKey` of its own.'],
   workflow_missing: [500, 'A `call` or `start` step names a workflow or version that is not registered.'],
+  connection_missing: [500, 'A step names a `perTenant` connection, and the run has no tenant that has it.'],
   plugin_error: [500, "A plugin's step threw."],
   interrupted: [500, 'The run was cut off, and cannot go on without a person.'],
   internal_error: [500, 'A fault in the bridge; its log has the details.'],

@@ -11,14 +11,14 @@ import { encodeResult, endingOf, failureOf } from './run-result.ts';
 
 /** Ends a claimed run without running it. If it has written before, it is interrupted, since nothing can undo that. */
 export async function endUnrun(claim: Claim, failure: Failure, history: RunHistory): Promise<void> {
-  const { id, workflow, version, caller, startedAt } = claim.run;
+  const { id, workflow, version, caller, tenant, startedAt } = claim.run;
   const ledger = new Ledger(claim.takeJournal().map(factsOf));
   const { written, uncertain, unsettled } = ledger.account;
   const wrote = written !== undefined || uncertain !== undefined;
   const attention = wrote || failure.code === 'interrupted';
   const state = attention ? 'interrupted' : 'failed';
   const facts = { durationMs: 0, status: failure.status, error: tracedError(failure), written, uncertain };
-  const trace: RunTrace = { id, workflow, version, caller, startedAt, state, attention, steps: [], ...facts };
+  const trace: RunTrace = { id, workflow, version, caller, tenant, startedAt, state, attention, steps: [], ...facts };
   const sent = problemReply(failure, { runId: id, written, uncertain });
   sent.headers['bridge-run-id'] = id;
   history.log({ trace, failure });

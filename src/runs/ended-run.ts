@@ -35,7 +35,8 @@ export class EndedRun {
     this.result = decodeResult(result);
     this.input = stored && decodeInput(stored.input);
     this.predatesJournals = stored?.journal.length === 0 && this.input?.format === undefined;
-    this.reviser = new Reviser(stored?.journal ?? [], run.revision + 1, settings.clock.now(), settings.mask);
+    const mask = (run.tenant === undefined ? undefined : settings.maskOf?.(run.tenant)) ?? settings.mask;
+    this.reviser = new Reviser(stored?.journal ?? [], run.revision + 1, settings.clock.now(), mask);
     this.#settings = settings;
   }
 

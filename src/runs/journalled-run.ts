@@ -5,8 +5,10 @@ import type { Reply } from '../engine/message/messages.ts';
 import type { Workflow } from '../engine/plan.ts';
 import { timeoutOf } from '../engine/run/root-run.ts';
 import type { RunHandle, RunResult } from '../engine/run-options.ts';
+import { tenantRefused } from '../engine/scope/tenant.ts';
 import { causeOf } from '../failure/cause-of.ts';
 import type { Claim, RunOutcome, RunStore } from '../store/runs/run-store.ts';
+import type { TenantDirectory } from '../tenants/tenant-directory.ts';
 import type { Launcher, LaunchOptions } from './launcher.ts';
 import { continuesReply, waitingReply } from './replies.ts';
 import type { RunHistory } from './run-history.ts';
@@ -17,6 +19,7 @@ export interface JournalledRunParts {
   store: RunStore;
   launcher: Launcher;
   history: RunHistory;
+  tenants: Pick<TenantDirectory, 'find'>;
   settings: JournalSettings;
   /** False for a store in memory, where putting a run away would save nothing. */
   outlivesProcess: boolean;
@@ -45,7 +48,9 @@ export class JournalledRun {
   /** Throws `overloaded`, and then leaves the claim as it is. */
   constructor(claim: Claim, workflow: Workflow, input: RunInput, options: StartOptions, parts: JournalledRunParts) {
     const { request, caller, depth, taskToDomain, undone, isAdmitted } = input;
-    parts.launcher.checkRoom(workflow.name, options);
+    const tenant = input.tenant === undefined ? undefined : parts.tenants.find(input.tenant);
+    if (input.tenant !== undefined && !tenant) throw tenantRefused();
+    parts.launcher.checkRoom(workflow.name, tenant ? { ...options, tenant } : options);
     this.#claim = claim;
     this.#input = input;
     this.#parts = parts;
@@ -54,9 +59,9 @@ export class JournalledRun {
     this.reply = new Promise((resolve) => {
       this.#answer = resolve;
     });
-    const journal = new Journal(claim, parts.settings);
+    const journal = new Journal(claim, tenant ? { ...parts.settings, mask: tenant.mask } : parts.settings);
     this.#journal = journal;
-    if (claim.isCancelled) journal.startsCancelled = true;
+    if (claim.isCancelled || tenant?.isServing === false) journal.startsCancelled = true;
     journal.mayPutAway = () => parts.outlivesProcess && !this.#isAwaited;
     const onAwait = (reply: Reply | undefined): boolean => this.#leaveCaller(reply);
     // The stored start is the same on whichever instance goes on with the run.

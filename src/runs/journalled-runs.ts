@@ -42,7 +42,8 @@ export class JournalledRuns {
     try {
       return this.start(claim, workflow, input, options);
     } catch (error) {
-      if (Failure.from(error).code !== 'overloaded') throw error;
+      // The queue also ends a run whose tenant has just been erased.
+      if (!['overloaded', 'forbidden'].includes(Failure.from(error).code)) throw error;
       giveBack(claim);
       return undefined;
     }
@@ -102,7 +103,7 @@ export class JournalledRuns {
 export function newRun(
   id: string,
   { name, version }: Workflow,
-  { caller, taskToDomain }: RunInput,
+  { caller, tenant, taskToDomain }: RunInput,
   background: boolean,
 ): NewRun {
   return {
@@ -111,7 +112,9 @@ export function newRun(
     version,
     caller: caller.name,
     owner: caller.id,
-    lane: laneOf(name, taskToDomain),
+    tenant,
+    // A tenant whose host hangs then fills only its own lane.
+    lane: tenant === undefined ? laneOf(name, taskToDomain) : derivedId([name, taskToDomain ?? {}, tenant]),
     background,
   };
 }

@@ -54,9 +54,10 @@ export class KeyedRuns {
   async submit(keyed: KeyedRequest): Promise<KeyedOutcome> {
     const { store, journalled, settings } = this.#parts;
     const { workflow, whileWaiting } = keyed;
+    const ofTenant = keyed.input.tenant === undefined ? [] : [keyed.input.tenant];
     const key = hash(
       'sha256',
-      JSON.stringify([keyed.input.caller.id, workflow.name, keyed.isOwnKey, keyed.key]),
+      JSON.stringify([keyed.input.caller.id, workflow.name, keyed.isOwnKey, keyed.key, ...ofTenant]),
       'base64url',
     );
     const request = await this.#digest(keyed, workflow);

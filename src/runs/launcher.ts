@@ -6,8 +6,11 @@ import type { Ports } from '../engine/ports/ports.ts';
 import { RootRun } from '../engine/run/root-run.ts';
 import type { RunEnvironment } from '../engine/run/setting.ts';
 import type { RunHandle, RunObserver, RunOptions } from '../engine/run-options.ts';
+import { tenantRefused } from '../engine/scope/tenant.ts';
 import { Failure } from '../failure/failure.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
+import type { Tenant } from '../tenants/tenant.ts';
+import { tenantPorts } from '../tenants/tenant-ports.ts';
 import type { RunHistory } from './run-history.ts';
 import { Shares } from './shares.ts';
 
@@ -19,6 +22,7 @@ export interface LauncherParts {
 }
 
 export interface LaunchOptions extends RunOptions {
+  tenant?: Tenant;
   /** The connections and origins whose shares it counts against. */
   upstreams?: readonly string[];
   /** It comes from the queue, which shares its slots out by itself. */
@@ -29,7 +33,7 @@ export interface LaunchOptions extends RunOptions {
 
 interface InFlight {
   run: RunHandle;
-  options: RunOptions;
+  options: LaunchOptions;
 }
 
 const NO_UPSTREAMS: readonly string[] = [];
@@ -41,6 +45,7 @@ export class Launcher {
   readonly #inFlight = new Roster<InFlight>();
   readonly #workflows = new Shares();
   readonly #upstreams = new Shares();
+  readonly #tenants = new Shares();
   /** When the log last told of each cause of refusals. */
   readonly #warnedAt = new Map<string, number>();
 
@@ -58,13 +63,17 @@ export class Launcher {
   /** Throws `overloaded` if a run of this workflow could not start now. */
   checkRoom(
     workflow: string,
-    { upstreams = NO_UPSTREAMS, isQueued }: Pick<LaunchOptions, 'upstreams' | 'isQueued'>,
+    { upstreams = NO_UPSTREAMS, isQueued, tenant }: Pick<LaunchOptions, 'upstreams' | 'isQueued' | 'tenant'>,
   ): void {
     const { room } = this;
     if (room <= 0) throw this.#refusal('The bridge is running as many runs as', {});
     if (isQueued) return;
     const { memory } = this.#parts.environment.ports;
     if (memory?.isClogged) throw memory.shortage();
+    if (tenant && hasOwnShare(tenant, upstreams)) {
+      if (!this.#tenants.exceeded([tenant.id], room)) return;
+      throw this.#refusal('The tenant has all its share of', { workflow, tenant: tenant.id });
+    }
     if (this.#workflows.exceeded([workflow], room))
       throw this.#refusal('The workflow has all its share of', { workflow });
     const upstream = this.#upstreams.exceeded(upstreams, room);
@@ -74,7 +83,10 @@ export class Launcher {
   /** Throws as `checkRoom` does. */
   start(workflow: Workflow, request: RunRequest, options: LaunchOptions): RunHandle {
     const { environment, telemetry, history } = this.#parts;
-    const { ports, upstreams = NO_UPSTREAMS } = options;
+    const { tenant, upstreams: reached = NO_UPSTREAMS } = options;
+    // A journalled run may still have writes to undo.
+    if (tenant?.isServing === false && !options.journal) throw tenantRefused();
+    const ports = tenant ? { ...tenantPorts(environment.ports, tenant), ...options.ports } : options.ports;
     this.checkRoom(workflow.name, options);
     const watch = telemetry.watch(workflow, request);
     const watcher = options.observer
@@ -83,16 +95,20 @@ export class Launcher {
     const surroundings = ports ? { ...environment, ports: { ...environment.ports, ...ports } } : environment;
     const run = new RootRun(workflow, request, options, surroundings, watcher);
     const leave = this.#inFlight.add({ run, options });
-    const names = [workflow.name];
-    this.#workflows.add(names, 1);
+    const isApart = tenant !== undefined && hasOwnShare(tenant, reached);
+    const shares = isApart ? this.#tenants : this.#workflows;
+    const names = [isApart ? tenant.id : workflow.name];
+    const upstreams = isApart ? NO_UPSTREAMS : reached;
+    shares.add(names, 1);
     this.#upstreams.add(upstreams, 1);
     run.result.then((result) => {
       leave();
-      this.#workflows.add(names, -1);
+      shares.add(names, -1);
       this.#upstreams.add(upstreams, -1);
       if (result.stop === 'paused' || result.stop === 'lost') return watch.left();
       watch.ended(result.trace);
       history.log(result);
+      if (tenant?.isServing === false) return;
       // A stored run's trace is stored with it.
       if (!options.inspect && !options.journal?.store.mayBeStored) history.keep(result);
     });
@@ -109,6 +125,10 @@ export class Launcher {
     for (const { run, options } of this.#inFlight.members()) {
       if (!options.inspect && !(unstoredOnly && options.journal?.store.mayBeStored)) yield run;
     }
+  }
+
+  ofTenant({ life }: Tenant): RunHandle[] {
+    return this.#inFlight.members().flatMap(({ run, options }) => (options.tenant?.life === life ? run : []));
   }
 
   /** Cancels the runs that could not go on anywhere else. */
@@ -134,6 +154,11 @@ export class Launcher {
     this.#warnedAt.set(detail, performance.now());
     log.warn({ ...fields, code: 'overloaded' }, `Refusing runs. ${detail}`);
   }
+}
+
+/** A run that calls its tenant's own host counts against that tenant alone, so a host that hangs locks no other out. */
+function hasOwnShare({ life }: Tenant, upstreams: readonly string[]): boolean {
+  return upstreams.some((name) => life.upstream.has(name));
 }
 
 function both(own: RunObserver, metrics: Required<Pick<RunObserver, 'stepEnded'>>): RunObserver {

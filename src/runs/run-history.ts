@@ -57,6 +57,7 @@ export class RunHistory {
       runId,
       workflow,
       version,
+      tenant: trace.tenant,
       state,
       code: failure?.code,
       step,
@@ -78,9 +79,9 @@ export class RunHistory {
     const { trace, wrote } = result;
     traces.record(trace);
     if (trace.state === 'completed' && !trace.attention) return;
-    const { id, workflow, version, caller, startedAt, state, steps, attention = false } = trace;
+    const { id, workflow, version, caller, tenant, startedAt, state, steps, attention = false } = trace;
     // It has no owner: its caller got the reply, and has no business with the trace.
-    const run = { id, workflow, version, caller, startedAt, owner: '', lane: '', background: false };
+    const run = { id, workflow, version, caller, tenant, startedAt, owner: '', lane: '', background: false };
     store.keep(run, { state, ending: endingOf(result), attention, wrote, result: encodeResult({ steps }) }).then(
       () => (attention ? this.recount() : undefined),
       (error) => wrote && log.error({ runId: id, workflow, ...causeOf(error) }, 'A run that wrote could not be kept'),

@@ -12,6 +12,8 @@ export interface Owner extends RunCaller {
 export interface RunInput extends Pick<RunOptions, 'depth' | 'taskToDomain' | 'undone' | 'isAdmitted' | 'scheduledAt'> {
   request: RunRequest;
   caller: Owner;
+  /** The id of its tenant. */
+  tenant?: string;
   /** The text of a workflow that was run without being registered. */
   definition?: string;
   earlierAttempts?: EarlierAttempt[];
@@ -19,10 +21,10 @@ export interface RunInput extends Pick<RunOptions, 'depth' | 'taskToDomain' | 'u
   format?: 2;
 }
 
-export function encodeInput({ request, caller: { id, name, claims }, ...options }: RunInput): string {
+export function encodeInput({ request, caller: { id, name, claims, tenants }, ...options }: RunInput): string {
   const { method, path, params, query, headers, body } = request;
   const stored = { method, path, params, query, headers, body: base64(body) };
-  return stringifyJson({ request: stored, caller: { id, name, claims }, ...options, format: 2 });
+  return stringifyJson({ request: stored, caller: { id, name, claims, tenants }, ...options, format: 2 });
 }
 
 export function decodeInput(text: string): RunInput {

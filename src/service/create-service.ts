@@ -5,6 +5,7 @@ import { Scheduler, timeOfDay } from '../background/schedules/scheduler.ts';
 import { Ticks } from '../background/schedules/ticks.ts';
 import { SignalExchange } from '../background/signals/signal-exchange.ts';
 import { WorkerTasks } from '../background/tasks/worker-tasks.ts';
+import { TenantRemovals } from '../background/tenant-removals.ts';
 import { startTriggers, type Triggers } from '../background/triggers/triggers.ts';
 import { type Clock, systemClock } from '../base/clock.ts';
 import { type Log, silentLog } from '../base/log.ts';
@@ -22,10 +23,12 @@ import { JournalledRuns } from '../runs/journalled-runs.ts';
 import { KeyedRuns } from '../runs/keyed-runs.ts';
 import { Launcher } from '../runs/launcher.ts';
 import { RunHistory } from '../runs/run-history.ts';
+import type { TenantSources } from '../runs/run-tenant.ts';
 import { createSandbox } from '../sandbox/sandbox.ts';
 import { openStore } from '../store/open-store.ts';
 import type { SharedState } from '../store/shared-state.ts';
 import { openTelemetry } from '../telemetry/telemetry.ts';
+import { TenantDirectory } from '../tenants/tenant-directory.ts';
 import { createUpstream } from '../upstream/upstream.ts';
 import { createCompiler } from './create-compiler.ts';
 import { createDrafts } from './drafts/drafts.ts';
@@ -38,6 +41,7 @@ import type { BridgeService } from './service.ts';
 import { createSignalService } from './signal-service.ts';
 import { createStateService } from './state-service.ts';
 import { storedState } from './stored-state.ts';
+import { createTenantService } from './tenant-service.ts';
 import { WorkflowCalls } from './workflow-calls.ts';
 
 export interface ServiceOptions {
@@ -45,7 +49,7 @@ export interface ServiceOptions {
   /** Used where the configuration names no `store`. With neither, nothing outlives the process. */
   dataFolder?: string;
   adminKey?: string;
-  /** For the proxy and OpenTelemetry variables. */
+  /** For BRIDGE_STORE_KEY, and the proxy and OpenTelemetry variables. */
   env?: Environment;
   log?: Log;
   /** Steps and functions beside those of the configuration's plugins. */
@@ -61,6 +65,8 @@ export interface ServiceOptions {
 /** The service, and what only the program that holds it may do. */
 export interface HostedService extends BridgeService {
   readonly launcher: Launcher;
+  /** For finding the tenant of a run that is given to `launcher`. */
+  readonly tenantSources: TenantSources;
   /** Starts taking messages from the configured triggers. */
   startTriggers(): void;
   /** Starts acting on the ticks of workflows' schedules. */
@@ -102,9 +108,10 @@ async function assemble(
     ...(await loadPlugins(config.plugins)),
     ...(options.extensions ?? []),
   ]);
-  const store = own(await openStore({ url: config.store, dataFolder, config, log }));
+  const store = own(await openStore({ url: config.store, dataFolder, key: env.BRIDGE_STORE_KEY || undefined, config, log }));
   const adminKey = options.adminKey ?? (await keptAdminKey(config, dataFolder));
-  const upstream = own(createUpstream({ connections, limits, state: options.tokenState ?? store.state, env, log }));
+  const upstream = own(createUpstream({ connections, limits, state: options.tokenState ?? store.tokens, env, log }));
+  const tenants = own(await TenantDirectory.open({ config, store: store.tenants, upstream, log }));
   const access = openAccess({ config, adminKey, state: store.state, upstream, log });
   const { workflows, catalog } = own(await openRegistry({ store, compiler, folder: config.workflows, limits, log }));
   const brokers = own(openBrokers(config.brokers, log));
@@ -145,12 +152,14 @@ async function assemble(
     },
   };
   const environment = { ports, limits, secrets };
-  const settings = { clock: systemClock, mask: new SecretMask(secrets), resumeWithin };
+  const maskOf = (tenant: string): SecretMask | undefined => tenants.find(tenant)?.mask;
+  const settings = { clock: systemClock, mask: new SecretMask(secrets), maskOf, resumeWithin };
   const launcher = new Launcher({ environment, telemetry, history, log });
   const common = {
     store: store.runs,
     catalog,
     compiler,
+    tenants,
     environment,
     settings,
     launcher,
@@ -169,6 +178,8 @@ async function assemble(
   const scheduleParts = { ...tickParts, ticks: new Ticks(tickParts) };
   const scheduler = new Scheduler(scheduleParts);
   const credentials = (): string[] => [...Object.values(secrets), ...upstream.credentials()];
+  const removals = new TenantRemovals({ tenants, store, launcher, cache: ports.cache, log });
+  removals.open();
   history.open();
   background.open();
 
@@ -194,11 +205,13 @@ async function assemble(
     execution,
     launcher,
     tasks,
-    signals: createSignalService(signals, log),
+    signals: createSignalService(signals, tenants, log),
+    tenants: createTenantService({ config, tenants, store: store.tenants, removals, log }),
+    tenantSources: common,
     state: createStateService(store.workflowState, log),
     schedules: createScheduleService({ ...scheduleParts, scheduler }),
     credentials,
-    drafts: createDrafts({ config, catalog, compiler, launcher, ports, credentials }),
+    drafts: createDrafts({ config, catalog, compiler, launcher, ports, credentials, tenants, environment }),
     runs: new RunOperations({
       launcher,
       traces: store.traces,

@@ -147,11 +147,11 @@ export class RunOperations implements RunService {
   #audit(
     audit: keyof typeof AUDIT_MESSAGES,
     caller: Caller,
-    { id, workflow, version }: StoredRun | RunTrace,
+    { id, workflow, version, tenant }: StoredRun | RunTrace,
     more?: object,
   ): void {
     this.#sources.log.info(
-      { audit, caller: caller.name, runId: id, workflow, version, ...more },
+      { audit, caller: caller.name, runId: id, workflow, version, tenant, ...more },
       AUDIT_MESSAGES[audit],
     );
   }

@@ -11,7 +11,7 @@ export function withoutSteps({ steps: _, ...summary }: RunTrace): RunSummary {
 }
 
 export function summaryOf(run: StoredRun): RunSummary {
-  const { id, workflow, version, state, caller, startedAt, attempt, ending } = run;
+  const { id, workflow, version, state, caller, tenant, startedAt, attempt, ending } = run;
   const durationMs = state === 'running' || state === 'waiting' ? timeSince(startedAt) : 0;
   // In format 1, an interrupted run has no ending.
   const error =
@@ -19,7 +19,7 @@ export function summaryOf(run: StoredRun): RunSummary {
       ? ({ code: 'interrupted', detail: 'The instance stopped while the run was in progress.' } as const)
       : undefined;
   const marks = { background: run.background || undefined, attention: run.attention || undefined };
-  return { id, workflow, version, state, caller, startedAt, durationMs, attempt, ...marks, error, ...ending };
+  return { id, workflow, version, state, caller, tenant, startedAt, durationMs, attempt, ...marks, error, ...ending };
 }
 
 /** Durations are written when a step or a run ends; until then they are the time so far. */

@@ -17,6 +17,7 @@ import type { EarlierAttempt, ShownReply } from '../runs/run-result.ts';
 import type { RunEnding, RunFilter } from '../store/runs/run-store.ts';
 import type { ScheduleService } from './schedule-service.ts';
 import type { SignalService } from './signal-service.ts';
+import type { TenantService } from './tenant-service.ts';
 import type { StateService } from './state-service.ts';
 
 /** What REST, gRPC, the command line and the library all call. Methods throw or reject with a Failure. */
@@ -32,6 +33,7 @@ export interface BridgeService {
   readonly signals: SignalService;
   readonly state: StateService;
   readonly schedules: ScheduleService;
+  readonly tenants: TenantService;
   readonly access: AccessService;
   readonly catalog: Catalog;
   /** In Prometheus's text format. */

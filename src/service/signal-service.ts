@@ -5,6 +5,7 @@ import { stringifyJson } from '../data/json-text.ts';
 import { LARGEST_SIGNAL, LONGEST_SIGNAL_KEY, type OutgoingSignal } from '../engine/ports/signals.ts';
 import { Failure } from '../failure/failure.ts';
 import type { SendResult } from '../store/signals/signal-store.ts';
+import { checkTenant, type KnownTenants } from './known-tenant.ts';
 
 export interface SignalService {
   /** Sends a signal as a `signal` step would, such as a person's approval. */
@@ -14,17 +15,18 @@ export interface SignalService {
   ): Promise<{ outcome: SendResult['outcome']; runId?: string }>;
 }
 
-export function createSignalService(exchange: SignalExchange, log: Log): SignalService {
+export function createSignalService(exchange: SignalExchange, tenants: KnownTenants, log: Log): SignalService {
   return {
-    async send(caller, { key, id, value = null }) {
+    async send(caller, { key, id, value = null, tenant }) {
       permit(caller, 'edit');
       if ([key, id ?? key].some((text) => text === '' || text.length > LONGEST_SIGNAL_KEY))
         throw new Failure('bad_request', `A signal's "key" and "id" must have 1 to ${LONGEST_SIGNAL_KEY} characters.`);
       if (Buffer.byteLength(stringifyJson(value)) > LARGEST_SIGNAL)
         throw new Failure('body_too_large', `A signal's "value" can have at most ${LARGEST_SIGNAL / 2 ** 20}MiB.`);
-      const result = await exchange.deliver({ key, id, value });
+      await checkTenant(tenant, tenants);
+      const result = await exchange.deliver({ key, id, value, tenant });
       const answer = { outcome: result.outcome, runId: 'run' in result ? result.run : undefined };
-      log.info({ audit: 'signal', caller: caller.name, ...answer }, 'Signal sent');
+      log.info({ audit: 'signal', caller: caller.name, tenant, ...answer }, 'Signal sent');
       return answer;
     },
   };

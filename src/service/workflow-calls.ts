@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { anonymous, type Caller, may, permit } from '../access/caller.ts';
+import { withTenantLimit } from '../access/tenant-rights.ts';
 import type { BackgroundRuns } from '../background/queue/background-runs.ts';
 import { systemClock } from '../base/clock.ts';
 import { Lifetime } from '../base/lifetime.ts';
@@ -7,7 +8,6 @@ import { headerText } from '../engine/message/header-text.ts';
 import type { Reply, RunRequest } from '../engine/message/messages.ts';
 import type { DefinitionCompiler, Workflow } from '../engine/plan.ts';
 import { timeoutOf } from '../engine/run/root-run.ts';
-import type { RunEnvironment } from '../engine/run/setting.ts';
 import { admit, checkAllowed, LONGEST_KEY } from '../engine/scope/admission.ts';
 import { RequestView } from '../engine/scope/request-view.ts';
 import { Failure } from '../failure/failure.ts';
@@ -21,14 +21,14 @@ import type { Launcher } from '../runs/launcher.ts';
 import { readableRequest } from '../runs/readable-request.ts';
 import { acceptedReply, continuesReply, replayed, waitingReply } from '../runs/replies.ts';
 import { encodeInput, type RunInput } from '../runs/run-input.ts';
+import { type TenantSources, tenantOfRun } from '../runs/run-tenant.ts';
 import type { RunStore } from '../store/runs/run-store.ts';
 import type { Readable } from '../values/value.ts';
 import type { ExecuteCall, ExecutionService } from './service.ts';
 
-export interface WorkflowCallParts {
+export interface WorkflowCallParts extends TenantSources {
   catalog: Catalog;
   compiler: DefinitionCompiler;
-  environment: RunEnvironment;
   launcher: Launcher;
   journalled: JournalledRuns;
   keyed: KeyedRuns;
@@ -85,7 +85,8 @@ export class WorkflowCalls implements ExecutionService {
   async execute(call: ExecuteCall): Promise<Reply> {
     if (this.#isDraining) throw stopping();
     const { catalog, launcher, environment, outlivesProcess } = this.#parts;
-    const { caller, timeout, definition } = call;
+    const { timeout, definition } = call;
+    const caller = withTenantLimit(call.caller);
     const { workflow, params } = this.#find(call);
     const { plan } = workflow;
     const { method, path, query, headers, body } = call.request;
@@ -96,9 +97,10 @@ export class WorkflowCalls implements ExecutionService {
     const { allow, idempotencyKey } = plan.program;
     const isAsync = wantsAsync(call);
     // These parse or store the body before there is a run to count it.
-    if (body.length > 0 && (allow || idempotencyKey || isAsync))
+    if (body.length > 0 && (allow || idempotencyKey || isAsync || plan.program.tenant))
       call.memory?.take(new RequestView(request).costOfBody(plan.program));
-    const ownKey = allow || idempotencyKey ? await admit(plan.program, request, caller, environment) : undefined;
+    const tenant = plan.program.tenant && (await tenantOfRun(workflow, request, caller, this.#parts));
+    const ownKey = allow || idempotencyKey ? await admit(plan.program, request, caller, environment, tenant) : undefined;
     const key = ownKey ?? (footprint.writes > 0 || footprint.awaits ? keyInHeader(request) : undefined);
     const isDurable = footprint.awaits || (footprint.writes > 1 && plan.durable && outlivesProcess);
 
@@ -106,6 +108,7 @@ export class WorkflowCalls implements ExecutionService {
       call.memory?.clear();
       const run = launcher.start(workflow, request, {
         caller,
+        tenant,
         timeout,
         isAdmitted: true,
         upstreams: footprint.upstreams,
@@ -113,7 +116,7 @@ export class WorkflowCalls implements ExecutionService {
       call.onHangUp?.(() => run.abandon());
       return (await run.result).reply;
     }
-    const input = { request, caller, definition, isAdmitted: true };
+    const input = { request, caller, tenant: tenant?.id, definition, isAdmitted: true };
     if (key !== undefined)
       return this.#runOnce({ workflow, input, key, isOwnKey: ownKey !== undefined }, isAsync, call, footprint);
     input.request = readableRequest(request, plan);
@@ -142,7 +145,8 @@ export class WorkflowCalls implements ExecutionService {
   ): Promise<Reply> {
     const { journalled, launcher } = this.#parts;
     const { workflow } = keyed;
-    if (!isAsync) launcher.checkRoom(workflow.name, { upstreams });
+    const tenant = keyed.input.tenant === undefined ? undefined : this.#parts.tenants.find(keyed.input.tenant);
+    if (!isAsync) launcher.checkRoom(workflow.name, { upstreams, tenant });
     const patience = Math.min(call.timeout ?? Infinity, timeoutOf(workflow, false));
     const waiting = new Lifetime(this.#repeats);
     const stopTimer = systemClock.after(patience, () => waiting.stop(stopping()), 'limit');

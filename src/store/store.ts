@@ -7,6 +7,7 @@ import type { SharedState } from './shared-state.ts';
 import type { SignalStore } from './signals/signal-store.ts';
 import type { StateStore } from './state/state-store.ts';
 import type { TaskStore } from './tasks/task-store.ts';
+import type { TenantStore } from './tenants/tenant-store.ts';
 import type { TraceStore } from './traces/trace-store.ts';
 
 /** All that outlives a request. Whatever cannot be read or written just now rejects with an `unavailable` Failure. */
@@ -15,6 +16,9 @@ export interface Store {
   readonly isShared: boolean;
   readonly definitions: DefinitionStore;
   readonly state: SharedState;
+  /** As `state`, but encrypted. */
+  readonly tokens: SharedState;
+  readonly tenants: TenantStore;
   readonly traces: TraceStore;
   readonly runs: RunStore;
   readonly tasks: TaskStore;
@@ -29,6 +33,8 @@ export interface StoreOptions {
   url?: string;
   /** Used where there is no `url`. With neither, nothing outlives the process. */
   dataFolder?: string;
+  /** The value of BRIDGE_STORE_KEY. */
+  key?: string;
   config: Config;
   log: Log;
   /** How long an instance may be silent before it is taken for dead. Tests shorten it. */

@@ -74,6 +74,13 @@ export class Connection {
     return [...configuredSecrets(this.#settings), ...(this.#tokens?.secrets() ?? [])];
   }
 
+  /** Closes its sockets while no call is in flight. The next call opens new ones. */
+  rest(): void {
+    this.#home.close();
+    this.#abroad.close();
+    this.#tokens?.rest();
+  }
+
   async close(): Promise<void> {
     this.#home.close();
     this.#abroad.close();

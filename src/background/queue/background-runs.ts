@@ -11,6 +11,7 @@ import { newRun } from '../../runs/journalled-runs.ts';
 import { type KeyedRuns, queueFull, unlessInDoubt } from '../../runs/keyed-runs.ts';
 import { acceptedReply, continuesReply } from '../../runs/replies.ts';
 import { encodeInput, type RunInput } from '../../runs/run-input.ts';
+import { tenantOfRun } from '../../runs/run-tenant.ts';
 import { OutageRetry, untilStored } from '../../store/outage-retry.ts';
 import { type ClaimedRunParts, workflowMissing } from './claimed-run.ts';
 import { Dispatcher } from './dispatcher.ts';
@@ -69,8 +70,8 @@ export class BackgroundRuns {
   async #start(child: ChildRun): Promise<string> {
     const { key, workflow: name, version, caller, depth, taskToDomain } = child;
     const { catalog, store, environment, keyed } = this.#parts;
-    const id = derivedId([key, name, child.input, taskToDomain]);
-    const input = {
+    const id = derivedId([key, name, child.input, taskToDomain, ...(child.tenant?.chosen ? [child.tenant.chosen.id] : [])]);
+    const input: RunInput = {
       request: jsonRequest(child.input),
       caller: { id: 'host', ...caller },
       depth,
@@ -82,13 +83,15 @@ export class BackgroundRuns {
     try {
       workflow = await catalog.find(name, version);
       if (!workflow) throw workflowMissing(name, version);
-      ownKey = await admit(workflow.plan.program, input.request, caller, environment);
+      const tenant = await tenantOfRun(workflow, input.request, caller, this.#parts, child.tenant);
+      input.tenant = tenant?.id;
+      ownKey = await admit(workflow.plan.program, input.request, caller, environment, tenant);
     } catch (error) {
       // The workflow may have changed since the child was started, before a crash.
       if (await store.get(id).catch(() => undefined)) return id;
       const { code, message, facts } = Failure.from(error);
       // A workflow that no longer compiles is no outage to wait out.
-      throw new Failure(code === 'unavailable' ? 'workflow_missing' : code, message, { ...facts, harmless: true });
+      throw new Failure(code === 'unavailable' && !workflow ? 'workflow_missing' : code, message, { ...facts, harmless: true });
     }
     if (ownKey === undefined) return this.#add(id, workflow, input);
     const outcome = await keyed.submit({ workflow, input, key: ownKey, isOwnKey: true });

@@ -13,6 +13,7 @@ import type { RunHistory } from '../../runs/run-history.ts';
 import { decodeInput, type RunInput } from '../../runs/run-input.ts';
 import type { OutageRetry } from '../../store/outage-retry.ts';
 import type { Claim, RunStore } from '../../store/runs/run-store.ts';
+import type { TenantDirectory } from '../../tenants/tenant-directory.ts';
 
 export interface ClaimedRunParts {
   store: RunStore;
@@ -21,6 +22,7 @@ export interface ClaimedRunParts {
   launcher: Pick<Launcher, 'room'>;
   journalled: JournalledRuns;
   history: RunHistory;
+  tenants: Pick<TenantDirectory, 'find' | 'lookUp'>;
   outages: OutageRetry;
   log: Log;
 }
@@ -35,6 +37,7 @@ export async function runClaim(claim: Claim, parts: ClaimedRunParts, onStarted: 
     const input = decodeInput(claim.input);
     const workflow = await findWorkflow(claim, input, parts);
     const { upstreams, awaits } = await footprintOf(workflow, catalog);
+    if (input.tenant !== undefined) await requireTenant(claim, input.tenant, parts);
     const run = journalled.startOrQueue(claim, workflow, input, {
       unattended: true,
       isQueued: true,
@@ -53,6 +56,12 @@ export async function runClaim(claim: Claim, parts: ClaimedRunParts, onStarted: 
 export function workflowMissing(name: string, version: number | undefined): Failure {
   const which = version === undefined ? 'The workflow' : `Version ${version} of the workflow`;
   return new Failure('workflow_missing', `${which} "${name}" is not registered.`, { harmless: true });
+}
+
+async function requireTenant(claim: Claim, id: string, { tenants, outages }: ClaimedRunParts): Promise<void> {
+  if (tenants.find(id)) return;
+  await outages.keepTrying("read a run's tenant", { runId: claim.run.id }, () => tenants.lookUp(id));
+  if (!tenants.find(id)) throw new Failure('forbidden', `There is no tenant "${id}".`, { harmless: true });
 }
 
 async function findWorkflow(claim: Claim, { definition }: RunInput, parts: ClaimedRunParts): Promise<Workflow> {

@@ -34,9 +34,10 @@ export class SignalExchange implements Signals {
   }
 
   /** As `send`, but it says what became of the signal. */
-  async deliver({ key, id, value }: OutgoingSignal, whileAway?: Cancellation): Promise<SendResult> {
+  async deliver({ key, id, value, tenant }: OutgoingSignal, whileAway?: Cancellation): Promise<SendResult> {
     const signal = {
-      key: digest(key),
+      key: keyOf(key, tenant),
+      tenant,
       id: digest(id === undefined ? ['value', equalityKey(value)] : id),
       value: stringifyJson(value),
     };
@@ -48,10 +49,10 @@ export class SignalExchange implements Signals {
     return result;
   }
 
-  async receive({ runId, name, key, isLasting, cancellation: own, onPending }: SignalWait): Promise<Json> {
+  async receive({ runId, name, key, tenant, isLasting, cancellation: own, onPending }: SignalWait): Promise<Json> {
     const cancellation = eitherOf(own, this.#closing);
     const until = isLasting ? undefined : cancellation.deadline;
-    const waiter = { id: digest([runId, name, key]), run: runId, key: digest(key), label: key, until };
+    const waiter = { id: digest([runId, name, key]), run: runId, key: keyOf(key, tenant), label: key, until };
     const value =
       (await this.#takeInTime(waiter, cancellation, onPending)) ??
       (await this.#giveUp(waiter, cancellation.reason as Failure));
@@ -94,6 +95,10 @@ export class SignalExchange implements Signals {
     if (value === undefined) throw reason;
     return value;
   }
+}
+
+function keyOf(key: string, tenant: string | undefined): string {
+  return digest(tenant === undefined ? key : [tenant, key]);
 }
 
 function digest(parts: unknown): string {

@@ -1,3 +1,5 @@
+import { type TenantSources, tenantOfRun } from '../../runs/run-tenant.ts';
+import type { Tenant } from '../../tenants/tenant.ts';
 import { randomUUID } from 'node:crypto';
 import { backoff } from '../../base/backoff.ts';
 import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
@@ -82,27 +84,28 @@ export class Trigger {
     const request = requestFor(message);
     const ready = await this.#whenPossible(async (workflow) => {
       const footprint = await footprintOf(workflow, catalog);
-      launcher.checkRoom(workflow.name, footprint);
-      return { workflow, footprint };
+      const tenant = await tenantOfRun(workflow, request, this.#caller, this.#parts);
+      launcher.checkRoom(workflow.name, { ...footprint, tenant });
+      return { workflow, footprint, tenant };
     });
     if (!ready) return false;
-    const { workflow, footprint } = ready;
-    const key = await admit(workflow.plan.program, request, this.#caller, environment);
+    const { workflow, footprint, tenant } = ready;
+    const key = await admit(workflow.plan.program, request, this.#caller, environment, tenant);
     const digest = messageDigest(this.#config, message);
     if (footprint.writes === 0 && !footprint.awaits && key === undefined) {
-      const read = (): Promise<MessageEnd> => this.#read(workflow, request, this.#runId(message), footprint);
+      const read = (): Promise<MessageEnd> => this.#read(workflow, request, this.#runId(message), footprint, tenant);
       return this.#settle(message, await this.#reading.of(message, digest, read));
     }
     const waiting = this.#whileInHand(message);
-    const input = { request, caller: this.#caller, isAdmitted: true };
+    const input = { request, caller: this.#caller, tenant: tenant?.id, isAdmitted: true };
     const mayTryAgain: Delivery['mayTryAgain'] = (failure, attempts) => this.#mayTryAgain(failure, attempts, waiting);
     return this.#write({ message, digest, workflow, footprint, input, key, waiting, mayTryAgain });
   }
 
   /** A workflow that only reads keeps no journal, and simply runs again. */
-  async #read(workflow: Workflow, request: RunRequest, id: string, { upstreams }: RunFootprint): Promise<MessageEnd> {
+  async #read(workflow: Workflow, request: RunRequest, id: string, { upstreams }: RunFootprint, tenant: Tenant | undefined): Promise<MessageEnd> {
     const { launcher } = this.#parts;
-    const options = { id, caller: this.#caller, unattended: true, isAdmitted: true, upstreams };
+    const options = { id, caller: this.#caller, tenant, unattended: true, isAdmitted: true, upstreams };
     for (let attempt = 1; ; attempt++) {
       // Later attempts keep the version, since a newer one might write.
       const result = await this.#whenPossible(() => launcher.start(workflow, request, options).result);

@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { silentLog } from '../../base/log.ts';
 import { loadConfig } from '../../config/load.ts';
 import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
+import { storeKeyFile } from '../../store/sealing/vault.ts';
 import { counted } from '../definition-paths.ts';
 import { configFile, configOption, dataOption } from '../options.ts';
 
@@ -11,7 +13,7 @@ export function addCommand(program: Command): void {
     .command('copy-store')
     .summary('copy a data folder into PostgreSQL')
     .description(
-      'Copies every version of every workflow, sign-ins, refresh tokens, runs with their journals, and worker tasks into the database that the configuration names as its store: all or nothing. Stop the server first. The database must have no workflows yet.',
+      'Copies every version of every workflow, sign-ins, refresh tokens, tenants, runs with their journals, and worker tasks into the database that the configuration names as its store: all or nothing. Stop the server first. The database must have no workflows yet.',
     )
     .addOption(configOption())
     .addOption(dataOption('the folder to copy'))
@@ -28,9 +30,12 @@ async function copy(options: { config?: string; data: string }): Promise<void> {
       throw error instanceof Failure ? new StartError(`${error.message} ${error.facts.privateDetail ?? ''}`) : error;
     },
   );
+  const keyFile = storeKeyFile(options.data);
+  const key = existsSync(keyFile) ? `the content of ${keyFile}` : 'the same value, if the folder was served with one';
   const lines = [
     `Copied ${counted(workflows, 'workflow')} with ${counted(versions, 'version')}, ${counted(runs, 'run')}, ${counted(tasks, 'worker task')}, and ${counted(values, 'stored token')}.`,
     'The admin key is not copied: set BRIDGE_ADMIN_KEY, or keys in the configuration.',
+    `Tenants and refresh tokens stay encrypted: set BRIDGE_STORE_KEY to ${key}.`,
     `Do not serve from ${options.data} again: its unfinished runs would run a second time.`,
   ];
   process.stdout.write(`${lines.join('\n')}\n`);

@@ -11,7 +11,7 @@ export const KEY_PATTERN = /^[!-~](?:[ -~]*[!-~])?$/;
 export const KEY_RULE = 'must be printable ASCII, not empty, and with no space or line break at either end';
 export const KEY_PAIR_RULE = 'must be a certificate and its own private key, in PEM with no passphrase';
 
-const RESTRICTS = { workflows: ['caller', 'editor', 'admin'], domains: ['worker', 'admin'] };
+const RESTRICTS = { workflows: ['caller', 'editor', 'admin'], domains: ['worker', 'admin'], tenants: ['caller'] };
 
 const key = z
   .strictObject({
@@ -20,11 +20,12 @@ const key = z
     role: z.enum(roles).describe('What it may do.'),
     workflows: z.array(z.string()).optional().describe('The only workflows that it may execute; `*` matches any text.'),
     domains: z.array(z.string()).optional().describe('The only task domains that it may serve.'),
+    tenants: z.array(z.string()).optional().describe('The tenants that a `caller` may cause runs for; `*` matches any text. By default none.'),
     rateLimit: rate().optional().describe('Requests allowed, per instance.'),
   })
   .superRefine((entry, context) => {
     // Whoever wrote such a list expects it to restrict the key, and it would not.
-    for (const field of ['workflows', 'domains'] as const) {
+    for (const field of ['workflows', 'domains', 'tenants'] as const) {
       if (entry[field] === undefined || RESTRICTS[field].includes(entry.role)) continue;
       const message = `does not restrict a ${entry.role}; it is for the roles ${RESTRICTS[field].join(', ')}`;
       context.addIssue({ code: 'custom', path: [field], message });

@@ -115,8 +115,7 @@ const breaker = z.strictObject({
   openFor: timeLimit().prefault('10s').describe('How long calls are refused before one is tried.'),
 });
 
-export const connectionSection = z
-  .strictObject({
+const connectionFields = {
     baseUrl: z
       .string()
       .refine(
@@ -135,22 +134,48 @@ export const connectionSection = z
     tls: tls.optional().describe('A private authority and a client certificate, each as PEM text or a file path.'),
     rateLimit: rate().optional().describe('Calls allowed, per instance. Others wait their turn, up to their deadline.'),
     breaker: breaker.optional().describe('Refuses calls for a while once the upstream keeps failing.'),
-  })
-  .refine(({ baseUrl, auth }) => !TOKEN_FIELD.test(baseUrl) || auth?.type === 'oauth2', {
-    path: ['baseUrl'],
-    error: 'can begin with a field of the token reply only if auth is oauth2',
-  })
-  .refine(
-    ({ auth, tls }) =>
-      auth?.type !== 'oauth2' ||
-      Boolean(auth.clientSecret ?? auth.refreshToken ?? tls?.cert ?? auth.params?.grant_type),
-    {
-      path: ['auth'],
-      error: 'needs a clientSecret, a refreshToken, a client certificate or a grant_type under params',
-    },
-  );
+};
 
-export type ConnectionSettings = z.output<typeof connectionSection>;
+function checkAuth(
+  { baseUrl = '', auth, tls }: Partial<Pick<ConnectionSettings, 'baseUrl' | 'auth' | 'tls'>>,
+  context: z.RefinementCtx,
+): void {
+  const refuse = (field: string, message: string): void => context.addIssue({ code: 'custom', path: [field], message });
+  if (auth?.type !== 'oauth2') {
+    if (TOKEN_FIELD.test(baseUrl)) refuse('baseUrl', 'can begin with a field of the token reply only if auth is oauth2');
+  } else if (!(auth.clientSecret ?? auth.refreshToken ?? tls?.cert ?? auth.params?.grant_type)) {
+    refuse('auth', 'needs a clientSecret, a refreshToken, a client certificate or a grant_type under params');
+  }
+}
+
+export const tenantConnectionSection = z.strictObject(connectionFields).superRefine(checkAuth);
+
+export const connectionSection = z
+  .strictObject({
+    ...connectionFields,
+    baseUrl: connectionFields.baseUrl
+      .optional()
+      .describe(`${connectionFields.baseUrl.description} Required unless \`perTenant\`.`),
+    perTenant: z
+      .boolean()
+      .optional()
+      .describe('Each tenant gives its own `baseUrl`, `auth`, `headers` and `tls`, and has its own rate limit and breaker.'),
+  })
+  .superRefine((connection, context) => {
+    const { perTenant, baseUrl, auth, tls, headers } = connection;
+    if (!perTenant) {
+      if (baseUrl !== undefined) return checkAuth(connection, context);
+      return context.addIssue({ code: 'invalid_type', expected: 'string', input: undefined, path: ['baseUrl'] });
+    }
+    const given = { baseUrl, auth, tls, headers: Object.keys(headers)[0] };
+    for (const [field, setting] of Object.entries(given)) {
+      const message = 'comes from each tenant alone, since the connection is perTenant';
+      if (setting !== undefined) context.addIssue({ code: 'custom', path: [field], message });
+    }
+  });
+
+export type ConfiguredConnection = z.output<typeof connectionSection>;
+export type ConnectionSettings = z.output<z.ZodObject<typeof connectionFields>>;
 export type AuthSettings = NonNullable<ConnectionSettings['auth']>;
 export type OAuth2Settings = z.output<typeof oauth2>;
 export type TlsSettings = z.output<typeof tls>;

@@ -126,6 +126,7 @@ export class Compiler implements DefinitionCompiler {
       timeout,
       idempotencyKey,
       allow,
+      tenant: fields.tenant,
       inputSchema,
       keepSpelling,
       ...inputFacts,

@@ -20,6 +20,7 @@ export const definitionSchema = z.strictObject({
     .optional()
     .describe('A JSON Schema for `context`.'),
   timeout: timeLimit().optional().describe('For the whole run. By default 30s while a caller waits, otherwise 1h.'),
+  tenant: value().optional().describe("The id of the run's tenant, from the request or from `caller.claims`."),
   allow: condition({ conditional: true })
     .optional()
     .describe('A condition over `caller` and the request. Unless it holds, the answer is 403.'),

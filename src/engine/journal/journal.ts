@@ -20,6 +20,8 @@ import { JournalWriter } from './writer.ts';
 export interface JournalSettings {
   clock: Clock;
   mask: SecretMask;
+  /** The mask for a tenant's runs, which knows its secrets too. */
+  maskOf?(tenant: string): SecretMask | undefined;
   /** `runs.resumeWithin`. */
   resumeWithin: number;
 }

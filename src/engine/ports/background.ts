@@ -1,6 +1,7 @@
 import type { Cancellation } from '../../base/cancellation.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import type { RunCaller, TaskDomains } from '../run-options.ts';
+import type { TenantChoice } from '../scope/tenant.ts';
 
 export interface ChildRun {
   /** The same whenever this step of this run starts it, so that a rerun does not start it twice. */
@@ -9,6 +10,8 @@ export interface ChildRun {
   version: number | undefined;
   input: JsonObject;
   caller: RunCaller;
+  /** The tenant that the step names, and that of its own run. */
+  tenant?: { chosen?: TenantChoice; inherited?: string };
   taskToDomain: TaskDomains;
   /** How many `call` and `start` steps lead to it. */
   depth: number;

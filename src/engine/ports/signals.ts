@@ -6,6 +6,8 @@ export interface OutgoingSignal {
   /** By default a digest of the value. */
   id: string | undefined;
   value: Json;
+  /** Only that tenant's runs can take it. */
+  tenant?: string;
 }
 
 export interface SignalWait {
@@ -13,6 +15,7 @@ export interface SignalWait {
   /** Tells this `await` from the run's others. */
   name: string;
   key: string;
+  tenant?: string;
   /** The run outlives this instance, and its place in line with it. */
   isLasting: boolean;
   cancellation: Cancellation;

@@ -61,6 +61,7 @@ export class RootRun implements RunHandle {
       status: undefined,
       steps: [],
     };
+    if (options.tenant) this.trace.tenant = options.tenant.id;
     const recorder = new Recorder(this.trace, clock, options.inspect ?? false, watcher.observer, options.journal);
     const held = new HeldData(limits.runData);
     const memory = new RunMemory(ports.memory, this.trace.id, effects, options.unattended ?? false);

@@ -10,11 +10,12 @@ import type { UnparsedLookup } from '../message/passed-on-body.ts';
 import type { Answer } from '../message/reply-template.ts';
 import type { Workflow } from '../plan.ts';
 import type { Block, Program, StepNode } from '../program.ts';
-import type { RunCaller, TaskDomains } from '../run-options.ts';
+import type { RunCaller, RunTenant, TaskDomains } from '../run-options.ts';
 import { checkAllowed } from '../scope/admission.ts';
 import { ContextView, requireInputs } from '../scope/context-view.ts';
 import { Frame, type RootScope } from '../scope/frame.ts';
 import { RequestView } from '../scope/request-view.ts';
+import { chooseTenant, otherTenant } from '../scope/tenant.ts';
 import type { Awaitable, RunFacts } from '../step-kind.ts';
 import { runInOrder } from './blocks.ts';
 import type { CallSite, RunParts, Setting, StepHost } from './setting.ts';
@@ -29,6 +30,7 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
   readonly depth: number;
   readonly keepSpelling: boolean;
   readonly answersCaller: boolean;
+  readonly tenant: (RunTenant & JsonObject) | undefined;
   readonly branch: Branch;
   readonly lifetime: Lifetime;
   readonly #frame: Frame;
@@ -50,6 +52,7 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     this.branch = new Branch(site?.branch, site ? CALL : '', this);
     this.lifetime = new Lifetime(site?.lifetime);
     this.#frame = site ? site.frame.forCall(this, site.step) : Frame.top(this);
+    this.tenant = caller ? caller.tenant : this.#recordTenant();
   }
 
   get id(): string {
@@ -109,6 +112,8 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
         };
       case 'caller':
         return { name: this.caller.name, claims: this.caller.claims };
+      case 'tenant':
+        return this.tenant;
       default:
         return undefined;
     }
@@ -137,6 +142,8 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     const context = new ContextView(this.#request, inputSchema === undefined);
     this.#context = inputSchema ? context.validated(inputSchema) : context;
     if (!this.answersCaller || !this.parts.options.isAdmitted) checkAllowed(this.#program.allow, this.#frame);
+    const named = this.#program.tenant && chooseTenant(this.#program.tenant, this.#frame);
+    if (named && named.id !== this.tenant?.id) throw otherTenant(this.workflow.name);
     requireInputs(requiredInputs, this);
     for (const check of earlyChecks) refuseBadInput(check, this);
     return this.runBlock(steps, this.branch, this.#frame, this.lifetime);
@@ -202,6 +209,14 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     const carriesOn = !site.outerLifetime.reason && site.branch.mayRecover(failure);
     if (carriesOn && !effects.hasDoubtsUnder(child.branch)) await effects.rollBack(child.branch, debtMark);
     throw failure;
+  }
+
+  /** A recovered run must make the same requests again, whatever has become of the tenant's values since. */
+  #recordTenant(): WorkflowRun['tenant'] {
+    const { tenant } = this.parts.options;
+    if (!tenant) return undefined;
+    const values = this.recallIn(this.branch, 'tenant', () => tenant.values);
+    return { id: tenant.id, values, secrets: tenant.secrets };
   }
 
   readonly #unparsedOf: UnparsedLookup = (part) => {

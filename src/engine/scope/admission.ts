@@ -4,7 +4,7 @@ import type { Condition, Readable, Scope } from '../../values/value.ts';
 import type { Limits } from '../limits.ts';
 import type { RunRequest } from '../message/messages.ts';
 import type { Program } from '../program.ts';
-import type { RunCaller } from '../run-options.ts';
+import type { RunCaller, RunTenant } from '../run-options.ts';
 import { ContextView } from './context-view.ts';
 import { RequestView } from './request-view.ts';
 
@@ -33,10 +33,12 @@ export async function admit(
   request: RunRequest,
   { name, claims }: RunCaller,
   { limits, secrets }: { limits: Limits; secrets: JsonObject },
+  tenant?: RunTenant,
 ): Promise<string | undefined> {
   const { allow, idempotencyKey: key, inputSchema } = program;
   const view = new RequestView(request);
   const names: Record<string, Readable> = { request: view, caller: { name, claims }, secrets };
+  if (tenant) names.tenant = { id: tenant.id, values: tenant.values, secrets: tenant.secrets };
   const scope: Scope = { read: (root) => names[root] };
   const needsRequest = allow?.reads.some(({ root }) => root === 'context' || root === 'request');
   // Someone who is turned away must not learn from a 400 what the input should look like.

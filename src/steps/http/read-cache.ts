@@ -43,7 +43,8 @@ export class ReadCache {
   async read<T>(request: HttpRequest, step: StepContext, read: CachedRead<T>): Promise<T> {
     const { cache, clock } = step.ports;
     const { ttl, staleFor = 0 } = this.#settings;
-    const key = this.#keyOf(request);
+    // Two tenants can send the very same request, and their connections then add different credentials.
+    const key = this.#keyOf(request) + (step.run.tenant?.id ?? '');
     const stored = cache.get(key) as Stored | undefined;
     const age = stored ? clock.now() - stored.at : Number.POSITIVE_INFINITY;
     if (!stored || age >= ttl + staleFor) return this.#fetch(key, step, read, step.cancellation);

@@ -60,7 +60,7 @@ export class RequestMaker {
       new MessageBody(input.body, { format: input.format, headers: input.headers }, ['input', 'body'], compiler);
     this.#key = compileKey(fields, compiler);
     const fromSecrets = [...(input.headers?.fields ?? [])].filter(([, { reads }]) =>
-      reads.some(({ root }) => root === 'secrets'),
+      reads.some(({ root, keys }) => root === 'secrets' || (root === 'tenant' && keys[0] === 'secrets')),
     );
     this.#incidentalHeaders = new Set(fromSecrets.map(([name]) => name.toLowerCase()));
     if (fields.idempotencyKey?.source === true) this.#incidentalHeaders.add('idempotency-key');

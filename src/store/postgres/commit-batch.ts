@@ -1,8 +1,8 @@
 import { ANNOUNCE_QUEUED, AS_PUT_BACK, QUEUE_LENGTH, QUEUE_SPAN, QUEUED_CHANNEL } from '../runs/run-rows.ts';
 
-const NEW_RUN = 'id, workflow, version, caller, owner, lane, background, key, request';
+const NEW_RUN = 'id, workflow, version, caller, owner, lane, background, key, request, tenant';
 const NEW_RUN_TYPES =
-  'id uuid, workflow text, version integer, caller text, owner text, lane text, background boolean, key text, request text';
+  'id uuid, workflow text, version integer, caller text, owner text, lane text, background boolean, key text, request text, tenant text';
 const OUTCOME = 'state, attention, wrote, code, ending, result';
 const OUTCOME_TYPES = 'state text, attention boolean, wrote boolean, code text, ending text, result text';
 

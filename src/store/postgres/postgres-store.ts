@@ -1,12 +1,15 @@
 import { StartError } from '../../failure/start-error.ts';
 import { SqlRuns } from '../runs/sql-runs.ts';
 import { SqlSchedules } from '../schedules/sql-schedules.ts';
+import { sealedState } from '../sealing/sealed-state.ts';
+import { Vault } from '../sealing/vault.ts';
 import { SqlSignals } from '../signals/sql-signals.ts';
 import { LAPSE_MS } from '../sql/instance.ts';
 import { SqlState } from '../sql/sql-state.ts';
 import { SqlStateStore } from '../state/sql-state-store.ts';
 import type { Store, StoreOptions } from '../store.ts';
 import { SqlTasks } from '../tasks/sql-tasks.ts';
+import { SqlTenants } from '../tenants/sql-tenants.ts';
 import { PostgresTraces } from '../traces/postgres-traces.ts';
 import { openDatabase } from './database.ts';
 import { PostgresDefinitions } from './postgres-definitions.ts';
@@ -14,13 +17,19 @@ import { PostgresInstance } from './postgres-instance.ts';
 
 export async function openPostgresStore(
   url: string,
-  { config, log, lapseMs = LAPSE_MS }: StoreOptions,
+  { key, config, log, lapseMs = LAPSE_MS }: StoreOptions,
 ): Promise<Store> {
   const database = await openDatabase(url, log, lapseMs);
-  const instance = new PostgresInstance(database, lapseMs, log);
+  const vault = await Vault.open(database, key, 'nowhere').catch(async (error) => {
+ await database.close();
+ throw error;
+ });
+ const state = new SqlState(database);
+ const instance = new PostgresInstance(database, lapseMs, log);
   const runs = await SqlRuns.open(database, instance);
   const tasks = await SqlTasks.open(database, instance);
   const signals = await SqlSignals.open(database, instance);
+  const tenants = await SqlTenants.open(database, instance, vault, lapseMs / 5);
   await instance.start().catch(async (error) => {
     await database.close();
     throw new StartError(`The PostgreSQL store cannot be opened: ${error.message}`);
@@ -30,7 +39,9 @@ export async function openPostgresStore(
   return {
     isShared: true,
     definitions,
-    state: new SqlState(database),
+    state,
+ tokens: sealedState(state, vault),
+ tenants,
     workflowState: new SqlStateStore(database),
     schedules: new SqlSchedules(database),
     traces,

@@ -33,6 +33,7 @@ const runs = `
     background boolean not null,
     key text,
     request text,
+    tenant text,
     state text not null,
     attempt integer not null default 1,
     revision integer not null default 0,
@@ -77,6 +78,7 @@ const runs = `
   create index on api_bridge.runs (started_at);
   create index on api_bridge.runs (workflow, started_at);
   create index on api_bridge.runs (owner, started_at);
+  create index on api_bridge.runs (tenant, started_at) where tenant is not null;
   create index on api_bridge.runs (caller, started_at);
   create index on api_bridge.runs (state, started_at) where state <> 'completed';
   create index on api_bridge.runs (code, started_at) where code is not null;
@@ -142,9 +144,11 @@ const signals = `
     stored_at float8 not null,
     waiter text,
     run uuid,
+    tenant text,
     value text,
     primary key (key, id)
   );
+  create index signals_by_tenant on api_bridge.signals (tenant) where tenant is not null;
   create index signals_by_age on api_bridge.signals (stored_at);
   create index signals_with_value on api_bridge.signals (key, stored_at) where value is not null;
   create index signals_taken on api_bridge.signals (stored_at) where value is not null and run is not null;
@@ -197,9 +201,20 @@ const schedules = `
 `;
 
 const stateAndTraces = `
+  create table api_bridge.tenants (
+    id text primary key,
+    life text not null,
+    revision integer not null,
+    removed_at float8,
+    settings text not null
+  );
+  create table api_bridge.key_check (id integer primary key, sealed text not null);
+
+  alter table api_bridge.state add tenant text;
+  create index on api_bridge.state (tenant) where tenant is not null;
   alter table api_bridge.state alter expires_at type float8 using ${asMilliseconds('expires_at')};
 
-  alter table api_bridge.traces add caller text, add code text, add started_at float8;
+  alter table api_bridge.traces add caller text, add tenant text, add code text, add started_at float8;
   update api_bridge.traces set (caller, code, started_at) = (
     select substring((parsed -> 'caller')::text from '^"(.*)"$'), parsed -> 'error' ->> 'code', (parsed ->> 'startedAt')::float8
     from (select ${asJson('trace')} as parsed) as parsing

@@ -8,7 +8,7 @@ export async function listRuns(sql: Sql, filter: RunFilter): Promise<StoredRun[]
   const values: unknown[] = [filter.limit];
   const parameter = (value: unknown): string => `$${values.push(value)}`;
   const conditions = ['true'];
-  for (const column of ['workflow', 'state', 'owner', 'caller', 'code'] as const) {
+  for (const column of ['workflow', 'state', 'owner', 'caller', 'tenant', 'code'] as const) {
     const wanted = filter[column];
     if (wanted !== undefined) conditions.push(`${column} = ${parameter(toColumn(wanted))}`);
   }

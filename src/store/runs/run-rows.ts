@@ -25,7 +25,7 @@ export const QUEUE_SPAN = `coalesce(
   0)`;
 export const QUEUE_LENGTH = `(select count(*) ${QUEUED})`;
 
-export const RUN_COLUMNS = `id, workflow, version, caller, owner, lane, background, key, request,
+export const RUN_COLUMNS = `id, workflow, version, caller, owner, lane, background, key, request, tenant,
   state, attempt, revision, started_at, attention, delivery, ending`;
 
 export interface NewRunColumns {
@@ -38,6 +38,7 @@ export interface NewRunColumns {
   background: boolean;
   key: string | null;
   request: string | null;
+  tenant: string | null;
 }
 
 export interface EndingColumns {
@@ -81,6 +82,7 @@ export function toRun(row: RunRow): StoredRun {
   };
   if (row.key !== null) run.key = fromColumn(row.key);
   if (row.request !== null) run.request = fromColumn(row.request);
+  if (row.tenant !== null) run.tenant = fromColumn(row.tenant);
   if (row.ending !== null) run.ending = JSON.parse(row.ending);
   if (row.delivery !== null) run.delivery = row.delivery;
   return run;
@@ -97,6 +99,7 @@ export function newRunColumns(run: NewRun): NewRunColumns {
     background: run.background,
     key: run.key === undefined ? null : toColumn(run.key),
     request: run.request === undefined ? null : toColumn(run.request),
+    tenant: run.tenant === undefined ? null : toColumn(run.tenant),
   };
 }
 

@@ -11,6 +11,7 @@ export interface NewRun {
   /** The name and the id of the caller who started it. */
   caller: string | null;
   owner: string;
+  tenant?: string;
   /** Runs of one lane begin in order. A claim can pass over whole lanes. */
   lane: string;
   /** It was accepted with nobody waiting for its reply. */
@@ -94,6 +95,7 @@ export interface RunFilter {
   state?: RunState;
   owner?: string;
   caller?: string;
+  tenant?: string;
   /** The code of its error. */
   code?: string;
   attention?: boolean;

@@ -4,6 +4,8 @@ export interface NewSignal {
   id: string;
   /** JSON text, which the store does not read. */
   value: string;
+  /** It is erased with this tenant. */
+  tenant?: string;
 }
 
 /** One `await` step of one run. */

@@ -29,7 +29,7 @@ export class SqlSignals implements SignalStore {
     return signals;
   }
 
-  send({ key, id, value }: NewSignal): Promise<SendResult> {
+  send({ key, id, value, tenant }: NewSignal): Promise<SendResult> {
     return this.#withKey(key, async (sql) => {
       const [waiter] = await sql.query<{ id: string; run: string; state: string }>(
         `select id, run, state from api_bridge.waiters
@@ -38,9 +38,10 @@ export class SqlSignals implements SignalStore {
         [key],
       );
       const stored = await sql.query(
-        `insert into api_bridge.signals (key, id, stored_at, waiter, run, value) values ($1, $2, ${NOW}, $3, $4, $5)
+        `insert into api_bridge.signals (key, id, stored_at, waiter, run, value, tenant)
+         values ($1, $2, ${NOW}, $3, $4, $5, $6)
          on conflict do nothing returning 1`,
-        [key, id, waiter?.id ?? null, waiter?.run ?? null, value],
+        [key, id, waiter?.id ?? null, waiter?.run ?? null, value, tenant ?? null],
       );
       if (stored.length === 0 || !waiter) return { outcome: stored.length === 0 ? 'duplicate' : 'kept' };
       const isLate = waiter.state === 'timedOut';

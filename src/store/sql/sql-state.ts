@@ -17,15 +17,15 @@ export class SqlState implements SharedState {
     return this.#value(`select value from api_bridge.state where key_hash = $1 and ${IS_LIVE}`, key);
   }
 
-  async set(key: string, value: string, expiresAt?: number): Promise<void> {
+  async set(key: string, value: string, expiresAt?: number, tenant?: string): Promise<void> {
     await this.#database.query(
       `delete from api_bridge.state where key_hash in (
          select key_hash from api_bridge.state where expires_at <= ${NOW} ${this.#database.dialect.skipLocked})`,
     );
     await this.#database.query(
-      `insert into api_bridge.state (key_hash, value, expires_at) values ($1, $2, $3)
+      `insert into api_bridge.state (key_hash, value, expires_at, tenant) values ($1, $2, $3, $4)
        on conflict (key_hash) do update set value = excluded.value, expires_at = excluded.expires_at`,
-      [keyHash(key), toColumn(value), expiresAt],
+      [keyHash(key), toColumn(value), expiresAt, tenant],
     );
   }
 

@@ -14,8 +14,8 @@ export interface Statements {
   run(text: string, values: unknown[]): number;
 }
 
-const NEW_RUN = 'id, workflow, version, caller, owner, lane, background, key, request';
-const NEW_RUN_VALUES = '?, ?, ?, ?, ?, ?, ?, ?, ?';
+const NEW_RUN = 'id, workflow, version, caller, owner, lane, background, key, request, tenant';
+const NEW_RUN_VALUES = '?, ?, ?, ?, ?, ?, ?, ?, ?, ?';
 const KEPT = `${NEW_RUN}, state, attention, wrote, code, ending, result, started_at, ended_at`;
 
 const BEGIN = `insert into runs (${NEW_RUN}, state, started_at, lease, delivery, delivery_lease, input)
@@ -82,7 +82,7 @@ function queueRuns(sql: Statements, runs: AddedRun[], { exists, full }: Unapplie
 }
 
 function newRunValues(run: NewRunColumns): unknown[] {
-  return [run.id, run.workflow, run.version, run.caller, run.owner, run.lane, run.background, run.key, run.request];
+  return [run.id, run.workflow, run.version, run.caller, run.owner, run.lane, run.background, run.key, run.request, run.tenant];
 }
 
 function outcomeValues(run: Omit<OutcomeColumns, 'result'> & { result: string | null }): unknown[] {

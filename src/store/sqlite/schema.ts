@@ -8,8 +8,15 @@ export const schema = `
   pragma application_id = ${APPLICATION_ID};
   pragma user_version = ${SCHEMA_VERSION};
 
-  create table state (key_hash blob primary key, expires_at real, value text not null);
+  create table state (key_hash blob primary key, expires_at real, tenant text, value text not null);
+  create index state_by_tenant on state (tenant) where tenant is not null;
   create index state_by_expiry on state (expires_at);
+
+  -- tenants/tenant-store.ts says what these columns mean.
+  create table tenants (id text primary key, life text not null, revision integer not null, removed_at real, settings text not null);
+
+  -- Something sealed under the store's key, by which another key is recognised.
+  create table key_check (id integer primary key, sealed text not null);
 
   create table runs (
     id text primary key,
@@ -21,6 +28,7 @@ export const schema = `
     background integer not null,
     key text,
     request text,
+    tenant text,
     state text not null,
     attempt integer not null default 1,
     revision integer not null default 0,
@@ -43,12 +51,13 @@ export const schema = `
     input text
   ) strict;
 
-  -- A run that completes is left in only the primary key and the next five.
+  -- A run that completes is left in only the primary key and the next six.
   create index runs_by_start on runs (started_at);
   create index runs_by_workflow on runs (workflow, started_at);
   create index runs_by_owner on runs (owner, started_at);
   create index runs_by_caller on runs (caller, started_at);
   create unique index runs_by_key on runs (key) where key is not null;
+  create index runs_by_tenant on runs (tenant, started_at) where tenant is not null;
   create index runs_in_queue on runs (state, position) where state = 'queued';
   create index runs_by_state on runs (state, started_at) where state <> 'completed';
   create index runs_by_code on runs (code, started_at) where code is not null;
@@ -103,9 +112,11 @@ export const schema = `
     stored_at real not null,
     waiter text,
     run text,
+    tenant text,
     value text,
     primary key (key, id)
   );
+  create index signals_by_tenant on signals (tenant) where tenant is not null;
   create index signals_by_age on signals (stored_at);
   create index signals_with_value on signals (key, stored_at) where value is not null;
   create index signals_taken on signals (stored_at) where value is not null and run is not null;

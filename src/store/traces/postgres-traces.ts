@@ -40,17 +40,23 @@ export class PostgresTraces implements TraceStore {
     }
   }
 
-  list({ workflow, state, caller, code, since, until, after, limit }: TraceFilter): Promise<RunTrace[]> {
+  list({ workflow, state, caller, tenant, code, since, until, after, limit }: TraceFilter): Promise<RunTrace[]> {
     const texts = [workflow, state, caller, code, after?.id].map((text) => text && toColumn(text));
     return this.#select(
       `($1::text is null or workflow = $1) and ($2::text is null or state = $2)
        and ($3::text is null or caller = $3) and ($4::text is null or code = $4)
        and ($5::text is null or (started_at, id collate "C") < ($6, $5))
        and ($7::float8 is null or started_at >= $7) and ($8::float8 is null or started_at < $8)
+       and ($10::text is null or tenant = $10)
        and not exists (select from api_bridge.traces later where later.id = t.id and later.position > t.position)
        order by started_at desc, id collate "C" desc limit $9`,
-      [...texts, after?.startedAt, since, until, limit],
+      [...texts, after?.startedAt, since, until, limit, tenant && toColumn(tenant)],
     );
+  }
+
+  async forget(tenant: string): Promise<void> {
+    await this.#write();
+    await this.#sql.query('delete from api_bridge.traces where tenant = $1', [toColumn(tenant)]);
   }
 
   async close(): Promise<void> {
@@ -105,8 +111,8 @@ export class PostgresTraces implements TraceStore {
   async #insert(traces: readonly RunTrace[]): Promise<void> {
     // One line a trace, which is cheaper to send than an array: JSON text has no raw line break to escape.
     await this.#sql.query(
-      `insert into api_bridge.traces (id, workflow, state, caller, code, started_at, trace)
-       select * from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::float8[], string_to_array($7, chr(10)))`,
+      `insert into api_bridge.traces (id, workflow, state, caller, code, started_at, trace, tenant)
+       select * from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::float8[], string_to_array($7, chr(10)), $8::text[])`,
       [
         traces.map(({ id }) => toColumn(id)),
         traces.map(({ workflow }) => toColumn(workflow)),
@@ -115,6 +121,7 @@ export class PostgresTraces implements TraceStore {
         traces.map(({ error }) => error && toColumn(error.code)),
         traces.map(({ startedAt }) => startedAt),
         traces.map((trace) => JSON.stringify(trace)).join('\n'),
+        traces.map(({ tenant }) => tenant && toColumn(tenant)),
       ],
     );
   }

@@ -6,7 +6,7 @@ import type { TraceFilter, TraceStore } from './trace-store.ts';
 /** A ring in memory. Recording is on the request path, so it keeps no index and readers search. */
 export class RecentTraces implements TraceStore {
   readonly #capacity: number;
-  readonly #ring: TraceSlot[] = [];
+  readonly #ring: (TraceSlot | undefined)[] = [];
   #recorded = 0;
 
   constructor(capacity: number) {
@@ -47,11 +47,15 @@ export class RecentTraces implements TraceStore {
       .map((slot) => slot.read());
   }
 
+  async forget(tenant: string): Promise<void> {
+    for (const [at, slot] of this.#ring.entries()) if (slot?.tenant === tenant) this.#ring[at] = undefined;
+  }
+
   #slotsSince(skipped: number): TraceSlot[] {
     const first = Math.max(skipped, this.#recorded - this.#capacity);
     return Array.from(
       { length: this.#recorded - first },
-      (_, i) => this.#ring[(first + i) % this.#capacity] as TraceSlot,
-    );
+      (_, i) => this.#ring[(first + i) % this.#capacity],
+    ).filter((slot) => slot !== undefined);
   }
 }

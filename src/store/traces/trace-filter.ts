@@ -9,11 +9,12 @@ export function newestFirst(a: Place, b: Place): number {
 }
 
 export function matchesFilter(trace: Omit<RunTrace, 'steps'>, filter: TraceFilter): boolean {
-  const { workflow, state, caller, code, since = -Infinity, until = Infinity, after } = filter;
+  const { workflow, state, caller, tenant, code, since = -Infinity, until = Infinity, after } = filter;
   return (
     (workflow === undefined || trace.workflow === workflow) &&
     (state === undefined || trace.state === state) &&
     (caller === undefined || trace.caller === caller) &&
+    (tenant === undefined || trace.tenant === tenant) &&
     (code === undefined || trace.error?.code === code) &&
     trace.startedAt >= since &&
     trace.startedAt < until &&

@@ -14,6 +14,7 @@ export class TraceSlot implements Whole<Omit<RunTrace, 'steps'>> {
   version = 0;
   state: RunTrace['state'] = 'running';
   caller: RunTrace['caller'] = null;
+  tenant: RunTrace['tenant'];
   startedAt = Number.NaN;
   durationMs = Number.NaN;
   status: RunTrace['status'];
@@ -32,6 +33,7 @@ export class TraceSlot implements Whole<Omit<RunTrace, 'steps'>> {
     this.version = trace.version;
     this.state = trace.state;
     this.caller = trace.caller;
+    this.tenant = trace.tenant;
     this.startedAt = trace.startedAt;
     this.durationMs = trace.durationMs;
     this.status = trace.status;

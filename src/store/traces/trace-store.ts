@@ -11,4 +11,6 @@ export interface TraceStore {
   get(id: string): Promise<RunTrace | undefined>;
   /** By `startedAt` and then `id`, the highest first. The last to finish hides any earlier one with its id. */
   list(filter: TraceFilter): Promise<RunTrace[]>;
+  /** Drops a tenant's traces. */
+  forget(tenant: string): Promise<void>;
 }

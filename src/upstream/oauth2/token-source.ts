@@ -80,6 +80,11 @@ export class TokenSource {
     return this.#secrets;
   }
 
+  /** Closes its sockets, unless one is in use. */
+  rest(): void {
+    if (!this.#renewal) this.#options.transport.close();
+  }
+
   async close(): Promise<void> {
     if (this.#chain) {
       // Cutting off a rotation would lose the only valid refresh token.

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../../data/json.ts';
 import type { Outline } from '../outline.ts';
 import { declaredInputs } from './declared-inputs.ts';
+import { hasTenant } from './has-tenant.ts';
 import { keysVaryByPass } from './keys-vary-by-pass.ts';
 import { knownBeforeSteps } from './known-before-steps.ts';
 import { knownDependencies } from './known-dependencies.ts';
@@ -17,4 +18,5 @@ export const rules: readonly ((outline: Outline, definition: JsonObject) => void
   keysVaryByPass,
   declaredInputs,
   knownBeforeSteps,
+  hasTenant,
 ];

@@ -35,6 +35,8 @@ export function knownReferences(outline: Outline): void {
     else if (root === 'secrets') checkField(use, 0, outline.known.secrets, outline);
     else if (Object.hasOwn(ROOT_NAMES, root)) checkField(use, 0, ROOT_NAMES[root], outline);
     else if (target) checkVisible(use, target, 'output', outline);
+    // Unlike the names above, `tenant` is free for a step to take.
+    else if (root === 'tenant') checkField(use, 0, ['id', 'values', 'secrets'], outline);
     else reportUnknown(use, outline);
   }
 }

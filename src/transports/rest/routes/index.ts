@@ -9,6 +9,7 @@ import { sessionRoutes } from './session.ts';
 import { signalRoutes } from './signals.ts';
 import { stateRoutes } from './state.ts';
 import { taskRoutes } from './tasks.ts';
+import { tenantRoutes } from './tenants.ts';
 import { transformRoutes } from './transform.ts';
 import { uiRoutes } from './ui.ts';
 import { workflowRoutes } from './workflows.ts';
@@ -22,6 +23,7 @@ export function builtInRoutes(service: BridgeService): BuiltInRoute[] {
     ...signalRoutes(service),
     ...stateRoutes(service),
     ...scheduleRoutes(service),
+    ...tenantRoutes(service),
     ...apiDocsRoutes(service),
     ...transformRoutes(service),
     ...sessionRoutes(service),

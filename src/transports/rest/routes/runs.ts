@@ -20,6 +20,7 @@ const runQuery = z.strictObject({
     .transform((text) => text === 'true')
     .optional(),
   caller: z.string().optional(),
+  tenant: z.string().optional(),
   code: z.enum(Object.keys(failureCodes) as FailureCode[]).optional(),
   since: moment.optional(),
   until: moment.optional(),

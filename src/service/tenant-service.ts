@@ -1,0 +1,135 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Caller, permit } from '../access/caller.ts';
+import type { TenantRemovals } from '../background/tenant-removals.ts';
+import type { Log } from '../base/log.ts';
+import type { Config } from '../config/schema.ts';
+import type { ConnectionSettings } from '../config/sections/connections.ts';
+import { checkTenantConnections } from '../config/sections/tenants.ts';
+import type { Json, JsonObject } from '../data/json.ts';
+import { stringifyJson } from '../data/json-text.ts';
+import { formatPath, type Mistake } from '../document/finding.ts';
+import { TENANT_ID, TENANT_ID_RULE } from '../engine/scope/tenant.ts';
+import { Failure } from '../failure/failure.ts';
+import type { TenantStore } from '../store/tenants/tenant-store.ts';
+import type { Tenant } from '../tenants/tenant.ts';
+import type { TenantDirectory } from '../tenants/tenant-directory.ts';
+import { readTenantSettings } from '../tenants/tenant-settings.ts';
+
+export interface TenantSummary {
+  id: string;
+  source: 'configuration' | 'api';
+  /** Its runs are being cancelled, after which it is erased. */
+  removing?: true;
+}
+
+/** Of headers, TLS settings and secrets, it has only the names. */
+export interface TenantView extends TenantSummary {
+  connections: Record<string, { baseUrl: string; auth?: { type: string }; headers: string[]; tls: string[] }>;
+  values: JsonObject;
+  secrets: string[];
+}
+
+/** What admins can do with tenants. */
+export interface TenantService {
+  list(caller: Caller): Promise<TenantSummary[]>;
+  get(caller: Caller, id: string): Promise<TenantView>;
+  /** Adds a tenant, or replaces all its settings. */
+  put(caller: Caller, id: string, settings: Json): Promise<{ isNew: boolean; tenant: TenantView }>;
+  /** Waits a few seconds for the tenant's runs to end. If they have not, it is erased when they do. */
+  remove(caller: Caller, id: string): Promise<{ isErased: boolean }>;
+}
+
+export interface TenantServiceParts {
+  config: Pick<Config, 'connections'>;
+  tenants: TenantDirectory;
+  store: TenantStore;
+  removals: Pick<TenantRemovals, 'advance'>;
+  log: Log;
+}
+
+/** Every instance holds every tenant in memory. */
+const LARGEST_TENANT = 256 * 1024;
+const REMOVAL = { looks: 25, pauseMs: 200 };
+const MISTAKES_SHOWN = 10;
+
+export function createTenantService({ config, tenants, store, removals, log }: TenantServiceParts): TenantService {
+  function checkChangeable(caller: Caller, id: string): void {
+    permit(caller, 'administer');
+    if (tenants.find(id)?.life.isConfigured)
+      throw new Failure('conflict', `The tenant "${id}" is in the configuration, and can be changed only there.`);
+  }
+
+  async function current(id: string): Promise<Tenant | undefined> {
+    if (TENANT_ID.test(id) && !tenants.find(id)?.life.isConfigured) await tenants.refresh(id);
+    return tenants.find(id);
+  }
+
+  return {
+    async list(caller) {
+      permit(caller, 'administer');
+      await tenants.refresh();
+      return tenants
+        .all()
+        .map(summaryOf)
+        .sort((a, b) => (a.id < b.id ? -1 : 1));
+    },
+    async get(caller, id) {
+      permit(caller, 'administer');
+      return viewOf((await current(id)) ?? notFound());
+    },
+    async put(caller, id, written) {
+      checkChangeable(caller, id);
+      if (!TENANT_ID.test(id)) throw new Failure('bad_request', `A tenant's id ${TENANT_ID_RULE}`);
+      const text = stringifyJson(written);
+      if (Buffer.byteLength(text) > LARGEST_TENANT)
+        throw new Failure('body_too_large', `A tenant's settings can have at most ${LARGEST_TENANT / 1024}KiB.`);
+      const { value, mistakes } = readTenantSettings(written);
+      const found = value ? checkTenantConnections(value, config.connections) : mistakes;
+      if (found.length > 0) throw invalidTenant(found);
+      const stored = await store.put(id, text);
+      if (!stored) throw new Failure('conflict', `An earlier tenant "${id}" is still being removed.`);
+      const isNew = stored.revision === 1;
+      log.info({ audit: 'tenant.put', caller: caller.name, tenant: id }, isNew ? 'Tenant added' : 'Tenant replaced');
+      return { isNew, tenant: viewOf((await current(id)) ?? notFound()) };
+    },
+    async remove(caller, id) {
+      checkChangeable(caller, id);
+      if (!TENANT_ID.test(id) || !(await store.markRemoved(id))) notFound();
+      log.info({ audit: 'tenant.delete', caller: caller.name, tenant: id }, 'Tenant removed');
+      const tenant = await current(id);
+      for (let looks = 0; tenant?.life.stage === 'removed' && looks < REMOVAL.looks; looks++) {
+        if (looks > 0) await sleep(REMOVAL.pauseMs);
+        await removals.advance(tenant);
+      }
+      return { isErased: tenant?.life.stage !== 'removed' };
+    },
+  };
+}
+
+function summaryOf({ id, life, isServing }: Tenant): TenantSummary {
+  return { id, source: life.isConfigured ? 'configuration' : 'api', removing: isServing ? undefined : true };
+}
+
+function viewOf(tenant: Tenant): TenantView {
+  const { connections, values, secrets } = tenant.settings;
+  const shown = Object.entries(connections).map(([name, settings]) => [name, connectionView(settings)]);
+  return { ...summaryOf(tenant), connections: Object.fromEntries(shown), values, secrets: Object.keys(secrets) };
+}
+
+function connectionView({ baseUrl, auth, headers, tls = {} }: ConnectionSettings): TenantView['connections'][string] {
+  return { baseUrl, auth: auth && { type: auth.type }, headers: Object.keys(headers), tls: Object.keys(tls) };
+}
+
+function invalidTenant(mistakes: Mistake[]): Failure {
+  const complaints = mistakes
+    .slice(0, MISTAKES_SHOWN)
+    .map(
+      ({ path, message, suggestion }) =>
+        `At ${formatPath(path) || 'the top'}: ${message}${suggestion ? ` Did you mean "${suggestion}"?` : ''}`,
+    );
+  return new Failure('bad_request', `The tenant is not valid, so nothing was changed. ${complaints.join(' ')}`);
+}
+
+function notFound(): never {
+  throw new Failure('not_found', 'There is no such tenant.');
+}

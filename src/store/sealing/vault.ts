@@ -1,0 +1,141 @@
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { readTextFile } from '../../document/read-file.ts';
+import { Failure } from '../../failure/failure.ts';
+import { StartError } from '../../failure/start-error.ts';
+import { writeDurably } from '../file/durable-files.ts';
+import type { Sql } from '../sql/sql.ts';
+
+/** Where the key comes from, if `given` is unset. A shared store has nowhere to keep one. */
+export type KeyHome = { dataFolder: string | undefined } | 'nowhere';
+
+const SEALED = 'sealed1.';
+const CIPHER = 'aes-256-gcm';
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+const SHORTEST_KEY = 32;
+const CHECK = 'key check';
+
+export function storeKeyFile(dataFolder: string): string {
+  return join(dataFolder, 'store.key');
+}
+
+export function isSealed(text: string): boolean {
+  return text.startsWith(SEALED);
+}
+
+/**
+ * Encrypts what the store must not hold in the clear. Each text is sealed for one `place`, and opens in no other. The
+ * first thing sealed is a check, by which a wrong key is known before it has stored anything.
+ */
+export class Vault {
+  readonly #sql: Sql;
+  readonly #home: KeyHome;
+  #key: Buffer | undefined;
+  #ready: Promise<Buffer> | undefined;
+
+  private constructor(sql: Sql, home: KeyHome, secret: string | undefined) {
+    this.#sql = sql;
+    this.#home = home;
+    this.#key = secret === undefined ? undefined : derive(secret);
+  }
+
+  /** Rejects with a StartError if the store was encrypted under another key. It changes nothing. */
+  static async open(sql: Sql, given: string | undefined, home: KeyHome): Promise<Vault> {
+    if (given !== undefined && given.length < SHORTEST_KEY)
+      throw new StartError(
+        `BRIDGE_STORE_KEY must have at least ${SHORTEST_KEY} characters. Make one with: openssl rand -base64 32`,
+      );
+    const file = home !== 'nowhere' && home.dataFolder !== undefined ? storeKeyFile(home.dataFolder) : undefined;
+    const kept = file && existsSync(file) ? readTextFile(file).trim() : undefined;
+    const vault = new Vault(sql, home, given ?? (kept || undefined));
+    // A data folder on a full disk cannot be read yet. Its key is checked before anything is sealed.
+    const check = await vault.#storedCheck().catch(() => undefined);
+    if (check === undefined || vault.#decrypt(check, CHECK) !== undefined) return vault;
+    const cause = given === undefined ? 'BRIDGE_STORE_KEY is not set' : 'BRIDGE_STORE_KEY is another one';
+    const own = given === undefined ? `, and ${file} does not hold it` : `. The data folder's own key is in ${file}`;
+    const aside = file && (given === undefined || kept) ? own : '';
+    throw new StartError(`The store's tenants and tokens are encrypted under a key, but ${cause}${aside}.`);
+  }
+
+  get canSeal(): boolean {
+    return this.#key !== undefined || this.#home !== 'nowhere';
+  }
+
+  /** Does all that can fail in sealing. */
+  prepare(): Promise<Buffer> {
+    this.#ready ??= this.#prepare().catch((error) => {
+      this.#ready = undefined;
+      throw error;
+    });
+    return this.#ready;
+  }
+
+  async seal(text: string, place: string): Promise<string> {
+    return encrypt(await this.prepare(), text, place);
+  }
+
+  unseal(sealed: string, place: string): string {
+    const text = this.#decrypt(sealed, place);
+    if (text === undefined) throw otherKey();
+    return text;
+  }
+
+  async #prepare(): Promise<Buffer> {
+    if (!this.#key && (await this.#storedCheck()) !== undefined) throw otherKey();
+    this.#key ??= derive(await this.#makeKey());
+    await this.#sql.query('insert into api_bridge.key_check (id, sealed) values (1, $1) on conflict do nothing', [
+      encrypt(this.#key, '', CHECK),
+    ]);
+    // An instance with another key may have come first.
+    this.unseal((await this.#storedCheck()) ?? '', CHECK);
+    return this.#key;
+  }
+
+  async #makeKey(): Promise<string> {
+    if (this.#home === 'nowhere') {
+      const detail = 'Tenants are stored encrypted. Set BRIDGE_STORE_KEY, to the same value on every instance.';
+      throw new Failure('conflict', detail, { harmless: true });
+    }
+    const secret = randomBytes(32).toString('base64url');
+    const { dataFolder } = this.#home;
+    if (dataFolder !== undefined) await writeDurably(storeKeyFile(dataFolder), `${secret}\n`);
+    return secret;
+  }
+
+  async #storedCheck(): Promise<string | undefined> {
+    return (await this.#sql.query<{ sealed: string }>('select sealed from api_bridge.key_check'))[0]?.sealed;
+  }
+
+  #decrypt(sealed: string, place: string): string | undefined {
+    if (!this.#key) return undefined;
+    const bytes = Buffer.from(sealed.slice(SEALED.length), 'base64url');
+    try {
+      const decipher = createDecipheriv(CIPHER, this.#key, bytes.subarray(0, NONCE_BYTES), {
+        authTagLength: TAG_BYTES,
+      });
+      decipher.setAAD(Buffer.from(place)).setAuthTag(bytes.subarray(-TAG_BYTES));
+      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
+    } catch {
+      return undefined;
+    }
+  }
+}
+
+function derive(secret: string): Buffer {
+  return Buffer.from(hkdfSync('sha256', secret, '', 'api-bridge store', 32));
+}
+
+function encrypt(key: Buffer, text: string, place: string): string {
+  const nonce = randomBytes(NONCE_BYTES);
+  const cipher = createCipheriv(CIPHER, key, nonce).setAAD(Buffer.from(place));
+  const parts = [nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()];
+  return SEALED + Buffer.concat(parts).toString('base64url');
+}
+
+function otherKey(): Failure {
+  return new Failure('conflict', "This instance's BRIDGE_STORE_KEY is not the one that the store is encrypted under.", {
+    harmless: true,
+  });
+}
