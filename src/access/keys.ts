@@ -60,7 +60,15 @@ function makeKey({ name, key, role, workflows, domains, tenants = [], rateLimit 
   const mayExecute = workflows && wildcardTest(workflows);
   return {
     name,
-    caller: { id: `key:${name}`, name, claims: {}, roles: [role], mayExecute, domains, tenants: role === 'caller' ? tenants : undefined },
+    caller: {
+      id: `key:${name}`,
+      name,
+      claims: {},
+      roles: [role],
+      mayExecute,
+      domains,
+      tenants: role === 'caller' ? tenants : undefined,
+    },
     token: createHmac('sha256', key).update('api-bridge worker token').digest('base64url'),
     charge: rateLimit ? meter(rateLimit) : () => {},
   };

@@ -20,12 +20,18 @@ export interface RealStore {
 export function lazyRealStore(config: Config, dataFolder: string): RealStore {
   let store: Promise<Store> | undefined;
   const open = (): Promise<Store> => {
-    store ??= openStore({ url: config.store, dataFolder, config, log: silentLog });
+    store ??= openStore({
+      url: config.store,
+      dataFolder,
+      key: process.env.BRIDGE_STORE_KEY || undefined,
+      config,
+      log: silentLog,
+    });
     return store;
   };
   const tokens = async (): Promise<SharedState> => {
     try {
-      return (await open()).state;
+      return (await open()).tokens;
     } catch (error) {
       throw new Failure(
         'upstream_auth_failed',
@@ -38,7 +44,7 @@ export function lazyRealStore(config: Config, dataFolder: string): RealStore {
   return {
     tokenState: {
       get: async (key) => (await tokens()).get(key),
-      set: async (key, value, expiresAt) => (await tokens()).set(key, value, expiresAt),
+      set: async (...entry) => (await tokens()).set(...entry),
       take: async (key) => (await tokens()).take(key),
       withLock: async (key, work) => (await tokens()).withLock(key, work),
     },

@@ -9,6 +9,7 @@ import { calledWorkflows } from '../engine/compile/called-workflows.ts';
 import type { DefinitionCompiler, Workflow } from '../engine/plan.ts';
 import type { Sandbox } from '../engine/ports/sandbox.ts';
 import { RootRun } from '../engine/run/root-run.ts';
+import { tenantNamedBy } from '../engine/scope/tenant.ts';
 import { StartError } from '../failure/start-error.ts';
 import { workflowName } from '../registry/definition-files.ts';
 import { footprintOf } from '../runs/footprint.ts';
@@ -47,6 +48,7 @@ export async function* runTestFile(
   const secrets = { ...Object.fromEntries(known.secrets.map((name) => [name, `secret-${name}`])), ...tests.secrets };
   const names = {
     connections: Object.keys(baseUrls),
+    perTenant: known.perTenant,
     brokers: [...known.brokers, ...tests.brokers],
     secrets: Object.keys(secrets),
   };
@@ -63,9 +65,22 @@ export async function* runTestFile(
     const world = new CannedWorld(testCase, baseUrls, sandbox);
     const state = new TestState(workflow.name, testCase.state ?? [], world.clock);
     const ports = { ...world.ports, workflows, state, cache: createMemoryCache(limits.cacheSize) };
-    const options = { caller, unattended: background, scheduledAt, taskToDomain, awaits, observer: world.clock };
-    const result = await new RootRun(workflow, toRunRequest(request, workflow), options, { ports, limits, secrets })
-      .result;
+    const runRequest = toRunRequest(request, workflow);
+    // If the request names none that can be used, the run fails with the reason.
+    const named = await tenantNamedBy(workflow.plan.program, runRequest, caller, { limits, secrets }).catch(
+      () => undefined,
+    );
+    const tenant = testCase.tenant ?? (named && { id: named.id, values: {}, secrets: {} });
+    const options = {
+      caller,
+      tenant,
+      unattended: background,
+      scheduledAt,
+      taskToDomain,
+      awaits,
+      observer: world.clock,
+    };
+    const result = await new RootRun(workflow, runRequest, options, { ports, limits, secrets }).result;
     return judge(expect, result, world, state);
   }
 

@@ -54,6 +54,8 @@ export interface Schedule {
   /** As written, with defaults. */
   readonly timing: { readonly cron: string; readonly timezone: string } | { readonly every: string };
   readonly timetable: Timetable;
+  /** Each tick starts one run for each. */
+  readonly tenants: 'all' | readonly string[] | undefined;
   readonly input: JsonObject;
 }
 

@@ -70,6 +70,7 @@ export class JournalledRun {
       ...options,
       id: claim.run.id,
       caller,
+      tenant,
       depth,
       taskToDomain,
       undone,

@@ -2,6 +2,7 @@ import { openAccess } from '../access/access.ts';
 import { keptAdminKey } from '../access/admin-key.ts';
 import { BackgroundRuns } from '../background/queue/background-runs.ts';
 import { Scheduler, timeOfDay } from '../background/schedules/scheduler.ts';
+import { TenantTicks } from '../background/schedules/tenant-ticks.ts';
 import { Ticks } from '../background/schedules/ticks.ts';
 import { SignalExchange } from '../background/signals/signal-exchange.ts';
 import { WorkerTasks } from '../background/tasks/worker-tasks.ts';
@@ -108,7 +109,9 @@ async function assemble(
     ...(await loadPlugins(config.plugins)),
     ...(options.extensions ?? []),
   ]);
-  const store = own(await openStore({ url: config.store, dataFolder, key: env.BRIDGE_STORE_KEY || undefined, config, log }));
+  const store = own(
+    await openStore({ url: config.store, dataFolder, key: env.BRIDGE_STORE_KEY || undefined, config, log }),
+  );
   const adminKey = options.adminKey ?? (await keptAdminKey(config, dataFolder));
   const upstream = own(createUpstream({ connections, limits, state: options.tokenState ?? store.tokens, env, log }));
   const tenants = own(await TenantDirectory.open({ config, store: store.tenants, upstream, log }));
@@ -175,8 +178,9 @@ async function assemble(
   const background: BackgroundRuns = new BackgroundRuns(runParts);
   const execution = new WorkflowCalls({ ...runParts, background });
   const tickParts = { ...common, schedules: store.schedules, telemetry, clock: options.scheduleClock ?? timeOfDay };
-  const scheduleParts = { ...tickParts, ticks: new Ticks(tickParts) };
-  const scheduler = new Scheduler(scheduleParts);
+  const ticks = new Ticks(tickParts);
+  const tenantTicks = new TenantTicks({ ...tickParts, ticks, connections });
+  const scheduler = new Scheduler({ ...tickParts, ticks: tenantTicks });
   const credentials = (): string[] => [...Object.values(secrets), ...upstream.credentials()];
   const removals = new TenantRemovals({ tenants, store, launcher, cache: ports.cache, log });
   removals.open();
@@ -208,8 +212,8 @@ async function assemble(
     signals: createSignalService(signals, tenants, log),
     tenants: createTenantService({ config, tenants, store: store.tenants, removals, log }),
     tenantSources: common,
-    state: createStateService(store.workflowState, log),
-    schedules: createScheduleService({ ...scheduleParts, scheduler }),
+    state: createStateService(store.workflowState, tenants, log),
+    schedules: createScheduleService({ ...tickParts, ticks, tenantTicks, scheduler }),
     credentials,
     drafts: createDrafts({ config, catalog, compiler, launcher, ports, credentials, tenants, environment }),
     runs: new RunOperations({

@@ -1,6 +1,7 @@
 import { type Caller, permit } from '../access/caller.ts';
 import { type Scheduled, scheduledOf, underTiming } from '../background/schedules/scheduled-workflows.ts';
 import type { Scheduler } from '../background/schedules/scheduler.ts';
+import type { TenantRuns, TenantTicks } from '../background/schedules/tenant-ticks.ts';
 import { SCHEDULE_CALLER, type Ticks } from '../background/schedules/ticks.ts';
 import type { Clock } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
@@ -13,20 +14,21 @@ import type { ScheduleStore } from '../store/schedules/schedule-store.ts';
 
 export type ScheduleView = Schedule['timing'] & {
   workflow: string;
+  tenants?: Schedule['tenants'];
   paused: boolean;
   /** Null while it is paused. In the past if no instance has acted on it yet. */
   nextTick: string | null;
   skipped: number;
   /** Newest first. */
-  lastRuns: { id: string; state: RunState; startedAt: number; attention: boolean }[];
+  lastRuns: { id: string; tenant?: string; state: RunState; startedAt: number; attention: boolean }[];
 };
 
 export interface ScheduleService {
   list(caller: Caller): Promise<ScheduleView[]>;
   pause(caller: Caller, workflow: string): Promise<ScheduleView>;
   resume(caller: Caller, workflow: string): Promise<ScheduleView>;
-  /** Ticks now, even while it is paused. */
-  run(caller: Caller, workflow: string): Promise<{ runId: string }>;
+  /** Ticks now, even while it is paused. One with tenants does so for them all, unless `tenant` names one. */
+  run(caller: Caller, workflow: string, tenant?: string): Promise<{ runId: string } | TenantRuns>;
 }
 
 export interface ScheduleServiceParts {
@@ -34,6 +36,7 @@ export interface ScheduleServiceParts {
   schedules: ScheduleStore;
   store: RunStore;
   ticks: Ticks;
+  tenantTicks: TenantTicks;
   scheduler: Pick<Scheduler, 'review'>;
   clock: Clock;
   log: Log;
@@ -42,7 +45,7 @@ export interface ScheduleServiceParts {
 const LAST_RUNS_SHOWN = 5;
 
 export function createScheduleService(parts: ScheduleServiceParts): ScheduleService {
-  const { catalog, schedules, store, ticks, scheduler, clock, log } = parts;
+  const { catalog, schedules, store, ticks, tenantTicks, scheduler, clock, log } = parts;
 
   function find(caller: Caller, workflow: string): Scheduled {
     permit(caller, 'edit');
@@ -52,15 +55,19 @@ export function createScheduleService(parts: ScheduleServiceParts): ScheduleServ
   }
 
   async function viewOf(scheduled: Scheduled): Promise<ScheduleView> {
-    const { timing, timetable } = scheduled.schedule;
-    const { workflow, paused, doneUntil, skipped } = underTiming(
-      await schedules.get(scheduled.workflow.name),
-      scheduled,
-    );
+    const { timing, timetable, tenants } = scheduled.schedule;
+    const { workflow, paused, doneUntil } = underTiming(await schedules.get(scheduled.workflow.name), scheduled);
+    const skipped = await schedules.countSkipped(workflow);
     const runs = await store.list({ workflow, owner: SCHEDULE_CALLER.id, limit: LAST_RUNS_SHOWN });
-    const lastRuns = runs.map(({ id, state, startedAt, attention }) => ({ id, state, startedAt, attention }));
+    const lastRuns = runs.map(({ id, tenant, state, startedAt, attention }) => ({
+      id,
+      tenant,
+      state,
+      startedAt,
+      attention,
+    }));
     const nextTick = paused ? null : new Date(timetable.next(doneUntil)).toJSON();
-    return { workflow, ...timing, paused, nextTick, skipped, lastRuns };
+    return { workflow, ...timing, tenants, paused, nextTick, skipped, lastRuns };
   }
 
   async function setPaused(caller: Caller, workflow: string, paused: boolean): Promise<ScheduleView> {
@@ -69,6 +76,13 @@ export function createScheduleService(parts: ScheduleServiceParts): ScheduleServ
     const audit = paused ? 'schedule.pause' : 'schedule.resume';
     log.info({ audit, caller: caller.name, workflow }, paused ? 'Schedule paused' : 'Schedule resumed');
     return viewOf(scheduled);
+  }
+
+  async function tickNow(scheduled: Scheduled, tenant: string | undefined): Promise<{ runId: string } | TenantRuns> {
+    if (tenant === undefined && !scheduled.schedule.tenants)
+      return { runId: await ticks.tickNow(scheduled, clock.now()) };
+    const started = await tenantTicks.tickNow(scheduled, clock.now(), tenant);
+    return (tenant !== undefined && started.runs[0]) || started;
   }
 
   return {
@@ -81,11 +95,12 @@ export function createScheduleService(parts: ScheduleServiceParts): ScheduleServ
     },
     pause: (caller, workflow) => setPaused(caller, workflow, true),
     resume: (caller, workflow) => setPaused(caller, workflow, false),
-    async run(caller, workflow) {
-      const runId = await ticks.tickNow(find(caller, workflow), clock.now());
-      log.info({ audit: 'schedule.run', caller: caller.name, workflow, runId }, 'Schedule run by hand');
+    async run(caller, workflow, tenant) {
+      const started = await tickNow(find(caller, workflow), tenant);
+      const runId = 'runId' in started ? started.runId : undefined;
+      log.info({ audit: 'schedule.run', caller: caller.name, workflow, tenant, runId }, 'Schedule run by hand');
       scheduler.review(workflow);
-      return { runId };
+      return started;
     },
   };
 }

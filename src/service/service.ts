@@ -17,8 +17,8 @@ import type { EarlierAttempt, ShownReply } from '../runs/run-result.ts';
 import type { RunEnding, RunFilter } from '../store/runs/run-store.ts';
 import type { ScheduleService } from './schedule-service.ts';
 import type { SignalService } from './signal-service.ts';
-import type { TenantService } from './tenant-service.ts';
 import type { StateService } from './state-service.ts';
+import type { TenantService } from './tenant-service.ts';
 
 /** What REST, gRPC, the command line and the library all call. Methods throw or reject with a Failure. */
 export interface BridgeService {

@@ -5,6 +5,7 @@ import { parseJson, stringifyJson } from '../data/json-text.ts';
 import { LARGEST_STATE_VALUE, LONGEST_STATE_NAME, type StatePlace } from '../engine/ports/state.ts';
 import { Failure } from '../failure/failure.ts';
 import type { StateEntry, StateStore } from '../store/state/state-store.ts';
+import { checkTenant, type KnownTenants } from './known-tenant.ts';
 
 export interface StateView {
   key: string;
@@ -16,54 +17,62 @@ export interface StateView {
 /** What editors can do with the entries of `state` steps. */
 export interface StateService {
   /** In order of key. `next` is the `cursor` of the page after this one. */
-  list(caller: Caller, namespace: string, cursor?: string): Promise<{ entries: StateView[]; next?: string }>;
+  list(
+    caller: Caller,
+    namespace: string,
+    cursor?: string,
+    tenant?: string,
+  ): Promise<{ entries: StateView[]; next?: string }>;
   get(caller: Caller, place: StatePlace): Promise<StateView>;
   put(caller: Caller, place: StatePlace, value: Json, ttl?: number): Promise<void>;
   /** With no key, the whole namespace. */
-  delete(caller: Caller, namespace: string, key?: string): Promise<void>;
+  delete(caller: Caller, namespace: string, key?: string, tenant?: string): Promise<void>;
 }
 
 /** Each entry can have a mebibyte. */
 const PAGE_SIZE = 25;
 const LATEST_DATE = 8.64e15;
 
-export function createStateService(store: StateStore, log: Log): StateService {
+export function createStateService(store: StateStore, tenants: KnownTenants, log: Log): StateService {
   return {
-    async list(caller, namespace, cursor = '') {
-      admit(caller, { namespace });
-      const found = await store.list(namespace, cursor, PAGE_SIZE + 1);
+    async list(caller, namespace, cursor = '', tenant) {
+      await admit(caller, { tenant, namespace }, tenants);
+      const found = await store.list(namespace, cursor, PAGE_SIZE + 1, tenant);
       const entries = found.slice(0, PAGE_SIZE).map(viewOf);
       return { entries, next: found.length > PAGE_SIZE ? entries.at(-1)?.key : undefined };
     },
     async get(caller, place) {
-      admit(caller, place);
+      await admit(caller, place, tenants);
       const entry = await store.get(place);
       if (!entry) throw new Failure('not_found', 'The namespace has no entry with this key.');
       return viewOf(entry);
     },
     async put(caller, place, content, ttl) {
-      admit(caller, place);
+      await admit(caller, place, tenants);
       const value = stringifyJson(content);
       if (Buffer.byteLength(value) > LARGEST_STATE_VALUE)
         throw new Failure('body_too_large', `A "value" can have at most ${LARGEST_STATE_VALUE / 2 ** 20}MiB.`);
       await store.change({ ...place, value, ttl });
       log.info({ audit: 'state.put', caller: caller.name, ...place }, 'State set');
     },
-    async delete(caller, namespace, key) {
-      admit(caller, { namespace, key });
-      await (key === undefined ? store.clear(namespace) : store.change({ namespace, key, value: undefined }));
-      log.info({ audit: 'state.delete', caller: caller.name, namespace, key }, 'State deleted');
+    async delete(caller, namespace, key, tenant) {
+      await admit(caller, { tenant, namespace, key }, tenants);
+      await (key === undefined
+        ? store.clear(namespace, tenant)
+        : store.change({ tenant, namespace, key, value: undefined }));
+      log.info({ audit: 'state.delete', caller: caller.name, tenant, namespace, key }, 'State deleted');
     },
   };
 }
 
-function admit(caller: Caller, place: Partial<StatePlace>): void {
+async function admit(caller: Caller, place: Partial<StatePlace>, tenants: KnownTenants): Promise<void> {
   permit(caller, 'edit');
   for (const part of ['namespace', 'key'] as const) {
     const longest = LONGEST_STATE_NAME[part];
     if (place[part] === '' || (place[part]?.length ?? 0) > longest)
       throw new Failure('bad_request', `A ${part} must have 1 to ${longest} characters.`);
   }
+  await checkTenant(place.tenant, tenants);
 }
 
 function viewOf({ key, value, updatedAt, expiresAt }: StateEntry): StateView {

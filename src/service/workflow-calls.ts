@@ -100,7 +100,8 @@ export class WorkflowCalls implements ExecutionService {
     if (body.length > 0 && (allow || idempotencyKey || isAsync || plan.program.tenant))
       call.memory?.take(new RequestView(request).costOfBody(plan.program));
     const tenant = plan.program.tenant && (await tenantOfRun(workflow, request, caller, this.#parts));
-    const ownKey = allow || idempotencyKey ? await admit(plan.program, request, caller, environment, tenant) : undefined;
+    const ownKey =
+      allow || idempotencyKey ? await admit(plan.program, request, caller, environment, tenant) : undefined;
     const key = ownKey ?? (footprint.writes > 0 || footprint.awaits ? keyInHeader(request) : undefined);
     const isDurable = footprint.awaits || (footprint.writes > 1 && plan.durable && outlivesProcess);
 

@@ -38,6 +38,8 @@ export const statusStep = defineStep({
 });
 
 function withoutSecrets(text: string, step: StepContext): string {
-  const secrets = [step.read('secrets') as JsonObject, step.run.tenant?.secrets ?? {}].flatMap(Object.values).map(String);
+  const secrets = [step.read('secrets') as JsonObject, step.run.tenant?.secrets ?? {}]
+    .flatMap(Object.values)
+    .map(String);
   return secrets.filter(Boolean).reduce((masked, secret) => masked.replaceAll(secret, '***'), text);
 }

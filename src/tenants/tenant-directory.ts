@@ -53,6 +53,11 @@ export class TenantDirectory {
     return directory;
   }
 
+  /** False while a change in the store may have been missed. */
+  get isCurrent(): boolean {
+    return !this.#hasMissedChange;
+  }
+
   /** Also gives one that is being removed. */
   find(id: string): Tenant | undefined {
     return this.#tenants.get(id);

@@ -5,7 +5,7 @@ import type { Tenant } from './tenant.ts';
 
 /** The world as one tenant's run sees it. Steps, plugins' among them, get no other ports, so none can forget the tenant. */
 export function tenantPorts(ports: Ports, { id: tenant, life }: Tenant): Ports {
-  const { signals } = ports;
+  const { signals, state } = ports;
   // A run that outlasts its tenant must leave nothing for the next one with that id, and take nothing of it.
   const unlessErased = <T>(reach: () => Promise<T>): Promise<T> =>
     life.stage === 'erased' ? Promise.reject(tenantRefused()) : reach();
@@ -13,6 +13,10 @@ export function tenantPorts(ports: Ports, { id: tenant, life }: Tenant): Ports {
     ...ports,
     upstream: life.upstream,
     cache: cacheUnder(shelfOf(life.id), ports.cache),
+    state: {
+      get: (place, whileAway) => unlessErased(() => state.get({ ...place, tenant }, whileAway)),
+      change: (change, whileAway) => unlessErased(() => state.change({ ...change, tenant }, whileAway)),
+    },
     signals: {
       send: (signal, whileAway) => unlessErased(() => signals.send({ ...signal, tenant }, whileAway)),
       receive: (wait) => unlessErased(() => signals.receive({ ...wait, tenant })),

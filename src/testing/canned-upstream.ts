@@ -11,9 +11,11 @@ import type { CannedExchange } from './test-format.ts';
 /** Base URLs by connection. */
 export type BaseUrls = Readonly<Record<string, string>>;
 
-/** Configured base URLs as tests see them: whatever the environment or a token reply would fill in is made up. */
+/** Configured base URLs as tests see them: whatever the environment, a tenant or a token reply would fill in is made up. */
 export function testBaseUrls(connections: [name: string, settings: { baseUrl?: unknown }][]): BaseUrls {
-  return Object.fromEntries(connections.map(([name, { baseUrl }]) => [name, testBaseUrl(name, String(baseUrl))]));
+  return Object.fromEntries(
+    connections.map(([name, { baseUrl = '{tenant}' }]) => [name, testBaseUrl(name, String(baseUrl))]),
+  );
 }
 
 function testBaseUrl(connection: string, configured: string): string {

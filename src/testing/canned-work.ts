@@ -46,7 +46,7 @@ export class CannedWork implements Background, Publisher {
   async start(child: ChildRun): Promise<string> {
     const call = describeStart(child);
     const entry = this.#expected.starts.take(
-      ({ workflow, version, input }) => beside(defined({ workflow, version, input }), call),
+      ({ workflow, version, tenant, input }) => beside(defined({ workflow, version, tenant, input }), call),
       () => call,
     );
     if (entry && !entry.error) return entry.runId;
@@ -75,8 +75,8 @@ export function describeTask({ name, domain, input }: WorkerTask): JsonObject {
   return defined({ name, domain, input });
 }
 
-export function describeStart({ workflow, version, input }: ChildRun): JsonObject {
-  return defined({ workflow, version, input });
+export function describeStart({ workflow, version, tenant, input }: ChildRun): JsonObject {
+  return defined({ workflow, version, tenant: tenant?.chosen?.id ?? tenant?.inherited, input });
 }
 
 export function describePublish(broker: string, message: OutgoingMessage): JsonObject {

@@ -67,6 +67,7 @@ const task = z.strictObject({
 const start = z.strictObject({
   workflow: z.string(),
   version: count().optional(),
+  tenant: z.string().optional(),
   input: json.optional(),
   runId: z.string().default('test-run'),
   error: z.literal('refused').optional(),
@@ -125,6 +126,13 @@ const testCase = z.strictObject({
   caller: z
     .strictObject({ name: z.string().nullable().default('test'), claims: z.record(z.string(), json).default({}) })
     .prefault({}),
+  tenant: z
+    .strictObject({
+      id: z.string().min(1),
+      values: z.record(z.string(), json).default({}),
+      secrets: z.record(z.string(), z.string()).default({}),
+    })
+    .optional(),
   background: z.boolean().default(false),
   scheduledAt: z.iso
     .datetime({ offset: true, error: 'must be a time such as 2026-01-31T09:30:00Z' })

@@ -38,7 +38,8 @@ export function createUpstream(options: UpstreamOptions): UpstreamClient {
   const unnamed = new Transport(surroundings);
   const connections = new Map(
     Object.entries(options.connections).flatMap(([name, { baseUrl, ...settings }]) =>
- baseUrl === undefined ? [] : [[name, new Connection(name, { baseUrl, ...settings }, surroundings)] as const]),
+      baseUrl === undefined ? [] : [[name, new Connection(name, { baseUrl, ...settings }, surroundings)] as const],
+    ),
   );
 
   function named(name: string): Connection {

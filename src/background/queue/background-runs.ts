@@ -70,7 +70,13 @@ export class BackgroundRuns {
   async #start(child: ChildRun): Promise<string> {
     const { key, workflow: name, version, caller, depth, taskToDomain } = child;
     const { catalog, store, environment, keyed } = this.#parts;
-    const id = derivedId([key, name, child.input, taskToDomain, ...(child.tenant?.chosen ? [child.tenant.chosen.id] : [])]);
+    const id = derivedId([
+      key,
+      name,
+      child.input,
+      taskToDomain,
+      ...(child.tenant?.chosen ? [child.tenant.chosen.id] : []),
+    ]);
     const input: RunInput = {
       request: jsonRequest(child.input),
       caller: { id: 'host', ...caller },
@@ -91,7 +97,10 @@ export class BackgroundRuns {
       if (await store.get(id).catch(() => undefined)) return id;
       const { code, message, facts } = Failure.from(error);
       // A workflow that no longer compiles is no outage to wait out.
-      throw new Failure(code === 'unavailable' && !workflow ? 'workflow_missing' : code, message, { ...facts, harmless: true });
+      throw new Failure(code === 'unavailable' && !workflow ? 'workflow_missing' : code, message, {
+        ...facts,
+        harmless: true,
+      });
     }
     if (ownKey === undefined) return this.#add(id, workflow, input);
     const outcome = await keyed.submit({ workflow, input, key: ownKey, isOwnKey: true });

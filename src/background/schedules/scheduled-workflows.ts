@@ -7,6 +7,8 @@ export interface Scheduled {
   readonly schedule: Schedule;
   /** When this version was saved, in milliseconds since the epoch. */
   readonly savedAt: number;
+  /** Narrows a schedule that has tenants to one of them. `whole` is the record of the schedule itself. */
+  readonly tenant?: { readonly id: string; readonly whole: ScheduleRecord };
 }
 
 /** Undefined for a workflow that has no schedule, or is no longer valid. */
@@ -16,7 +18,11 @@ export function scheduledOf(entry: Entry | undefined): Scheduled | undefined {
 }
 
 /** A timing that is new or changed counts from when it was saved, so that it makes up for no earlier tick. */
-export function underTiming(record: ScheduleRecord, { schedule, savedAt }: Scheduled): ScheduleRecord {
+export function underTiming(record: ScheduleRecord, { schedule, savedAt, tenant }: Scheduled): ScheduleRecord {
+  if (tenant) {
+    const { timing, paused, doneUntil } = tenant.whole;
+    return { ...record, timing, paused, doneUntil: Math.max(record.doneUntil, doneUntil) };
+  }
   const timing = JSON.stringify(schedule.timing);
   return record.timing === timing ? record : { ...record, timing, doneUntil: Math.max(record.doneUntil, savedAt) };
 }

@@ -10,7 +10,7 @@ import type { Ticks } from './ticks.ts';
 export interface SchedulerParts {
   catalog: Pick<LiveCatalog, 'entries' | 'onChange'>;
   schedules: Pick<ScheduleStore, 'retireAllBut'>;
-  ticks: Ticks;
+  ticks: Pick<Ticks, 'look'>;
   clock: Clock;
   log: Log;
 }

@@ -2,7 +2,10 @@ import { randomUUID } from 'node:crypto';
 import type { Log } from '../../base/log.ts';
 import { latestDue } from '../../base/timetable.ts';
 import type { JournalSettings } from '../../engine/journal/journal.ts';
-import { jsonRequest } from '../../engine/message/messages.ts';
+import { jsonRequest, type RunRequest } from '../../engine/message/messages.ts';
+import type { Workflow } from '../../engine/plan.ts';
+import type { RunEnvironment } from '../../engine/run/setting.ts';
+import { tenantNamedBy } from '../../engine/scope/tenant.ts';
 import { conflict } from '../../runs/ended-run.ts';
 import { newRun } from '../../runs/journalled-runs.ts';
 import type { RunHistory } from '../../runs/run-history.ts';
@@ -16,6 +19,7 @@ import { type Scheduled, underTiming } from './scheduled-workflows.ts';
 export interface TickParts {
   schedules: ScheduleStore;
   store: RunStore;
+  environment: RunEnvironment;
   settings: JournalSettings;
   history: Pick<RunHistory, 'recount'>;
   telemetry: Pick<Telemetry, 'ticked'>;
@@ -39,13 +43,13 @@ export class Ticks {
   async look(scheduled: Scheduled, now: number): Promise<number> {
     const { workflow, schedule } = scheduled;
     for (;;) {
-      const stored = await this.#parts.schedules.get(workflow.name);
+      const stored = await this.#parts.schedules.get(workflow.name, scheduled.tenant?.id);
       const record = underTiming(stored, scheduled);
       const tick = record.paused ? undefined : latestDue(schedule.timetable, record.doneUntil, now);
       const owed = record.paused ? undefined : record.owedTick;
       const next = schedule.timetable.next(now);
       if (tick === undefined && owed === undefined) {
-        if (record === stored || (await this.#parts.schedules.advance(record))) return next;
+        if (record === stored || scheduled.tenant || (await this.#parts.schedules.advance(record))) return next;
         continue;
       }
       const verdict = await judgeLastRun(record, workflow.version, this.#parts);
@@ -58,7 +62,10 @@ export class Ticks {
   /** A tick that a person asks for. Gives the id of the run, or rejects with a 409 where a tick would be skipped. */
   async tickNow(scheduled: Scheduled, now: number): Promise<string> {
     for (;;) {
-      const record = underTiming(await this.#parts.schedules.get(scheduled.workflow.name), scheduled);
+      const record = underTiming(
+        await this.#parts.schedules.get(scheduled.workflow.name, scheduled.tenant?.id),
+        scheduled,
+      );
       const verdict = await judgeLastRun(record, scheduled.workflow.version, this.#parts);
       if (verdict.kind === 'busy') throw conflict(`The schedule's last run (${verdict.run.id}) has not ended.`);
       if (verdict.kind === 'needsPerson') {
@@ -97,7 +104,7 @@ export class Ticks {
     const advanced = { ...record, reruns: record.reruns + 1, owedTick: record.paused ? undefined : tick };
     if (!(await schedules.advance(advanced, { rerun: run, change }))) return undefined;
     telemetry.ticked(record.workflow, 'rerun');
-    log.info({ workflow: record.workflow, runId: run.id }, 'A schedule reruns its last run');
+    log.info({ workflow: record.workflow, tenant: run.tenant, runId: run.id }, 'A schedule reruns its last run');
     if (run.attention) await history.recount();
     return run.id;
   }
@@ -110,8 +117,10 @@ export class Ticks {
   }
 
   async #start({ workflow, schedule }: Scheduled, record: ScheduleRecord, tick: number): Promise<string | undefined> {
+    const request = jsonRequest(schedule.input);
     const input = {
-      request: jsonRequest(schedule.input),
+      request,
+      tenant: record.tenant ?? (await this.#ownTenant(workflow, request)),
       caller: SCHEDULE_CALLER,
       isAdmitted: true,
       scheduledAt: tick,
@@ -121,6 +130,15 @@ export class Ticks {
     if (!(await this.#parts.schedules.advance(advanced, { start, input: encodeInput(input) }))) return undefined;
     this.#parts.telemetry.ticked(workflow.name, 'started');
     return start.id;
+  }
+
+  /** If it cannot be worked out, the run fails with the reason before its first step. */
+  async #ownTenant({ plan }: Workflow, request: RunRequest): Promise<string | undefined> {
+    const program = { ...plan.program, allow: undefined };
+    const named = await tenantNamedBy(program, request, SCHEDULE_CALLER, this.#parts.environment).catch(
+      () => undefined,
+    );
+    return named?.id;
   }
 
   async #skip(record: ScheduleRecord, verdict: Verdict): Promise<undefined> {
@@ -133,7 +151,7 @@ export class Ticks {
   async #markForPerson({ run, why }: Verdict & { kind: 'needsPerson' }): Promise<void> {
     const { store, history, log } = this.#parts;
     if (run.attention || !(await store.revise(run.id, run.revision, { attention: true }))) return;
-    const fields = { runId: run.id, workflow: run.workflow, attention: true };
+    const fields = { runId: run.id, workflow: run.workflow, tenant: run.tenant, attention: true };
     log.error(fields, `A schedule starts no runs until a person has dealt with its last one. ${why}`);
     await history.recount();
   }

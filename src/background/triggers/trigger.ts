@@ -1,5 +1,3 @@
-import { type TenantSources, tenantOfRun } from '../../runs/run-tenant.ts';
-import type { Tenant } from '../../tenants/tenant.ts';
 import { randomUUID } from 'node:crypto';
 import { backoff } from '../../base/backoff.ts';
 import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
@@ -12,15 +10,16 @@ import type { TriggerConfig } from '../../config/sections/brokers.ts';
 import { formatSize } from '../../data/quantities.ts';
 import type { RunRequest } from '../../engine/message/messages.ts';
 import type { Workflow } from '../../engine/plan.ts';
-import type { RunEnvironment } from '../../engine/run/setting.ts';
 import { admit } from '../../engine/scope/admission.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Catalog } from '../../registry/catalog.ts';
 import { footprintOf, type RunFootprint } from '../../runs/footprint.ts';
 import type { Launcher } from '../../runs/launcher.ts';
 import type { Owner } from '../../runs/run-input.ts';
+import { type TenantSources, tenantOfRun } from '../../runs/run-tenant.ts';
 import type { MessageOutcome } from '../../telemetry/metrics.ts';
 import type { Telemetry } from '../../telemetry/telemetry.ts';
+import type { Tenant } from '../../tenants/tenant.ts';
 import type { Delivery } from './delivery.ts';
 import { JournalledMessages } from './journalled-messages.ts';
 import { deadLetterId, messageDigest, runIdFor } from './message-identity.ts';
@@ -29,8 +28,7 @@ import { requestFor } from './message-request.ts';
 import type { MessageRunParts } from './message-runs.ts';
 import { RecentOutcomes } from './recent-outcomes.ts';
 
-export interface TriggerParts extends MessageRunParts {
-  environment: RunEnvironment;
+export interface TriggerParts extends MessageRunParts, TenantSources {
   log: Log;
   catalog: Pick<Catalog, 'current' | 'find'>;
   launcher: Pick<Launcher, 'start' | 'checkRoom'>;
@@ -103,7 +101,13 @@ export class Trigger {
   }
 
   /** A workflow that only reads keeps no journal, and simply runs again. */
-  async #read(workflow: Workflow, request: RunRequest, id: string, { upstreams }: RunFootprint, tenant: Tenant | undefined): Promise<MessageEnd> {
+  async #read(
+    workflow: Workflow,
+    request: RunRequest,
+    id: string,
+    { upstreams }: RunFootprint,
+    tenant: Tenant | undefined,
+  ): Promise<MessageEnd> {
     const { launcher } = this.#parts;
     const options = { id, caller: this.#caller, tenant, unattended: true, isAdmitted: true, upstreams };
     for (let attempt = 1; ; attempt++) {
@@ -166,7 +170,10 @@ export class Trigger {
         if (workflow) return await begin(workflow);
         this.#warn('A trigger is waiting', 'the workflow is not registered');
       } catch (error) {
-        this.#warn('A trigger is waiting', Failure.from(error).code);
+        const { code, status } = Failure.from(error);
+        // A message that names no tenant of ours would hold up all those behind it.
+        if (status !== 503 && code !== 'internal_error') throw error;
+        this.#warn('A trigger is waiting', code);
       }
       await pause(START_RETRY, this.#stop);
     }

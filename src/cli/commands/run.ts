@@ -11,11 +11,14 @@ import { calledWorkflows } from '../../engine/compile/called-workflows.ts';
 import { jsonRequest, type RunRequest } from '../../engine/message/messages.ts';
 import type { Workflow } from '../../engine/plan.ts';
 import type { RunResult } from '../../engine/run-options.ts';
+import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
 import { workflowName } from '../../registry/definition-files.ts';
 import { nameProblem } from '../../registry/names.ts';
+import { tenantOfRun } from '../../runs/run-tenant.ts';
 import { createService, type HostedService } from '../../service/create-service.ts';
 import { Mask } from '../../service/drafts/mask.ts';
+import type { Tenant } from '../../tenants/tenant.ts';
 import { findDefinition } from '../find-definition.ts';
 import { configFile, configOption, dataOption, withConfigAdvice } from '../options.ts';
 import { stopSignal } from '../process.ts';
@@ -38,6 +41,7 @@ export function addCommand(program: Command): void {
       "the request's body and route parameters, or @file to read them from a file",
       parseInput,
     )
+    .option('--tenant <id>', 'a tenant of the configuration to run it for')
     .addOption(configOption())
     .addOption(dataOption('where state and rotated refresh tokens are kept'))
     .addHelpText('after', '\nExample:\n  api-bridge run dashboard.yaml --input \'{"customerId": "c1"}\'')
@@ -58,7 +62,7 @@ function parseInput(given: string): Json {
 
 async function run(
   file: string,
-  options: { input?: Json; config?: string; data: string },
+  options: { input?: Json; tenant?: string; config?: string; data: string },
   command: Command,
 ): Promise<void> {
   const configPath = configFile(options.config);
@@ -71,7 +75,9 @@ async function run(
     tokenState: realStore.tokenState,
     workflowState: realStore.workflowState,
   });
-  const mask = (text: string): string => new Mask(service.credentials()).text(text);
+  let tenant: Tenant | undefined;
+  const mask = (text: string): string =>
+    new Mask([...service.credentials(), ...(tenant?.credentials() ?? [])]).text(text);
   const progress = new Progress(process.stderr, mask);
   try {
     const workflow = await register(file, service, config.workflows, configPath);
@@ -82,8 +88,14 @@ async function run(
       // Before the first step, so that a store in use does not fail the run halfway.
       await realStore.open();
     }
-    const handle = service.launcher.start(workflow, requestFor(workflow, options.input ?? {}), {
+    const request = requestFor(workflow, options.input ?? {});
+    const chosen = options.tenant === undefined ? undefined : { id: options.tenant, isFromClaims: false };
+    tenant = await tenantOfRun(workflow, request, host, service.tenantSources, { chosen }).catch((error) => {
+      throw new StartError(`${Failure.from(error).message} This command knows only the tenants of the configuration.`);
+    });
+    const handle = service.launcher.start(workflow, request, {
       caller: host,
+      tenant,
       unattended: true,
       observer: progress,
     });

@@ -20,7 +20,10 @@ const key = z
     role: z.enum(roles).describe('What it may do.'),
     workflows: z.array(z.string()).optional().describe('The only workflows that it may execute; `*` matches any text.'),
     domains: z.array(z.string()).optional().describe('The only task domains that it may serve.'),
-    tenants: z.array(z.string()).optional().describe('The tenants that a `caller` may cause runs for; `*` matches any text. By default none.'),
+    tenants: z
+      .array(z.string())
+      .optional()
+      .describe('The tenants that a `caller` may cause runs for; `*` matches any text. By default none.'),
     rateLimit: rate().optional().describe('Requests allowed, per instance.'),
   })
   .superRefine((entry, context) => {

@@ -116,24 +116,24 @@ const breaker = z.strictObject({
 });
 
 const connectionFields = {
-    baseUrl: z
-      .string()
-      .refine(
-        (text) => isHttpUrl(text.replace(TOKEN_FIELD, 'https://host')) && !text.includes('?'),
-        'must be an http or https URL with no query, user name or password; credentials go under auth',
-      )
-      .describe("What a step's `url` is appended to. It may begin with a field of the token reply: `{instance_url}`."),
-    auth: z
-      .discriminatedUnion('type', [basic, bearer, apiKey, oauth2])
-      .optional()
-      .describe("Credentials, sent only to the connection's own origin."),
-    headers: z
-      .record(headerName, headerValue)
-      .default({})
-      .describe("Sent with each request to the connection's own origin, unless the step sets the same header."),
-    tls: tls.optional().describe('A private authority and a client certificate, each as PEM text or a file path.'),
-    rateLimit: rate().optional().describe('Calls allowed, per instance. Others wait their turn, up to their deadline.'),
-    breaker: breaker.optional().describe('Refuses calls for a while once the upstream keeps failing.'),
+  baseUrl: z
+    .string()
+    .refine(
+      (text) => isHttpUrl(text.replace(TOKEN_FIELD, 'https://host')) && !text.includes('?'),
+      'must be an http or https URL with no query, user name or password; credentials go under auth',
+    )
+    .describe("What a step's `url` is appended to. It may begin with a field of the token reply: `{instance_url}`."),
+  auth: z
+    .discriminatedUnion('type', [basic, bearer, apiKey, oauth2])
+    .optional()
+    .describe("Credentials, sent only to the connection's own origin."),
+  headers: z
+    .record(headerName, headerValue)
+    .default({})
+    .describe("Sent with each request to the connection's own origin, unless the step sets the same header."),
+  tls: tls.optional().describe('A private authority and a client certificate, each as PEM text or a file path.'),
+  rateLimit: rate().optional().describe('Calls allowed, per instance. Others wait their turn, up to their deadline.'),
+  breaker: breaker.optional().describe('Refuses calls for a while once the upstream keeps failing.'),
 };
 
 function checkAuth(
@@ -142,7 +142,8 @@ function checkAuth(
 ): void {
   const refuse = (field: string, message: string): void => context.addIssue({ code: 'custom', path: [field], message });
   if (auth?.type !== 'oauth2') {
-    if (TOKEN_FIELD.test(baseUrl)) refuse('baseUrl', 'can begin with a field of the token reply only if auth is oauth2');
+    if (TOKEN_FIELD.test(baseUrl))
+      refuse('baseUrl', 'can begin with a field of the token reply only if auth is oauth2');
   } else if (!(auth.clientSecret ?? auth.refreshToken ?? tls?.cert ?? auth.params?.grant_type)) {
     refuse('auth', 'needs a clientSecret, a refreshToken, a client certificate or a grant_type under params');
   }
@@ -159,7 +160,9 @@ export const connectionSection = z
     perTenant: z
       .boolean()
       .optional()
-      .describe('Each tenant gives its own `baseUrl`, `auth`, `headers` and `tls`, and has its own rate limit and breaker.'),
+      .describe(
+        'Each tenant gives its own `baseUrl`, `auth`, `headers` and `tls`, and has its own rate limit and breaker.',
+      ),
   })
   .superRefine((connection, context) => {
     const { perTenant, baseUrl, auth, tls, headers } = connection;

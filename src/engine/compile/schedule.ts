@@ -11,6 +11,7 @@ import { jsonRequest } from '../message/messages.ts';
 import type { Schedule } from '../plan.ts';
 import type { Program } from '../program.ts';
 import { requireInputs } from '../scope/context-view.ts';
+import { TENANT_ID, TENANT_ID_RULE } from '../scope/tenant.ts';
 
 type Report = (mistake: Mistake) => void;
 
@@ -27,19 +28,32 @@ export const scheduleFields = z
       .meta({ type: 'object' })
       .optional()
       .describe("The run's `context`."),
+    tenants: z
+      .union(
+        [z.literal('all'), z.array(z.string().regex(TENANT_ID, TENANT_ID_RULE)).min(1)],
+        'must be all, or a list of ids',
+      )
+      .optional()
+      .describe('One run for each of these. `all` means those that have every connection which the workflow uses.'),
   })
   .refine(({ cron, every }) => cron !== undefined || every !== undefined, 'needs "cron" or "every"');
 
 /** Undefined if it has findings. */
 export function compileSchedule(fields: z.output<typeof scheduleFields>, report: Report): Schedule | undefined {
   const { cron, timezone, every, input = {} } = fields;
+  const tenants = Array.isArray(fields.tenants) ? [...new Set(fields.tenants)] : fields.tenants;
   const refuse = (key: string, message: string, suggestion?: string): undefined =>
     void report({ code: 'invalid_value', path: ['schedule', key], message, suggestion });
   if (stringifyJson(input).includes('${')) refuse('input', '"input" is taken as written, so it cannot hold ${…}.');
   if (every !== undefined) {
     if (cron !== undefined) return refuse('every', 'A schedule takes either "cron" or "every".');
     if (timezone !== undefined) return refuse('timezone', '"timezone" goes with "cron"; "every" has no use for it.');
-    return { timing: { every: formatDuration(every) }, timetable: intervalTimetable(Math.round(every)), input };
+    return {
+      timing: { every: formatDuration(every) },
+      timetable: intervalTimetable(Math.round(every)),
+      input,
+      tenants,
+    };
   }
   if (cron === undefined) return undefined;
   const zone = timezone ?? 'UTC';
@@ -50,15 +64,22 @@ export function compileSchedule(fields: z.output<typeof scheduleFields>, report:
   }
   const timetable = readCron(cron, isZone ? zone : 'UTC');
   if (typeof timetable === 'string') return refuse('cron', timetable);
-  return { timing: { cron, timezone: zone }, timetable, input };
+  return { timing: { cron, timezone: zone }, timetable, input, tenants };
 }
 
 /** Reports what would make every scheduled run fail before its first step. */
-export function checkScheduledInput({ input }: Schedule, program: Program, report: Report): void {
+export function checkScheduledInput({ input, tenants }: Schedule, program: Program, report: Report): void {
   const { inputSchema, requiredInputs, idempotencyKey } = program;
   if (idempotencyKey) {
     const message = 'Every tick has the same input, so with an "idempotencyKey" only the first could run.';
     report({ code: 'invalid_value', path: ['idempotencyKey'], message });
+  }
+  // A tenant that only a caller's request names is left out of a scheduled run.
+  if (tenants && program.tenant && !program.tenant.whenMissing) {
+    const message =
+      'With "schedule.tenants", "tenant" must be one that a tick leaves out, such as ${context.customer?}.';
+    report({ code: 'invalid_value', path: ['tenant'], message });
+    return;
   }
   const { method, path, headers } = jsonRequest(input);
   const request = {

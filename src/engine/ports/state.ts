@@ -2,6 +2,8 @@ import type { Cancellation } from '../../base/cancellation.ts';
 import type { Json } from '../../data/json.ts';
 
 export interface StatePlace {
+  /** Steps leave it out: their run's port fills it in. */
+  readonly tenant?: string;
   readonly namespace: string;
   readonly key: string;
 }

@@ -4,9 +4,10 @@ import type { DefinitionCompiler } from '../../engine/plan.ts';
 import type { Ports } from '../../engine/ports/ports.ts';
 import type { Catalog } from '../../registry/catalog.ts';
 import type { Launcher } from '../../runs/launcher.ts';
+import type { TenantSources } from '../../runs/run-tenant.ts';
 import type { DraftService } from '../service.ts';
 
-export interface DraftSetup {
+export interface DraftSetup extends TenantSources {
   config: Config;
   catalog: Pick<Catalog, 'check' | 'find'>;
   compiler: Pick<DefinitionCompiler, 'editorSchema'>;

@@ -2,7 +2,7 @@ import type { Config } from '../../config/schema.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { formatSize } from '../../data/quantities.ts';
-import type { RunCaller, RunResult } from '../../engine/run-options.ts';
+import type { RunCaller, RunResult, RunTenant } from '../../engine/run-options.ts';
 import { testBaseUrls } from '../../testing/canned-upstream.ts';
 import { ANY, defined } from '../../testing/compare.ts';
 import { bodyValue } from '../../testing/messages.ts';
@@ -15,6 +15,7 @@ export interface RecordedRun {
   /** As the test run was given it. */
   request: Json | undefined;
   caller: RunCaller;
+  tenant: RunTenant | undefined;
   recording: Recording;
   /** The entries that the run found stored. */
   state: JsonObject[];
@@ -25,7 +26,7 @@ const UUID_OR_TIME = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d\dT\
 
 /** The text of a test file whose one case replays the run. */
 export function replayFile(run: RecordedRun, config: Config, mask: Mask): string {
-  const { source, request, caller, recording, state, result } = run;
+  const { source, request, caller, tenant, recording, state, result } = run;
   const known = repeatable(run);
   // What was masked, or what the run made up, will be different next time.
   const expected = (value: Json): JsonObject =>
@@ -43,6 +44,11 @@ export function replayFile(run: RecordedRun, config: Config, mask: Mask): string
   const testCase = {
     name: 'replays a test run',
     caller: source.includes('caller') ? mask.json({ name: caller.name, claims: caller.claims }) : undefined,
+    tenant: tenant && {
+      id: tenant.id,
+      values: mask.json(tenant.values),
+      secrets: Object.fromEntries(Object.keys(tenant.secrets).map((name) => [name, MASKED])),
+    },
     request: request === undefined ? undefined : mask.json(request),
     state: state.length > 0 ? mask.json(state) : undefined,
     ...lists,

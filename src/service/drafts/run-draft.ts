@@ -6,6 +6,8 @@ import type { RunCaller } from '../../engine/run-options.ts';
 import { Failure } from '../../failure/failure.ts';
 import { invalidDefinition } from '../../registry/invalid-definition.ts';
 import { footprintOf } from '../../runs/footprint.ts';
+import { tenantOfRun } from '../../runs/run-tenant.ts';
+import { tenantPorts } from '../../tenants/tenant-ports.ts';
 import { testBaseUrls } from '../../testing/canned-upstream.ts';
 import { CannedWorld } from '../../testing/canned-world.ts';
 import { ANY } from '../../testing/compare.ts';
@@ -19,17 +21,25 @@ import type { DraftSetup } from './drafts.ts';
 import { maskFor, maskHeaders, maskTrace, messagesIn } from './masked-run.ts';
 import { replayFile } from './replay-file.ts';
 
-const draftTest = z.strictObject({ source: z.string(), name: z.string().optional(), ...scenarioFields });
+const draftTest = z.strictObject({
+  source: z.string(),
+  name: z.string().optional(),
+  tenant: z.string().optional(),
+  ...scenarioFields,
+});
 
 /** Runs a definition that has not been saved, and shows all that happened in it but the credentials. */
 export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup): Promise<TestRun> {
-  const { config, catalog, launcher, ports } = setup;
-  const { source, name, ...scenario } = readTest(test);
+  const { config, catalog, launcher } = setup;
+  const { source, name, tenant: id, ...scenario } = readTest(test);
   const { plan, findings } = catalog.check(source, name);
   if (!plan) throw invalidDefinition(findings);
   const workflow = { name: name ?? 'draft', version: 0, plan };
 
   const request = toRunRequest(scenario.request, workflow);
+  const chosen = id === undefined ? undefined : { id, isFromClaims: false };
+  const tenant = await tenantOfRun(workflow, request, caller, setup, { chosen });
+  const ports = tenant ? tenantPorts(setup.ports, tenant) : setup.ports;
   const world = cannedWorld(scenario, setup);
   const recording = new Recording(world?.ports ?? ports);
   const state = new TestState(
@@ -40,6 +50,7 @@ export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup)
   );
   const result = await launcher.start(workflow, request, {
     caller,
+    tenant,
     inspect: true,
     // A real test run keeps its caller waiting, so the time in an `await` counts like any other.
     awaits: world !== undefined && (await footprintOf(workflow, catalog)).awaits,
@@ -50,17 +61,15 @@ export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup)
 
   const { status, headers } = result.reply;
   const body = bodyText(result.reply.body);
-  const mask = maskFor(setup.credentials(), [
-    { ...request, url: `?${request.query}` },
-    result.reply,
-    ...messagesIn(result.trace),
-    ...recording.messages,
-  ]);
+  const mask = maskFor(
+    [...setup.credentials(), ...(tenant?.credentials() ?? [])],
+    [{ ...request, url: `?${request.query}` }, result.reply, ...messagesIn(result.trace), ...recording.messages],
+  );
   return {
     reply: { status, headers: maskHeaders(headers, mask), body: mask.text(body) },
     trace: maskTrace(result.trace, mask),
     testFile: replayFile(
-      { source, request: (test as { request?: Json }).request, caller, recording, state: state.found, result },
+      { source, request: (test as { request?: Json }).request, caller, tenant, recording, state: state.found, result },
       config,
       mask,
     ),

@@ -18,7 +18,13 @@ import { MemoryRecords } from './memory-records.ts';
 import { databaseFile, upgradeFolder } from './upgrade-folder.ts';
 
 /** Definitions as JSON files and the rest in SQLite: in a data folder, or with none in memory. */
-export async function openFileStore({ dataFolder, key, config, log, lapseMs = LAPSE_MS }: StoreOptions): Promise<Store> {
+export async function openFileStore({
+  dataFolder,
+  key,
+  config,
+  log,
+  lapseMs = LAPSE_MS,
+}: StoreOptions): Promise<Store> {
   const folder = dataFolder === undefined ? undefined : await DiskRecords.open(dataFolder);
   const records = folder ?? new MemoryRecords();
   try {
@@ -28,11 +34,11 @@ export async function openFileStore({ dataFolder, key, config, log, lapseMs = LA
     if (folder) await upgradeFolder(folder);
     const database = await SqliteDatabase.open(folder && databaseFile(folder), log);
     const vault = await Vault.open(database, key, { dataFolder }).catch(async (error) => {
- await database.close();
- throw error;
- });
- const state = new SqlState(database);
- const instance = new SoleInstance(database, lapseMs);
+      await database.close();
+      throw error;
+    });
+    const state = new SqlState(database);
+    const instance = new SoleInstance(database, lapseMs);
     const runs = await SqlRuns.open(database, instance);
     const tasks = await SqlTasks.open(database, instance);
     const signals = await SqlSignals.open(database, instance);
@@ -42,8 +48,8 @@ export async function openFileStore({ dataFolder, key, config, log, lapseMs = LA
       isShared: false,
       definitions,
       state,
- tokens: sealedState(state, vault),
- tenants,
+      tokens: sealedState(state, vault),
+      tenants,
       workflowState: new SqlStateStore(database),
       schedules: new SqlSchedules(database),
       traces: new RecentTraces(config.traces.keep),

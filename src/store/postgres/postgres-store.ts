@@ -21,11 +21,11 @@ export async function openPostgresStore(
 ): Promise<Store> {
   const database = await openDatabase(url, log, lapseMs);
   const vault = await Vault.open(database, key, 'nowhere').catch(async (error) => {
- await database.close();
- throw error;
- });
- const state = new SqlState(database);
- const instance = new PostgresInstance(database, lapseMs, log);
+    await database.close();
+    throw error;
+  });
+  const state = new SqlState(database);
+  const instance = new PostgresInstance(database, lapseMs, log);
   const runs = await SqlRuns.open(database, instance);
   const tasks = await SqlTasks.open(database, instance);
   const signals = await SqlSignals.open(database, instance);
@@ -40,8 +40,8 @@ export async function openPostgresStore(
     isShared: true,
     definitions,
     state,
- tokens: sealedState(state, vault),
- tenants,
+    tokens: sealedState(state, vault),
+    tenants,
     workflowState: new SqlStateStore(database),
     schedules: new SqlSchedules(database),
     traces,

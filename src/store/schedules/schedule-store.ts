@@ -3,6 +3,8 @@ import type { NewRun, RunRevision } from '../runs/run-store.ts';
 /** Where a workflow's schedule stands. Times are milliseconds since the epoch. */
 export interface ScheduleRecord {
   workflow: string;
+  /** A schedule with tenants has a record for each, beside its own. */
+  tenant?: string;
   /** Goes up with each change, so that of two instances that see a tick only one acts on it. */
   revision: number;
   /** The timing that `doneUntil` was reached under. Empty while the workflow has no schedule. */
@@ -25,7 +27,11 @@ export type TickAction =
 
 export interface ScheduleStore {
   /** A schedule that was never stored has revision zero. */
-  get(workflow: string): Promise<ScheduleRecord>;
+  get(workflow: string, tenant?: string): Promise<ScheduleRecord>;
+  /** The tenants whose records have an `owedTick`. */
+  tenantsOwedTick(workflow: string): Promise<string[]>;
+  /** How many ticks were skipped, for all tenants together. */
+  countSkipped(workflow: string): Promise<number>;
   /**
    * Stores the record and does `action`, both or neither. False if the record has changed since its `revision` was
    * read, or the run to rerun has. A schedule has one run at a time, so the queue's limit does not apply.

@@ -1,3 +1,4 @@
+import { Turns } from '../../base/turns.ts';
 import { reviseRun } from '../runs/revise-run.ts';
 import { ANNOUNCE_QUEUED, newRunColumns } from '../runs/run-rows.ts';
 import type { NewRun } from '../runs/run-store.ts';
@@ -15,25 +16,38 @@ interface ScheduleRow {
   skipped: number;
 }
 
+type Start = Extract<TickAction, { start: unknown }>;
+
+interface Advance {
+  record: ScheduleRecord;
+  action: Start | undefined;
+  resolve(isMade: boolean): void;
+  reject(error: unknown): void;
+}
+
 const COLUMNS = 'revision, timing, done_until, paused, run, reruns, owed_tick, skipped';
-const ADVANCE = `insert into api_bridge.schedules (workflow, ${COLUMNS}) values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+const ADVANCE = `insert into api_bridge.schedules (workflow, ${COLUMNS}, tenant)
+  values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
   on conflict (tenant, workflow) do update set (${COLUMNS}) = (${COLUMNS.replace(/\w+/g, 'excluded.$&')})
   where schedules.revision = excluded.revision - 1 returning 1`;
 
 export class SqlSchedules implements ScheduleStore {
   readonly #database: Database;
+  readonly #commits = new Turns();
+  readonly #waiting: Advance[] = [];
 
   constructor(database: Database) {
     this.#database = database;
   }
 
-  async get(workflow: string): Promise<ScheduleRecord> {
+  async get(workflow: string, tenant?: string): Promise<ScheduleRecord> {
     const [row] = await this.#database.query<ScheduleRow>(
-      `select ${COLUMNS} from api_bridge.schedules where tenant = '' and workflow = $1`,
-      [toColumn(workflow)],
+      `select ${COLUMNS} from api_bridge.schedules where tenant = $2 and workflow = $1`,
+      [toColumn(workflow), tenant ?? ''],
     );
     return {
       workflow,
+      tenant,
       revision: row?.revision ?? 0,
       timing: row?.timing ?? '',
       doneUntil: row?.done_until ?? 0,
@@ -45,24 +59,28 @@ export class SqlSchedules implements ScheduleStore {
     };
   }
 
-  async advance(record: ScheduleRecord, action?: TickAction): Promise<boolean> {
-    const { workflow, revision, timing, doneUntil, paused, run = null, reruns, owedTick = null, skipped } = record;
-    const values = [toColumn(workflow), revision + 1, timing, doneUntil, paused, run, reruns, owedTick, skipped];
-    const { dialect } = this.#database;
-    let hasRunChanged = false;
-    try {
-      return await this.#database.transaction(async (sql) => {
-        if ((await sql.query(ADVANCE, values)).length === 0) return false;
-        if (action && 'start' in action) await queue(sql, action.start, action.input);
-        else if (action)
-          hasRunChanged = !(await reviseRun(sql, dialect, action.rerun, action.change, { state: 'queued' }));
-        if (hasRunChanged) throw new Error('The run has changed, so the tick is rolled back.');
-        return true;
-      });
-    } catch (error) {
-      if (hasRunChanged) return false;
-      throw error;
-    }
+  async tenantsOwedTick(workflow: string): Promise<string[]> {
+    const rows = await this.#database.query<{ tenant: string }>(
+      "select tenant from api_bridge.schedules where workflow = $1 and tenant <> '' and owed_tick is not null",
+      [toColumn(workflow)],
+    );
+    return rows.map(({ tenant }) => tenant);
+  }
+
+  async countSkipped(workflow: string): Promise<number> {
+    const [row] = await this.#database.query<{ count: number | null }>(
+      'select cast(sum(skipped) as float8) as count from api_bridge.schedules where workflow = $1',
+      [toColumn(workflow)],
+    );
+    return row?.count ?? 0;
+  }
+
+  advance(record: ScheduleRecord, action?: TickAction): Promise<boolean> {
+    if (action && 'rerun' in action) return this.#advanceWithRerun(record, action);
+    return new Promise((resolve, reject) => {
+      if (this.#waiting.push({ record, action, resolve, reject }) === 1)
+        void this.#commits.take('', () => this.#commit());
+    });
   }
 
   async retireAllBut(workflows: readonly string[]): Promise<void> {
@@ -72,6 +90,48 @@ export class SqlSchedules implements ScheduleStore {
       [workflows.map(toColumn)],
     );
   }
+
+  /** The ticks of many tenants share a commit, since each commit waits for the disk. */
+  async #commit(): Promise<void> {
+    // In one order on all instances, so that two commits do not wait for each other.
+    const order = ({ record }: Advance): string => `${record.workflow} ${record.tenant ?? ''}`;
+    const advances = this.#waiting.splice(0).sort((a, b) => (order(a) < order(b) ? -1 : 1));
+    try {
+      const made = await this.#database.transaction(async (sql) => {
+        const stored = new Set<Advance>();
+        for (const advance of advances) {
+          if (!(await store(sql, advance.record))) continue;
+          if (advance.action) await queue(sql, advance.action.start, advance.action.input);
+          stored.add(advance);
+        }
+        return stored;
+      });
+      for (const advance of advances) advance.resolve(made.has(advance));
+    } catch (error) {
+      for (const { reject } of advances) reject(error);
+    }
+  }
+
+  async #advanceWithRerun(record: ScheduleRecord, { rerun, change }: Exclude<TickAction, Start>): Promise<boolean> {
+    let hasRunChanged = false;
+    try {
+      return await this.#database.transaction(async (sql) => {
+        if (!(await store(sql, record))) return false;
+        hasRunChanged = !(await reviseRun(sql, this.#database.dialect, rerun, change, { state: 'queued' }));
+        if (hasRunChanged) throw new Error('The run has changed, so the tick is rolled back.');
+        return true;
+      });
+    } catch (error) {
+      if (hasRunChanged) return false;
+      throw error;
+    }
+  }
+}
+
+async function store(sql: Sql, record: ScheduleRecord): Promise<boolean> {
+  const { workflow, revision, timing, doneUntil, paused, run = null, reruns, owedTick = null, skipped } = record;
+  const values = [toColumn(workflow), revision + 1, timing, doneUntil, paused, run, reruns, owedTick, skipped];
+  return (await sql.query(ADVANCE, [...values, record.tenant ?? ''])).length > 0;
 }
 
 async function queue(sql: Sql, run: NewRun, input: string): Promise<void> {

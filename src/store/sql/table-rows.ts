@@ -11,6 +11,8 @@ export const SHARED_TABLES = [
   'state_entries',
   'state_changes',
   'schedules',
+  'tenants',
+  'key_check',
 ] as const;
 export type SharedTable = (typeof SHARED_TABLES)[number];
 

@@ -82,7 +82,18 @@ function queueRuns(sql: Statements, runs: AddedRun[], { exists, full }: Unapplie
 }
 
 function newRunValues(run: NewRunColumns): unknown[] {
-  return [run.id, run.workflow, run.version, run.caller, run.owner, run.lane, run.background, run.key, run.request, run.tenant];
+  return [
+    run.id,
+    run.workflow,
+    run.version,
+    run.caller,
+    run.owner,
+    run.lane,
+    run.background,
+    run.key,
+    run.request,
+    run.tenant,
+  ];
 }
 
 function outcomeValues(run: Omit<OutcomeColumns, 'result'> & { result: string | null }): unknown[] {

@@ -10,7 +10,7 @@ interface EntryRow {
   expires_at: number | null;
 }
 
-const IN_NAMESPACE = "tenant = '' and namespace = $1";
+const IN_NAMESPACE = 'tenant = $1 and namespace = $2';
 const SELECT = `select key, value, updated_at, expires_at from api_bridge.state_entries
   where ${IN_NAMESPACE} and (expires_at is null or expires_at > ${NOW})`;
 /** An instance that was frozen can still send a change after another has finished its run. */
@@ -23,14 +23,17 @@ export class SqlStateStore implements StateStore {
     this.#database = database;
   }
 
-  async get({ namespace, key }: StatePlace): Promise<StateEntry | undefined> {
-    const [row] = await this.#database.query<EntryRow>(`${SELECT} and key = $2`, [toColumn(namespace), toColumn(key)]);
+  async get({ tenant, namespace, key }: StatePlace): Promise<StateEntry | undefined> {
+    const [row] = await this.#database.query<EntryRow>(`${SELECT} and key = $3`, [
+      ...shelf(tenant, namespace),
+      toColumn(key),
+    ]);
     return row && toEntry(row);
   }
 
-  async list(namespace: string, after: string, limit: number): Promise<StateEntry[]> {
-    const values = [toColumn(namespace), toColumn(after), limit];
-    return (await this.#database.query<EntryRow>(`${SELECT} and key > $2 order by key limit $3`, values)).map(toEntry);
+  async list(namespace: string, after: string, limit: number, tenant?: string): Promise<StateEntry[]> {
+    const values = [...shelf(tenant, namespace), toColumn(after), limit];
+    return (await this.#database.query<EntryRow>(`${SELECT} and key > $3 order by key limit $4`, values)).map(toEntry);
   }
 
   change(change: StoredChange): Promise<void> {
@@ -46,8 +49,8 @@ export class SqlStateStore implements StateStore {
     });
   }
 
-  async clear(namespace: string): Promise<void> {
-    await this.#database.query(`delete from api_bridge.state_entries where ${IN_NAMESPACE}`, [toColumn(namespace)]);
+  async clear(namespace: string, tenant?: string): Promise<void> {
+    await this.#database.query(`delete from api_bridge.state_entries where ${IN_NAMESPACE}`, shelf(tenant, namespace));
   }
 
   async expire(): Promise<void> {
@@ -59,19 +62,23 @@ export class SqlStateStore implements StateStore {
   }
 }
 
-async function apply(sql: Sql, { namespace, key, value, ttl }: StoredChange): Promise<void> {
-  const place = [toColumn(namespace), toColumn(key)];
+async function apply(sql: Sql, { tenant, namespace, key, value, ttl }: StoredChange): Promise<void> {
+  const place = [...shelf(tenant, namespace), toColumn(key)];
   if (value === undefined) {
-    await sql.query(`delete from api_bridge.state_entries where ${IN_NAMESPACE} and key = $2`, place);
+    await sql.query(`delete from api_bridge.state_entries where ${IN_NAMESPACE} and key = $3`, place);
     return;
   }
   await sql.query(
-    `insert into api_bridge.state_entries (namespace, key, updated_at, expires_at, value)
-     values ($1, $2, ${NOW}, ${NOW} + $3, $4)
+    `insert into api_bridge.state_entries (tenant, namespace, key, updated_at, expires_at, value)
+     values ($1, $2, $3, ${NOW}, ${NOW} + $4, $5)
      on conflict (tenant, namespace, key) do update set
        updated_at = excluded.updated_at, expires_at = excluded.expires_at, value = excluded.value`,
     [...place, ttl ?? null, value],
   );
+}
+
+function shelf(tenant: string | undefined, namespace: string): string[] {
+  return [toColumn(tenant ?? ''), toColumn(namespace)];
 }
 
 function toEntry({ key, value, updated_at, expires_at }: EntryRow): StateEntry {

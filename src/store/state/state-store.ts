@@ -15,10 +15,10 @@ export type StoredChange = Omit<StateChange, 'value'> & { value: string | undefi
 export interface StateStore {
   get(place: StatePlace): Promise<StateEntry | undefined>;
   /** In order of key, from the first after `after`. */
-  list(namespace: string, after: string, limit: number): Promise<StateEntry[]>;
+  list(namespace: string, after: string, limit: number, tenant?: string): Promise<StateEntry[]>;
   change(change: StoredChange): Promise<void>;
   /** Deletes a whole namespace. */
-  clear(namespace: string): Promise<void>;
+  clear(namespace: string, tenant?: string): Promise<void>;
   /** Frees the room of expired entries, and forgets the changes that no run can send again. */
   expire(): Promise<void>;
 }

@@ -17,8 +17,8 @@ const ANNOUNCE = `api_bridge.notify('${CHANNEL}', id)`;
 const COLUMNS = 'id, life, revision, removed_at, settings';
 const UNFINISHED_RUNS = 'from api_bridge.runs where tenant = $1 and ended_at is null';
 /** Tables that know a tenant only by its runs, and then those that name it. */
-const BY_RUN = ['tasks', 'waiters'];
-const BY_TENANT = ['runs', 'signals', 'state'];
+const BY_RUN = ['tasks', 'waiters', 'state_changes'];
+const BY_TENANT = ['runs', 'signals', 'state', 'state_entries', 'schedules'];
 
 /** Ids are plain ASCII, so they are stored as they are. */
 export class SqlTenants implements TenantStore {

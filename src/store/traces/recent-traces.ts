@@ -53,9 +53,8 @@ export class RecentTraces implements TraceStore {
 
   #slotsSince(skipped: number): TraceSlot[] {
     const first = Math.max(skipped, this.#recorded - this.#capacity);
-    return Array.from(
-      { length: this.#recorded - first },
-      (_, i) => this.#ring[(first + i) % this.#capacity],
-    ).filter((slot) => slot !== undefined);
+    return Array.from({ length: this.#recorded - first }, (_, i) => this.#ring[(first + i) % this.#capacity]).filter(
+      (slot) => slot !== undefined,
+    );
   }
 }

@@ -35,6 +35,8 @@ export interface BuiltInRoute {
   handle(call: RouteCall, ...params: string[]): Reply | Promise<Reply>;
 }
 
+export const tenantQuery = z.strictObject({ tenant: z.string().optional() });
+
 export function emptyReply(status = 204): Reply {
   return { status, headers: {}, body: '' };
 }
@@ -61,9 +63,9 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
 
 export const noFields = z.strictObject({});
 
-/** The query as `schema` gives it. An empty parameter counts as absent. */
+/** The query as `schema` gives it. An empty parameter counts as absent, but for `tenant`, where that would reach others' data. */
 export function checkedQuery<T>(schema: z.ZodType<T>, { query }: RouteCall): T {
-  return checked(schema, Object.fromEntries([...query].filter(([, value]) => value !== '')));
+  return checked(schema, Object.fromEntries([...query].filter(([name, value]) => value !== '' || name === 'tenant')));
 }
 
 function asMalformedBody<T>(read: () => T): T {

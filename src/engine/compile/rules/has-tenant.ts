@@ -3,7 +3,8 @@ import { TENANT_ID, TENANT_ID_RULE } from '../../scope/tenant.ts';
 import type { Outline } from '../outline.ts';
 import { findLocal } from '../visibility.ts';
 
-const ADVICE = 'Give it a "tenant" or "schedule.tenants", or make its access "internal" if only other workflows run it.';
+const ADVICE =
+  'Give it a "tenant" or "schedule.tenants", or make its access "internal" if only other workflows run it.';
 
 /** A workflow that needs a tenant has a way to get one. */
 export function hasTenant(outline: Outline, definition: JsonObject): void {

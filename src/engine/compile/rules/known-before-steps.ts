@@ -5,7 +5,10 @@ const FIELDS = ['tenant', 'allow', 'idempotencyKey'];
 const KNOWN = ['context', 'request', 'caller', 'secrets'];
 
 /** A workflow's `allow` and `idempotencyKey` are worked out before there is a run, so they see only the request. */
-export function knownBeforeSteps({ responseUses, compiled, byOutputName, report }: Outline, definition: JsonObject): void {
+export function knownBeforeSteps(
+  { responseUses, compiled, byOutputName, report }: Outline,
+  definition: JsonObject,
+): void {
   for (const { read, field } of responseUses) {
     if (!FIELDS.includes(field) || KNOWN.includes(read.root)) continue;
     // The tenant is worked out first, so the others can read it.

@@ -1,6 +1,6 @@
 import { jsonReply, type Reply } from '../../../engine/message/messages.ts';
 import type { BridgeService } from '../../../service/service.ts';
-import { type BuiltInRoute, checked, checkedQuery, jsonBody, noFields, type RouteCall } from '../route.ts';
+import { type BuiltInRoute, checked, checkedQuery, jsonBody, noFields, type RouteCall, tenantQuery } from '../route.ts';
 
 export function scheduleRoutes({ schedules }: BridgeService): BuiltInRoute[] {
   return [
@@ -15,10 +15,10 @@ export function scheduleRoutes({ schedules }: BridgeService): BuiltInRoute[] {
     },
     action('pause', async ({ caller }, workflow) => jsonReply(await schedules.pause(caller, workflow))),
     action('resume', async ({ caller }, workflow) => jsonReply(await schedules.resume(caller, workflow))),
-    action('run', async ({ caller }, workflow) => {
-      const started = await schedules.run(caller, workflow);
+    action('run', async (call, workflow) => {
+      const started = await schedules.run(call.caller, workflow, checkedQuery(tenantQuery, call).tenant);
       const reply = jsonReply(started, 202);
-      reply.headers.location = `/api/runs/${started.runId}`;
+      if ('runId' in started) reply.headers.location = `/api/runs/${started.runId}`;
       return reply;
     }),
   ];
@@ -30,7 +30,7 @@ function action(name: string, act: (call: RouteCall, workflow: string) => Promis
     path: `/api/schedules/{workflow}/${name}`,
     yields: true,
     handle(call, workflow) {
-      checkedQuery(noFields, call);
+      if (name !== 'run') checkedQuery(noFields, call);
       if (call.body.length > 0) checked(noFields, jsonBody(call));
       return act(call, workflow);
     },

@@ -4,7 +4,12 @@ import { jsonReply } from '../../../engine/message/messages.ts';
 import type { BridgeService } from '../../../service/service.ts';
 import { type BuiltInRoute, checked, jsonBody } from '../route.ts';
 
-const signal = z.strictObject({ key: z.string(), id: z.string().optional(), value: z.custom<Json>().optional(), tenant: z.string().optional() });
+const signal = z.strictObject({
+  key: z.string(),
+  id: z.string().optional(),
+  value: z.custom<Json>().optional(),
+  tenant: z.string().optional(),
+});
 
 export function signalRoutes({ signals, config }: BridgeService): BuiltInRoute[] {
   return [

@@ -3,18 +3,26 @@ import type { Json } from '../../../data/json.ts';
 import { timeLimit } from '../../../document/fields.ts';
 import { jsonReply, type Reply } from '../../../engine/message/messages.ts';
 import type { BridgeService } from '../../../service/service.ts';
-import { type BuiltInRoute, checked, checkedQuery, emptyReply, jsonBody, noFields, type RouteCall } from '../route.ts';
+import {
+  type BuiltInRoute,
+  checked,
+  checkedQuery,
+  emptyReply,
+  jsonBody,
+  type RouteCall,
+  tenantQuery,
+} from '../route.ts';
 
 const NAMESPACE = '/api/state/{namespace}';
 const ENTRY = `${NAMESPACE}/{key}`;
 
-const listQuery = z.strictObject({ cursor: z.string().optional() });
+const listQuery = tenantQuery.extend({ cursor: z.string().optional() });
 const entry = z.strictObject({ value: z.unknown().nonoptional(), ttl: timeLimit().optional() });
 
 export function stateRoutes({ state, config }: BridgeService): BuiltInRoute[] {
   const remove = async (call: RouteCall, namespace: string, key?: string): Promise<Reply> => {
-    checkedQuery(noFields, call);
-    await state.delete(call.caller, namespace, key);
+    const { tenant } = checkedQuery(tenantQuery, call);
+    await state.delete(call.caller, namespace, key, tenant);
     return emptyReply();
   };
   return [
@@ -22,16 +30,18 @@ export function stateRoutes({ state, config }: BridgeService): BuiltInRoute[] {
       method: 'GET',
       path: NAMESPACE,
       yields: true,
-      handle: async (call, namespace) =>
-        jsonReply(await state.list(call.caller, namespace, checkedQuery(listQuery, call).cursor)),
+      async handle(call, namespace) {
+        const { cursor, tenant } = checkedQuery(listQuery, call);
+        return jsonReply(await state.list(call.caller, namespace, cursor, tenant));
+      },
     },
     {
       method: 'GET',
       path: ENTRY,
       yields: true,
       async handle(call, namespace, key) {
-        checkedQuery(noFields, call);
-        return jsonReply(await state.get(call.caller, { namespace, key }));
+        const { tenant } = checkedQuery(tenantQuery, call);
+        return jsonReply(await state.get(call.caller, { tenant, namespace, key }));
       },
     },
     {
@@ -39,9 +49,9 @@ export function stateRoutes({ state, config }: BridgeService): BuiltInRoute[] {
       path: ENTRY,
       yields: true,
       async handle(call, namespace, key) {
-        checkedQuery(noFields, call);
+        const { tenant } = checkedQuery(tenantQuery, call);
         const { value, ttl } = checked(entry, jsonBody(call, config.limits.nesting));
-        await state.put(call.caller, { namespace, key }, value as Json, ttl);
+        await state.put(call.caller, { tenant, namespace, key }, value as Json, ttl);
         return emptyReply();
       },
     },

@@ -1,10 +1,8 @@
-import { z } from 'zod';
 import { jsonReply } from '../../../engine/message/messages.ts';
 import type { BridgeService } from '../../../service/service.ts';
-import { type BuiltInRoute, checkedQuery, emptyReply, jsonBody } from '../route.ts';
+import { type BuiltInRoute, checkedQuery, emptyReply, jsonBody, noFields } from '../route.ts';
 
 const TENANT = '/api/tenants/{id}';
-const noQuery = z.strictObject({});
 
 export function tenantRoutes({ tenants, config }: BridgeService): BuiltInRoute[] {
   const route = (method: BuiltInRoute['method'], path: string, handle: BuiltInRoute['handle']): BuiltInRoute => ({
@@ -12,7 +10,7 @@ export function tenantRoutes({ tenants, config }: BridgeService): BuiltInRoute[]
     path,
     yields: true,
     handle(call, ...params) {
-      checkedQuery(noQuery, call);
+      checkedQuery(noFields, call);
       return handle(call, ...params);
     },
   });
