@@ -65,7 +65,9 @@ export class TenantDirectory {
 
   /** As `find`, but it asks the store before it gives up: another instance may have just added the tenant. */
   async lookUp(id: string): Promise<Tenant | undefined> {
-    if (!this.find(id)?.isServing && TENANT_ID.test(id)) await this.refresh(id);
+    if (this.find(id)?.isServing || !TENANT_ID.test(id)) return this.find(id);
+    // Strangers can ask for any id, so those that do not exist stay out of the line of reads.
+    if (await this.#parts.store.get(id)) await this.refresh(id);
     return this.find(id);
   }
 
@@ -100,7 +102,8 @@ export class TenantDirectory {
     if (!stored) return;
     let tenant = this.find(id);
     if (tenant?.revision !== stored.revision) {
-      const settings = this.#settingsOf(stored);
+      // One that cannot be read can still be removed.
+      const settings = this.#settingsOf(stored) ?? (stored.isRemoved ? readTenantSettings({}).value : undefined);
       if (!settings) return;
       tenant = this.#enter(id, stored.revision, settings, tenant?.life ?? this.#newLife(id, stored.life, false));
     }

@@ -89,7 +89,8 @@ export class MessageRuns {
   async #runOfLetter({ message, input }: Delivery): Promise<FoundRun | undefined> {
     const origin = letterOrigin(message);
     const found = origin && (await this.#parts.store.get(origin.runId));
-    return found?.run.workflow === this.#config.workflow && found.run.owner === input.caller.id ? found : undefined;
+    const isOwn = found?.run.workflow === this.#config.workflow && found.run.owner === input.caller.id;
+    return isOwn && found.run.tenant === input.tenant ? found : undefined;
   }
 
   #join(delivery: Delivery, run: StoredRun): undefined {

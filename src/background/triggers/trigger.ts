@@ -1,3 +1,4 @@
+import { derivedId } from '../../base/derived-id.ts';
 import { randomUUID } from 'node:crypto';
 import { backoff } from '../../base/backoff.ts';
 import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
@@ -89,7 +90,8 @@ export class Trigger {
     if (!ready) return false;
     const { workflow, footprint, tenant } = ready;
     const key = await admit(workflow.plan.program, request, this.#caller, environment, tenant);
-    const digest = messageDigest(this.#config, message);
+    // Equal messages whose headers name different tenants are not one message.
+    const digest = (tenant ? derivedId([tenant.id]) : '') + messageDigest(this.#config, message);
     if (footprint.writes === 0 && !footprint.awaits && key === undefined) {
       const read = (): Promise<MessageEnd> => this.#read(workflow, request, this.#runId(message), footprint, tenant);
       return this.#settle(message, await this.#reading.of(message, digest, read));

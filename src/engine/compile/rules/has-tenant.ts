@@ -13,7 +13,7 @@ export function hasTenant(outline: Outline, definition: JsonObject): void {
   const own = compiled.find(({ node, field }) => !node && field === 'tenant')?.compiled;
   if (own && 'isVolatile' in own && own.isVolatile)
     report({ code: 'invalid_value', path: ['tenant'], message: '"tenant" must come from nothing that changes.' });
-  else if (own?.reads.length === 0 && !(typeof tenant === 'string' && TENANT_ID.test(tenant)))
+  else if (typeof tenant === 'string' && !tenant.includes('$') && !TENANT_ID.test(tenant))
     report({ code: 'invalid_value', path: ['tenant'], message: `"tenant" ${TENANT_ID_RULE}` });
 
   const canHaveOne = isJsonObject(schedule) ? schedule.tenants !== undefined : access === 'internal';
