@@ -33,9 +33,11 @@ function workflows({ url }) {
     target: { url: `${url}/sink`, method: 'POST' },
     input: { body: '${batch}' },
   };
+  const copy = { timeout: '5m', steps: [{ ...read, perBatch: [save] }] };
   return {
     collect: { timeout: '5m', steps: [read], response: { body: { items: '${size(rows)}' } } },
-    copy: { timeout: '5m', steps: [{ ...read, perBatch: [save] }] },
+    copy,
+    unjournalled: { ...copy, durable: false },
   };
 }
 
@@ -76,12 +78,13 @@ export default async function () {
   ];
 
   const servers = { bridge: await newBridge(), loop: await startHandWritten('paging', upstream) };
-  for (const [job, title] of [
-    ['collect', 'Collecting 200,000 rows'],
-    ['copy', 'Posting on 200,000 rows'],
+  for (const [job, loopJob, title] of [
+    ['collect', 'collect', 'Collecting 200,000 rows'],
+    ['copy', 'copy', 'Posting on 200,000 rows'],
+    ['unjournalled', 'copy', 'The same with durable: false'],
   ]) {
     const { bridge, loop } = await interleaved(
-      { bridge: () => read(servers.bridge, job, 200_000), loop: () => read(servers.loop, job, 200_000) },
+      { bridge: () => read(servers.bridge, job, 200_000), loop: () => read(servers.loop, loopJob, 200_000) },
       5,
     );
     results.push(

@@ -10,6 +10,7 @@ import { until } from '../support/until.js';
 import { load } from '../support/wrk.js';
 
 const CONNECTIONS = 64;
+const SECONDS = 3;
 const WRITES = ['reserve', 'charge', 'ship'];
 const ORDER = { order: 'A-1001', amount: 25 };
 
@@ -109,8 +110,10 @@ async function measure(newDatabase) {
     'PostgreSQL, durable: false': await bridgeOn(await newDatabase(), { durable: false }),
     DBOS: await dbosOn(await newDatabase()),
   });
+  // V8 needs more than the one round that `interleaved` gives it.
+  for (const [, each] of contenders) await round(upstream, each, CONNECTIONS, SECONDS);
   const results = await interleaved(
-    Object.fromEntries(contenders.map(([name, each]) => [name, () => round(upstream, each, CONNECTIONS, 4)])),
+    Object.fromEntries(contenders.map(([name, each]) => [name, () => round(upstream, each, CONNECTIONS, SECONDS)])),
   );
 
   const rows = [];

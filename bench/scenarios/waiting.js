@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Pool } from 'undici';
 import { KEY_HEADER, startBridge } from '../support/bridge.js';
+import { copyWaitingRuns } from '../support/copy-runs.js';
 import { withDatabases } from '../support/postgres.js';
 import { cpuSeconds, memoryMb, moveToLoadCore } from '../support/processes.js';
 import { interleaved, median, percentile } from '../support/stats.js';
@@ -10,6 +11,8 @@ import { until } from '../support/until.js';
 import { startOwnUpstream } from '../support/upstream.js';
 
 const RUNS = 100_000;
+/** Started through the API. The rest are copies of these, made in the store. */
+const STARTED = 5000;
 const SIGNALS = 200;
 const CALLERS = 64;
 /** An instance looks for due runs once a second, and its memory is read after it has. */
@@ -26,7 +29,7 @@ function payoutWorkflow(url) {
 }
 
 /** Starts the runs as callers would, and resolves with their ids once all have been put away. */
-async function fill(bridge) {
+async function fill(bridge, count) {
   const pool = new Pool(bridge.url);
   const headers = { ...KEY_HEADER, 'content-type': 'application/json' };
   const ids = [];
@@ -45,7 +48,7 @@ async function fill(bridge) {
   }
   let next = 0;
   const caller = async () => {
-    while (next < RUNS) await start(next++);
+    while (next < count) await start(next++);
   };
   await Promise.all(Array.from({ length: CALLERS }, caller));
   await pool.close();
@@ -62,10 +65,10 @@ async function restart(options) {
   return result;
 }
 
-/** For runs from all over the store: from sending the signal until the upstream has the run's next write. */
+/** From sending the signal until the upstream has the run's next write. */
 async function wakeTimes(bridge, ids, told) {
   const times = [];
-  for (let payout = 0; payout < RUNS; payout += RUNS / SIGNALS) {
+  for (let payout = 0; payout < STARTED; payout += STARTED / SIGNALS) {
     const stateIs = async (state) => (await bridge.call('GET', `/api/runs/${ids[payout]}`)).state === state;
     assert.ok(await stateIs('waiting'));
     const sentAt = performance.now();
@@ -85,30 +88,28 @@ async function measure(kind, newStore) {
     told.push({ at: performance.now(), body });
     return {};
   });
-  async function prepare(work) {
+  async function prepare(count) {
     const config = { store: await newStore() };
     const bridge = await startBridge({ config, workflows: { payout: payoutWorkflow(url) } });
-    const [startedAt, cpuBefore] = [performance.now(), cpuSeconds(bridge.pid)];
-    const ids = await work?.(bridge);
-    const [ms, cpu] = [performance.now() - startedAt, cpuSeconds(bridge.pid) - cpuBefore];
-    const peak = memoryMb(bridge.pid, { peak: true });
+    const ids = await fill(bridge, count);
     await bridge.stop();
-    return { options: { config, folder: bridge.folder }, ids, ms, cpu, peak };
+    return { options: { config, folder: bridge.folder }, ids };
   }
-  const [unused, filled] = [await prepare(), await prepare(fill)];
-  const { empty, full } = await interleaved({
+  // A data folder loads SQLite for its first run. The store with one run tells that cost from that of the rest.
+  const [unused, begun, filled] = [await prepare(0), await prepare(1), await prepare(STARTED)];
+  assert.equal(await copyWaitingRuns(filled.options, RUNS / STARTED - 1), RUNS);
+  const { empty, single, full } = await interleaved({
     empty: () => restart(unused.options),
+    single: () => restart(begun.options),
     full: () => restart(filled.options),
   });
   const bridge = await startBridge(filled.options);
   const times = await wakeTimes(bridge, filled.ids, told);
   await bridge.stop();
   return [
-    { measure: 'starting the runs and putting them away', value: (RUNS * 1000) / filled.ms, unit: 'runs/s' },
-    { measure: 'CPU for each', value: (filled.cpu * 1e6) / RUNS, unit: 'µs' },
-    { measure: 'peak memory meanwhile', value: filled.peak, unit: 'MB' },
     { measure: 'memory after a start with no runs', value: empty.memory, unit: 'MB' },
     { measure: 'memory that the waiting runs add', value: full.memory - empty.memory, unit: 'MB', atMost: 30 },
+    { measure: 'of that, what the first run adds', value: single.memory - empty.memory, unit: 'MB' },
     { measure: 'a start with no runs', value: empty.ms, unit: 'ms' },
     { measure: 'time that the waiting runs add to it', value: full.ms - empty.ms, unit: 'ms', atMost: 1000 },
     { measure: 'CPU that they add to it', value: full.cpuMs - empty.cpuMs, unit: 'ms' },

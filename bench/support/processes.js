@@ -68,7 +68,7 @@ export async function startServer(command, { port, core = SERVER_CORE, env, cwd 
   };
   cleanups.push(stop);
   while (!(await accepts(port))) {
-    if (child.exitCode !== null || performance.now() - startedAt > 120_000)
+    if (child.exitCode !== null || child.signalCode !== null || performance.now() - startedAt > 120_000)
       throw new Error(`${command.join(' ')} did not start:\n${output}`);
     await sleep(3);
   }
