@@ -11,6 +11,25 @@ const serve = (cwd, ...args) => serveProcess(['--config', 'bridge.yaml', ...args
 const publish = (to, body) => ({ id: 'send', type: 'publish', broker: 'main', to, body });
 
 describe.runIf(requires(hasRabbit, 'RabbitMQ on 127.0.0.1:5672'))('workflows and RabbitMQ', () => {
+  test('equal messages for two tenants are two runs, and one for no known tenant holds up neither', async () => {
+    const rig = await rabbitRig();
+    const [from, deadLetter, out] = [await rig.queue(), await rig.queue(), await rig.queue()];
+    const triggers = [{ broker: 'main', from, workflow: 'relay', deadLetter, concurrency: 1 }];
+    const relay = { tenant: '${request.headers.customer}', steps: [publish(out, { of: '${tenant.id}' })] };
+    const config = { brokers: { main: rig.config }, triggers, tenants: { acme: {}, birch: {} } };
+    const bridge = await serve(bridgeFolder(config, { relay }));
+    await rig.send(
+      from,
+      ['nobody', 'acme', 'birch'].map((customer) => ({ messageId: 'same', body: '{}', headers: { customer } })),
+    );
+    await eventually(async () => {
+      const metrics = await (await bridge.request('GET', '/metrics')).text();
+      expect(metrics).toContain('workflow="relay",outcome="completed"} 2');
+      expect(metrics).toContain('workflow="relay",outcome="dead_lettered"} 1');
+    });
+    expect((await rig.read(out)).map(({ body }) => body).sort()).toEqual(['{"of":"acme"}', '{"of":"birch"}']);
+  });
+
   test('messages wait for their workflow, and values pass through it unchanged', async () => {
     const rig = await rabbitRig();
     const [from, deadLetter, out] = [await rig.queue(), await rig.queue(), await rig.queue()];

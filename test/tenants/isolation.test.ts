@@ -40,7 +40,10 @@ test("a cache search finds neither another tenant's entries nor those with no te
 test('a breaker and a rate limit hold back only the tenant that ran into them', async () => {
   const crm = { breaker: { failures: 1, openFor: '1h' }, rateLimit: '2/h' };
   const { bridge, ask } = await twoTenants({ crm }, { '/down': respond(503, {}) });
-  await bridge.put('w', byCustomer([via('me', '/${context.path}', { timeout: '5s' })], { response: { body: '${me}' } }));
+  await bridge.put(
+    'w',
+    byCustomer([via('me', '/${context.path}', { timeout: '5s' })], { response: { body: '${me}' } }),
+  );
   const codes = [];
   for (const call of ['acme down', 'acme me', 'birch me', 'birch me', 'birch me']) {
     const [id, path] = call.split(' ');

@@ -87,8 +87,8 @@ function Trace({ run }: { run: RunView }): ReactNode {
     <>
       <div className="padded stack">
         <p className="hint">
-          <code>{run.id}</code> · started <TimeAgo time={run.startedAt} /> by {run.caller ?? 'an anonymous caller'} ·{' '}
-          {elapsed(run.durationMs)}
+          <code>{run.id}</code> · started <TimeAgo time={run.startedAt} /> by {run.caller ?? 'an anonymous caller'}
+          {run.tenant && ` for ${run.tenant}`} · {elapsed(run.durationMs)}
         </p>
         {run.waitsFor && (
           <Notice tone="info">

@@ -127,6 +127,7 @@ function RunTable({
                   </a>
                   <span className="hint">
                     {run.version > 0 ? `v${run.version}` : 'draft'}
+                    {run.tenant && ` · ${run.tenant}`}
                     {run.background && ' · background'}
                   </span>
                 </div>
