@@ -73,6 +73,8 @@ export interface Program {
   readonly timeout: number | undefined;
   /** The workflow's own idempotency key. */
   readonly idempotencyKey: Value | undefined;
+  /** Gives true, or the value by which its runs take turns. */
+  readonly oneAtATime: Value | undefined;
   /** Who may run it, beyond its `access`. */
   readonly allow: Condition | undefined;
   readonly inputSchema: InputSchema | undefined;

@@ -8,6 +8,8 @@ export interface RunFootprint {
   readonly writes: number;
   /** It can wait for a signal. */
   readonly awaits: boolean;
+  /** It, or a workflow that it calls, has `oneAtATime`. */
+  readonly takesTurns: boolean;
   readonly claims: Names;
   /** The connections and origins that it calls. */
   readonly upstreams: readonly string[];
@@ -57,6 +59,7 @@ function trace(root: Plan, lookUp: Lookup): RunFootprint {
   return {
     writes: countWrites([...called], lookUp),
     awaits: [...called].some(({ footprint }) => footprint.awaits),
+    takesTurns: [...called].some(({ program }) => program.oneAtATime),
     claims: { all: claims.some(({ all }) => all), named: [...new Set(claims.flatMap(({ named }) => named))] },
     upstreams: [...new Set([...called].flatMap(({ footprint }) => footprint.upstreams))],
   };

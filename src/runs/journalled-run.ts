@@ -7,6 +7,7 @@ import { timeoutOf } from '../engine/run/root-run.ts';
 import type { RunHandle, RunResult } from '../engine/run-options.ts';
 import { causeOf } from '../failure/cause-of.ts';
 import type { Claim, RunOutcome, RunStore } from '../store/runs/run-store.ts';
+import type { TurnStore } from '../store/turns/turn-store.ts';
 import type { Launcher, LaunchOptions } from './launcher.ts';
 import { continuesReply, waitingReply } from './replies.ts';
 import type { RunHistory } from './run-history.ts';
@@ -15,6 +16,7 @@ import { encodeResult, endingOf, failureOf } from './run-result.ts';
 
 export interface JournalledRunParts {
   store: RunStore;
+  turnStore: Pick<TurnStore, 'passOn'>;
   launcher: Launcher;
   history: RunHistory;
   settings: JournalSettings;
@@ -23,7 +25,9 @@ export interface JournalledRunParts {
   log: Log;
 }
 
-export type StartOptions = Pick<LaunchOptions, 'unattended' | 'timeout' | 'upstreams' | 'awaits' | 'isQueued'>;
+export type StartOptions = Pick<LaunchOptions, 'unattended' | 'timeout' | 'upstreams' | 'awaits' | 'isQueued'> & {
+  takesTurns?: boolean;
+};
 
 /** One run that this instance has a claim on, from its start here until its end is stored or it is handed on. */
 export class JournalledRun {
@@ -37,6 +41,7 @@ export class JournalledRun {
   readonly #journal: Journal;
   readonly #parts: JournalledRunParts;
   readonly #callerDeadline: number;
+  readonly #takesTurns: boolean;
   #isAwaited: boolean;
   #hasLeftCaller = false;
   #answer!: (reply: Reply) => void;
@@ -49,6 +54,7 @@ export class JournalledRun {
     this.#claim = claim;
     this.#input = input;
     this.#parts = parts;
+    this.#takesTurns = options.takesTurns ?? false;
     this.#isAwaited = !options.unattended;
     this.#callerDeadline = systemClock.now() + Math.min(options.timeout ?? Infinity, timeoutOf(workflow, false));
     this.reply = new Promise((resolve) => {
@@ -159,6 +165,8 @@ export class JournalledRun {
       result: this.#encode(result, keepsReply),
       journal,
     });
+    // If this fails, the store's next beat passes them on.
+    if (this.#takesTurns) this.#parts.turnStore.passOn(claim.run.id).catch(() => {});
     const wasAwaited = this.#isAwaited;
     this.#isAwaited = false;
     this.#answer(result.reply);

@@ -39,6 +39,8 @@ export class JournalledRuns {
 
   /** As `start` for a run that is stored, but it leaves the run to the queue if there is no room for it here. */
   startOrQueue(claim: Claim, workflow: Workflow, input: RunInput, options: StartOptions): JournalledRun | undefined {
+    // A further attempt keeps the signals that were taken, and all before them. The queue gets it its turns back first.
+    if (options.takesTurns && options.awaits && claim.hasJournal && !options.isQueued) return void giveBack(claim);
     try {
       return this.start(claim, workflow, input, options);
     } catch (error) {

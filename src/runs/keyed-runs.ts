@@ -11,10 +11,12 @@ import { footprintOf } from './footprint.ts';
 import { type JournalledRuns, newRun } from './journalled-runs.ts';
 import { differOnlyInHeaders, readableRequest, requestDigest } from './readable-request.ts';
 import { encodeInput, type RunInput } from './run-input.ts';
+import type { RunTurns } from './run-turns.ts';
 
 export interface KeyedRunParts {
   store: RunStore;
   journalled: JournalledRuns;
+  turns: Pick<RunTurns, 'reserve'>;
   catalog: Pick<LiveCatalog, 'find' | 'findBegun'>;
   settings: JournalSettings;
   /** `limits.runsQueued`. */
@@ -62,7 +64,7 @@ export class KeyedRuns {
     const request = await this.#digest(keyed, workflow);
     const input = { ...keyed.input, request: readableRequest(keyed.input.request, workflow.plan) };
     const first = (): Promise<KeyedOutcome | undefined> =>
-      this.#begin({ ...newRun(randomUUID(), workflow, input, !whileWaiting), key, request }, input);
+      this.#begin({ ...newRun(randomUUID(), workflow, input, !whileWaiting), key, request }, workflow, input);
     // Nearly every key is new, so that is tried first. Each further round follows a change that someone else made.
     let outcome = await first();
     while (!outcome) {
@@ -91,12 +93,13 @@ export class KeyedRuns {
   }
 
   /** Undefined if the key is taken. */
-  async #begin(run: NewRun, input: RunInput): Promise<KeyedOutcome | undefined> {
+  async #begin(run: NewRun, workflow: Workflow, input: RunInput): Promise<KeyedOutcome | undefined> {
     const { store, journalled, mostQueued } = this.#parts;
     const runId = run.id;
     if (run.background) {
       const added = await unlessInDoubt(store.add(run, encodeInput(input), mostQueued));
       if (added === 'full') throw queueFull(mostQueued);
+      if (added === 'added') await this.#parts.turns.reserve(runId, workflow, input);
       return added === 'exists' ? undefined : { kind: added ? 'accepted' : 'continues', runId };
     }
     const claim = store.begin(run, encodeInput(input));

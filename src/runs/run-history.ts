@@ -4,11 +4,13 @@ import { causeOf } from '../failure/cause-of.ts';
 import { stackFrames } from '../failure/stack-frames.ts';
 import type { RunStore } from '../store/runs/run-store.ts';
 import type { TraceStore } from '../store/traces/trace-store.ts';
+import type { TurnStore } from '../store/turns/turn-store.ts';
 import { encodeResult, endingOf } from './run-result.ts';
 
 export interface HistoryParts {
   store: RunStore;
   traces: TraceStore;
+  turns: Pick<TurnStore, 'countWaiting'>;
   /** Other parts of the store that keep things for runs, or for a time. */
   expiring: readonly { expire(keepFor: number): Promise<void> }[];
   log: Log;
@@ -25,6 +27,7 @@ const SWEEP_EVERY_MS = { least: 100, most: 60_000 };
 export class RunHistory {
   /** As last counted. */
   needingAttention = 0;
+  waitingForTurn = 0;
   readonly #parts: HistoryParts;
   readonly #timers: NodeJS.Timeout[] = [];
   #sweep: Promise<void> | undefined;
@@ -39,6 +42,7 @@ export class RunHistory {
     const interval = Math.max(least, Math.min(most, this.#parts.keepFor / 4));
     this.#timers.push(setInterval(() => this.#expire(), interval).unref());
     this.#timers.push(setInterval(() => this.recount(), COUNT_EVERY_MS).unref());
+    this.#timers.push(setInterval(() => this.#countWaiting(), COUNT_EVERY_MS).unref());
     this.#expire();
     void this.recount();
   }
@@ -92,6 +96,10 @@ export class RunHistory {
     // The store logs its own outages.
     const count = await this.#parts.store.countAttention().catch(() => this.needingAttention);
     if (number === this.#counts) this.needingAttention = count;
+  }
+
+  async #countWaiting(): Promise<void> {
+    this.waitingForTurn = await this.#parts.turns.countWaiting().catch(() => this.waitingForTurn);
   }
 
   #expire(): void {

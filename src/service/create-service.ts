@@ -22,6 +22,7 @@ import { JournalledRuns } from '../runs/journalled-runs.ts';
 import { KeyedRuns } from '../runs/keyed-runs.ts';
 import { Launcher } from '../runs/launcher.ts';
 import { RunHistory } from '../runs/run-history.ts';
+import { RunTurns } from '../runs/run-turns.ts';
 import { createSandbox } from '../sandbox/sandbox.ts';
 import { openStore } from '../store/open-store.ts';
 import type { SharedState } from '../store/shared-state.ts';
@@ -112,12 +113,15 @@ async function assemble(
   const { keepFor, resumeWithin, drainFor } = config.runs;
   // A store in memory must not grow to the size that suits a disk.
   const keepFailed = outlivesProcess ? config.runs.keepFailed : Math.min(config.runs.keepFailed, config.traces.keep);
-  const expiring = [store.signals, store.workflowState];
-  const history = own(new RunHistory({ store: store.runs, traces: store.traces, expiring, log, keepFor, keepFailed }));
+  const expiring = [store.signals, store.workflowState, store.turns];
+  const history = own(
+    new RunHistory({ store: store.runs, traces: store.traces, turns: store.turns, expiring, log, keepFor, keepFailed }),
+  );
   const telemetry = own(await openTelemetry({ config, log, env, brokers, catalog, history }));
   const tasks = own(new WorkerTasks(store.tasks, config.runs.taskLease, log));
 
   const signals = new SignalExchange(store.signals, history, log);
+  const turns = new RunTurns(store.turns, { limits, secrets });
   const memory = new MemoryBudget(limits.memory);
   const ports: Ports = {
     memory,
@@ -134,6 +138,16 @@ async function assemble(
         background.markWaiting(wait.runId);
         return signals.receive(wait);
       },
+    },
+    turns: {
+      take: (wait) =>
+        turns.take({
+          ...wait,
+          onPending() {
+            background.markWaiting(wait.runId);
+            wait.onPending();
+          },
+        }),
     },
     background: {
       start: (child, whileAway) => background.start(child, whileAway),
@@ -158,6 +172,8 @@ async function assemble(
     log,
     outlivesProcess,
     signalStore: store.signals,
+    turnStore: store.turns,
+    turns,
     mostQueued: limits.runsQueued,
   };
   const journalled = new JournalledRuns(common);
@@ -204,6 +220,7 @@ async function assemble(
       traces: store.traces,
       store: store.runs,
       signals: store.signals,
+      turns: store.turns,
       interventions: new Interventions(common),
       log,
     }),

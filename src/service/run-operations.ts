@@ -10,6 +10,7 @@ import { hasEnded, type RunStore, type StoredRun } from '../store/runs/run-store
 import type { SignalStore } from '../store/signals/signal-store.ts';
 import { matchesFilter, newestFirst } from '../store/traces/trace-filter.ts';
 import type { TraceStore } from '../store/traces/trace-store.ts';
+import type { TurnStore } from '../store/turns/turn-store.ts';
 import { asOfNow, DEFAULT_LIMIT, positionOf, summaryOf, withoutSteps } from './run-views.ts';
 import type { RunQuery, RunService, RunSummary, RunView } from './service.ts';
 
@@ -19,6 +20,7 @@ export interface RunSources {
   traces: TraceStore;
   store: RunStore;
   signals: Pick<SignalStore, 'ofRun'>;
+  turns: Pick<TurnStore, 'ahead'>;
   interventions: Interventions;
   log: Log;
 }
@@ -69,7 +71,8 @@ export class RunOperations implements RunService {
     const { run } = found;
     const result = decodeResult(found.result);
     const { steps, earlierAttempts } = result;
-    const summary = { ...summaryOf(run), ...(await this.#signalsOf(run)), earlierAttempts };
+    const waitsBehind = hasEnded(run.state) ? undefined : await this.#sources.turns.ahead(run.id);
+    const summary = { ...summaryOf(run), ...(await this.#signalsOf(run)), waitsBehind, earlierAttempts };
     if (!hasEnded(run.state)) return { ...summary, steps: this.#live(id)?.steps ?? steps };
     // A message that only reads is tried again under the same id, and only its failures are stored.
     const later = run.owner === '' ? await this.#trace(id).catch(() => undefined) : undefined;

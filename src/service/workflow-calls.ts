@@ -100,7 +100,8 @@ export class WorkflowCalls implements ExecutionService {
       call.memory?.take(new RequestView(request).costOfBody(plan.program));
     const ownKey = allow || idempotencyKey ? await admit(plan.program, request, caller, environment) : undefined;
     const key = ownKey ?? (footprint.writes > 0 || footprint.awaits ? keyInHeader(request) : undefined);
-    const isDurable = footprint.awaits || (footprint.writes > 1 && plan.durable && outlivesProcess);
+    const isDurable =
+      footprint.awaits || footprint.takesTurns || (footprint.writes > 1 && plan.durable && outlivesProcess);
 
     if (key === undefined && !isAsync && !isDurable) {
       call.memory?.clear();
@@ -126,19 +127,22 @@ export class WorkflowCalls implements ExecutionService {
     workflow: Workflow,
     input: RunInput,
     call: ExecuteCall,
-    { upstreams, awaits }: RunFootprint,
+    { upstreams, awaits, takesTurns }: RunFootprint,
   ): Promise<Reply> {
     const { store, journalled } = this.#parts;
     const claim = store.begin(newRun(randomUUID(), workflow, input, false), encodeInput(input));
     call.memory?.clear();
-    return replyOf(journalled.start(claim, workflow, input, { timeout: call.timeout, upstreams, awaits }), call);
+    return replyOf(
+      journalled.start(claim, workflow, input, { timeout: call.timeout, upstreams, awaits, takesTurns }),
+      call,
+    );
   }
 
   async #runOnce(
     keyed: KeyedRequest,
     isAsync: boolean,
     call: ExecuteCall,
-    { upstreams, awaits }: RunFootprint,
+    { upstreams, awaits, takesTurns }: RunFootprint,
   ): Promise<Reply> {
     const { journalled, launcher } = this.#parts;
     const { workflow } = keyed;
@@ -157,8 +161,14 @@ export class WorkflowCalls implements ExecutionService {
       call.memory?.clear();
       const run =
         outcome.kind === 'claimed' &&
-        journalled.startOrQueue(outcome.claim, workflow, outcome.input, { timeout: call.timeout, upstreams, awaits });
-      return run ? replyOf(run, call) : continuesReply(runId);
+        journalled.startOrQueue(outcome.claim, workflow, outcome.input, {
+          timeout: call.timeout,
+          upstreams,
+          awaits,
+          takesTurns,
+        });
+      if (run) return replyOf(run, call);
+      return outcome.kind === 'claimed' && awaits ? waitingReply(runId) : continuesReply(runId);
     } finally {
       stopTimer();
       waiting.close();

@@ -8,6 +8,7 @@ import type { SignalStore } from './signals/signal-store.ts';
 import type { StateStore } from './state/state-store.ts';
 import type { TaskStore } from './tasks/task-store.ts';
 import type { TraceStore } from './traces/trace-store.ts';
+import type { TurnStore } from './turns/turn-store.ts';
 
 /** All that outlives a request. Whatever cannot be read or written just now rejects with an `unavailable` Failure. */
 export interface Store {
@@ -21,6 +22,7 @@ export interface Store {
   readonly signals: SignalStore;
   readonly workflowState: StateStore;
   readonly schedules: ScheduleStore;
+  readonly turns: TurnStore;
   close(): Promise<void>;
 }
 

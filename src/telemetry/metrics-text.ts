@@ -27,6 +27,9 @@ function runFamilies(metrics: Metrics): string[] {
     family('bridge_runs_needing_attention', 'gauge', 'Runs in the store that need a person.', [
       ` ${metrics.runsNeedingAttention}`,
     ]),
+    family('bridge_runs_waiting_for_turn', 'gauge', 'Runs in the store that oneAtATime holds back.', [
+      ` ${metrics.runsWaitingForTurn}`,
+    ]),
     family('bridge_runs_refused_total', 'counter', 'Calls refused by limits.runsInFlight or limits.memory.', [
       ` ${metrics.runsRefused}`,
     ]),

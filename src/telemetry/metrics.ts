@@ -63,6 +63,7 @@ export class Metrics {
   runsInFlight = 0;
   runsRefused = 0;
   runsNeedingAttention = 0;
+  runsWaitingForTurn = 0;
   readonly #catalog: Pick<Catalog, 'has'>;
   readonly #mostSteps: number;
   /** Deleted workflows are looked for whenever the series have doubled, in case nobody scrapes. */

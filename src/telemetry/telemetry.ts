@@ -19,7 +19,7 @@ export interface TelemetryParts {
   env: Environment;
   brokers: Pick<Brokers, 'publish'>;
   catalog: Pick<Catalog, 'has'>;
-  history: { readonly needingAttention: number };
+  history: { readonly needingAttention: number; readonly waitingForTurn: number };
 }
 
 /** Follows one run. */
@@ -96,6 +96,7 @@ export async function openTelemetry({
       permit(caller, 'view');
       metrics.forgetDeleted();
       metrics.runsNeedingAttention = history.needingAttention;
+      metrics.runsWaitingForTurn = history.waitingForTurn;
       return metricsText(metrics, events);
     },
     async close() {

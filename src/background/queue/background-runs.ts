@@ -11,6 +11,7 @@ import { newRun } from '../../runs/journalled-runs.ts';
 import { type KeyedRuns, queueFull, unlessInDoubt } from '../../runs/keyed-runs.ts';
 import { acceptedReply, continuesReply } from '../../runs/replies.ts';
 import { encodeInput, type RunInput } from '../../runs/run-input.ts';
+import type { RunTurns } from '../../runs/run-turns.ts';
 import { OutageRetry, untilStored } from '../../store/outage-retry.ts';
 import { type ClaimedRunParts, workflowMissing } from './claimed-run.ts';
 import { Dispatcher } from './dispatcher.ts';
@@ -18,6 +19,7 @@ import { Dispatcher } from './dispatcher.ts';
 export interface BackgroundParts extends Omit<ClaimedRunParts, 'outages'> {
   environment: RunEnvironment;
   keyed: KeyedRuns;
+  turns: Pick<RunTurns, 'reserve'>;
 }
 
 /** Accepts runs that nobody waits for, and sees the queue through. It checks no roles. */
@@ -49,7 +51,7 @@ export class BackgroundRuns {
     return untilStored(() => this.#start(child), whileAway);
   }
 
-  /** Lets another run begin in the place of this one, which now waits for a worker or a signal. */
+  /** Lets another run begin in the place of this one, which now waits for a worker, a signal or its turn. */
   markWaiting(id: string): void {
     this.#dispatcher.markWaiting(id);
   }
@@ -101,6 +103,7 @@ export class BackgroundRuns {
     const { runsQueued } = environment.limits;
     const run = newRun(id, workflow, input, true);
     if ((await store.add(run, encodeInput(input), runsQueued)) === 'full') throw queueFull(runsQueued);
+    await this.#parts.turns.reserve(id, workflow, input);
     this.#dispatcher.wake(run.lane);
     return id;
   }

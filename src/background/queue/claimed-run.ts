@@ -7,15 +7,18 @@ import { invalidDefinition } from '../../registry/invalid-definition.ts';
 import type { LiveCatalog } from '../../registry/live-catalog.ts';
 import { endUnrun } from '../../runs/end-unrun.ts';
 import { footprintOf } from '../../runs/footprint.ts';
-import type { JournalledRuns } from '../../runs/journalled-runs.ts';
+import { type JournalledRuns, NO_CHANGE } from '../../runs/journalled-runs.ts';
 import type { Launcher } from '../../runs/launcher.ts';
 import type { RunHistory } from '../../runs/run-history.ts';
 import { decodeInput, type RunInput } from '../../runs/run-input.ts';
+import { encodeResult } from '../../runs/run-result.ts';
 import type { OutageRetry } from '../../store/outage-retry.ts';
 import type { Claim, RunStore } from '../../store/runs/run-store.ts';
+import type { TurnStore } from '../../store/turns/turn-store.ts';
 
 export interface ClaimedRunParts {
   store: RunStore;
+  turnStore: Pick<TurnStore, 'regain'>;
   catalog: Pick<LiveCatalog, 'find' | 'findAccepted' | 'findBegun'>;
   compiler: Pick<DefinitionCompiler, 'compile'>;
   launcher: Pick<Launcher, 'room'>;
@@ -34,12 +37,14 @@ export async function runClaim(claim: Claim, parts: ClaimedRunParts, onStarted: 
   try {
     const input = decodeInput(claim.input);
     const workflow = await findWorkflow(claim, input, parts);
-    const { upstreams, awaits } = await footprintOf(workflow, catalog);
+    const { upstreams, awaits, takesTurns } = await footprintOf(workflow, catalog);
+    if (await waitsForOldTurns(claim, input, parts)) return;
     const run = journalled.startOrQueue(claim, workflow, input, {
       unattended: true,
       isQueued: true,
       upstreams,
       awaits,
+      takesTurns,
     });
     onStarted();
     await run?.done;
@@ -48,6 +53,22 @@ export async function runClaim(claim: Claim, parts: ClaimedRunParts, onStarted: 
       log.warn({ runId: claim.run.id, ...causeOf(cause) }, "A run's end was not stored; it stays in the queue");
     });
   }
+}
+
+/**
+ * The journal of a run that had ended may say that it has turns which have since been passed on. Such a run is put away
+ * until it has them again, unless someone is waiting for it to be cancelled.
+ */
+async function waitsForOldTurns(claim: Claim, { earlierAttempts }: RunInput, parts: ClaimedRunParts): Promise<boolean> {
+  const { id: runId, revision } = claim.run;
+  if (revision === 0 || claim.isCancelled) return false;
+  // A claim that is lost, or whose instance stops meanwhile, goes back to the queue.
+  const hasThem = await parts.outages
+    .keepTrying("take a run's turns", { runId }, () => parts.turnStore.regain(runId))
+    .catch(() => undefined);
+  if (hasThem === false)
+    await claim.putAway(NO_CHANGE, Infinity, encodeResult({ steps: [], earlierAttempts })).catch(() => {});
+  return hasThem !== true;
 }
 
 export function workflowMissing(name: string, version: number | undefined): Failure {

@@ -210,6 +210,7 @@ export class MessageRuns {
       unattended: true,
       upstreams: footprint.upstreams,
       awaits: footprint.awaits,
+      takesTurns: footprint.takesTurns,
     })?.done;
   }
 }

@@ -89,7 +89,7 @@ export class Trigger {
     const { workflow, footprint } = ready;
     const key = await admit(workflow.plan.program, request, this.#caller, environment);
     const digest = messageDigest(this.#config, message);
-    if (footprint.writes === 0 && !footprint.awaits && key === undefined) {
+    if (footprint.writes === 0 && !footprint.awaits && !footprint.takesTurns && key === undefined) {
       const read = (): Promise<MessageEnd> => this.#read(workflow, request, this.#runId(message), footprint);
       return this.#settle(message, await this.#reading.of(message, digest, read));
     }

@@ -24,6 +24,8 @@ import { lazyRealStore } from '../real-store.ts';
 
 const NOWHERE_FOR_STATE =
   'A `state` step needs somewhere to keep its values. Give a data folder with --data, or a "store" in the configuration.';
+const CANNOT_TAKE_TURNS =
+  'This command cannot take turns with the instances on the configured "store", as "oneAtATime" asks. Call the workflow on one of them.';
 
 export function addCommand(program: Command): void {
   program
@@ -76,12 +78,14 @@ async function run(
   try {
     const workflow = await register(file, service, config.workflows, configPath);
     const workflows = await service.catalog.all();
-    if (workflows.some(usesState)) {
-      const hasFolder = command.getOptionValueSource('data') !== 'default' || existsSync(options.data);
-      if (config.store === undefined && !hasFolder) throw new StartError(NOWHERE_FOR_STATE);
-      // Before the first step, so that a store in use does not fail the run halfway.
-      await realStore.open();
-    }
+    const takesTurns = workflows.some(({ plan }) => plan.program.oneAtATime);
+    const keepsState = workflows.some(usesState);
+    const hasStore =
+      config.store !== undefined || command.getOptionValueSource('data') !== 'default' || existsSync(options.data);
+    if (takesTurns && config.store !== undefined) throw new StartError(CANNOT_TAKE_TURNS);
+    if (keepsState && !hasStore) throw new StartError(NOWHERE_FOR_STATE);
+    // Before the first step: a data folder that a server holds must not fail the run halfway, or let it out of turn.
+    if ((keepsState || takesTurns) && hasStore) await realStore.open();
     const handle = service.launcher.start(workflow, requestFor(workflow, options.input ?? {}), {
       caller: host,
       unattended: true,

@@ -125,6 +125,7 @@ export class Compiler implements DefinitionCompiler {
       passedOn: passedOn?.size ? passedOn : undefined,
       timeout,
       idempotencyKey,
+      oneAtATime: definition.oneAtATime === false ? undefined : fields.oneAtATime,
       allow,
       inputSchema,
       keepSpelling,

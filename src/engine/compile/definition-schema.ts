@@ -26,6 +26,9 @@ export const definitionSchema = z.strictObject({
   idempotencyKey: value()
     .optional()
     .describe("A value from the request that makes a repeat of it the same run, in place of the caller's header."),
+  oneAtATime: value()
+    .optional()
+    .describe('With `true` its runs take turns; with a value from the request, those that have the same value do.'),
   durable: z
     .boolean()
     .default(true)

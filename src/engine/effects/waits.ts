@@ -6,12 +6,13 @@ import type { Journal } from '../journal/journal.ts';
 import type { JournalledReads } from '../journal/reads.ts';
 import { asJson } from '../journal/recordable.ts';
 import type { Signals, SignalWait } from '../ports/signals.ts';
+import type { TurnTaking, TurnWait } from '../ports/turns.ts';
 import type { WorkTime } from './work-time.ts';
 
 /** A wait this long is worth a commit of its own, so that a crash does not start it again. */
 const WORTH_A_COMMIT = 2000;
 
-/** The effects in which a run does nothing: sleeps, the pauses between attempts, and waits for a signal. */
+/** The effects in which a run does nothing: sleeps, the pauses between attempts, and waits for a signal or a turn. */
 export class Waits {
   /** Set for a run that can `await`. */
   workTime: WorkTime | undefined;
@@ -72,6 +73,35 @@ export class Waits {
     return reads
       ? reads.observe({ branch, name, how: asJson(() => [wait.key]), perform, isWait: true, isTaken: true })
       : perform();
+  }
+
+  /** With `isPatient`, the wait does not count towards the run's default timeout. */
+  async takeTurn(
+    branch: Branch,
+    turns: TurnTaking | undefined,
+    wait: Omit<TurnWait, 'onPending'>,
+    isPatient: boolean,
+  ): Promise<void> {
+    if (!this.#recorded || !turns) return;
+    const { journal, reads } = this.#recorded;
+    const workTime = isPatient ? this.workTime : undefined;
+    const perform = async (): Promise<void> => {
+      let stopWaiting: (() => void) | undefined;
+      const onPending = (): void => {
+        stopWaiting = journal.idleness.wait(wait.cancellation.deadline);
+      };
+      workTime?.hold();
+      try {
+        // The store tells by a run's row whether it still needs its turn.
+        await journal.writer.commit();
+        await turns.take({ ...wait, onPending });
+      } finally {
+        stopWaiting?.();
+        workTime?.release();
+      }
+    };
+    const name = branch.nextName('r');
+    return reads.observe({ branch, name, how: asJson(() => [wait.key]), perform, isWait: true });
   }
 
   #sleepUntil(due: number, cancellation: Cancellation, journal: Journal): Promise<void> {

@@ -9,6 +9,7 @@ import type { Publisher } from './publisher.ts';
 import type { Sandbox } from './sandbox.ts';
 import type { Signals } from './signals.ts';
 import type { State } from './state.ts';
+import type { TurnTaking } from './turns.ts';
 import type { Upstream } from './upstream.ts';
 
 /** All that a step can reach of the world. */
@@ -22,6 +23,8 @@ export interface Ports {
   signals: Signals;
   state: State;
   workflows: WorkflowSource;
+  /** Only journalled runs take turns with others. */
+  turns?: TurnTaking;
   /** Without one, memory is not bounded. */
   memory?: MemoryBudget;
   /** Stands between a plugin's step and its work, in tests. */

@@ -92,9 +92,9 @@ export class RootRun implements RunHandle {
 
   #limit(workflow: Workflow, { unattended = false, timeout: callers = Infinity, awaits }: RunOptions): void {
     const run = this.#run;
-    const { timeout: written } = workflow.plan.program;
+    const { timeout: written, oneAtATime } = workflow.plan.program;
     const own = timeoutOf(workflow, unattended);
-    if (!(awaits ?? workflow.plan.footprint.awaits)) {
+    if (!(awaits ?? workflow.plan.footprint.awaits) && !oneAtATime) {
       if (callers < own) run.limitTo(callers, CALLERS_DEADLINE, { callersDeadline: true });
       else run.limitTo(own, OWN_TIMEOUT);
       return;

@@ -19,6 +19,7 @@ import type { Awaitable, RunFacts } from '../step-kind.ts';
 import { runInOrder } from './blocks.ts';
 import type { CallSite, RunParts, Setting, StepHost } from './setting.ts';
 import { StepRun } from './step-run.ts';
+import { CallsInTurn, turnKey } from './turns.ts';
 
 const NO_DOMAINS: TaskDomains = {};
 
@@ -35,7 +36,9 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
   readonly #program: Program;
   readonly #request: RequestView;
   /** Shared by all the workflows of one run. */
-  readonly #calls: { inFlight: number };
+  readonly #calls: { inFlight: number; inTurn?: CallsInTurn };
+  readonly #calledBy: WorkflowRun | undefined;
+  #turn: string | undefined;
   #context: Readable | undefined;
 
   constructor(parts: RunParts, workflow: Workflow, request: RequestView, caller?: WorkflowRun, site?: CallSite) {
@@ -44,6 +47,7 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     this.#program = workflow.plan.program;
     this.#request = request;
     this.#calls = caller ? caller.#calls : { inFlight: 0 };
+    this.#calledBy = caller;
     this.depth = caller ? caller.depth + 1 : (parts.options.depth ?? 0);
     this.keepSpelling = this.#program.keepSpelling || (caller?.keepSpelling ?? false);
     this.answersCaller = caller === undefined;
@@ -139,7 +143,26 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     if (!this.answersCaller || !this.parts.options.isAdmitted) checkAllowed(this.#program.allow, this.#frame);
     requireInputs(requiredInputs, this);
     for (const check of earlyChecks) refuseBadInput(check, this);
+    this.#turn = turnKey(this.workflow, this.#frame);
+    if (this.#turn !== undefined && !this.#isCalledWithin(this.#turn)) return this.#runInTurn(this.#turn);
     return this.runBlock(steps, this.branch, this.#frame, this.lifetime);
+  }
+
+  #isCalledWithin(turn: string): boolean {
+    const caller = this.#calledBy;
+    return caller !== undefined && (caller.#turn === turn || caller.#isCalledWithin(turn));
+  }
+
+  #runInTurn(key: string): Promise<unknown> {
+    const { effects, ports, options } = this.parts;
+    const { branch, lifetime } = this;
+    // A run that calls may hold other turns. Its time must run out if two such runs wait for each other.
+    const isPatient = this.answersCaller && options.unattended === true;
+    this.#calls.inTurn ??= new CallsInTurn();
+    return this.#calls.inTurn.run(key, lifetime, async () => {
+      await effects.waits.takeTurn(branch, ports.turns, { runId: this.id, key, cancellation: lifetime }, isPatient);
+      return this.runBlock(this.#program.steps, branch, this.#frame, lifetime);
+    });
   }
 
   runBlock(block: Block, branch: Branch, frame: Frame, lifetime: Lifetime): Awaitable<Json> {

@@ -31,20 +31,17 @@ export function checkAllowed(allow: Condition | undefined, scope: Scope): void {
 export async function admit(
   program: Program,
   request: RunRequest,
-  { name, claims }: RunCaller,
-  { limits, secrets }: { limits: Limits; secrets: JsonObject },
+  caller: RunCaller,
+  environment: { limits: Limits; secrets: JsonObject },
 ): Promise<string | undefined> {
-  const { allow, idempotencyKey: key, inputSchema } = program;
-  const view = new RequestView(request);
-  const names: Record<string, Readable> = { request: view, caller: { name, claims }, secrets };
-  const scope: Scope = { read: (root) => names[root] };
+  const { allow, idempotencyKey: key } = program;
+  const { name, claims } = caller;
+  const known: Record<string, Readable> = { caller: { name, claims }, secrets: environment.secrets };
   const needsRequest = allow?.reads.some(({ root }) => root === 'context' || root === 'request');
   // Someone who is turned away must not learn from a 400 what the input should look like.
-  if (!needsRequest) checkAllowed(allow, scope);
+  if (!needsRequest) checkAllowed(allow, { read: (root) => known[root] });
   if (!needsRequest && !key) return undefined;
-  await view.readBody(program, limits);
-  const context = new ContextView(view, inputSchema === undefined);
-  names.context = inputSchema ? context.validated(inputSchema) : context;
+  const scope = await scopeBeforeSteps(program, request, caller, environment);
   checkAllowed(allow, scope);
   const given = key?.evaluate(scope);
   const text = canonicalText(given);
@@ -54,3 +51,18 @@ export async function admit(
 }
 
 export const LONGEST_KEY = 255;
+
+/** What a run would read before its first step. Rejects as that run would fail, if the request cannot be read. */
+export async function scopeBeforeSteps(
+  program: Program,
+  request: RunRequest,
+  { name, claims }: RunCaller,
+  { limits, secrets }: { limits: Limits; secrets: JsonObject },
+): Promise<Scope> {
+  const view = new RequestView(request);
+  await view.readBody(program, limits);
+  const merged = new ContextView(view, program.inputSchema === undefined);
+  const context = program.inputSchema ? merged.validated(program.inputSchema) : merged;
+  const names: Record<string, Readable> = { request: view, caller: { name, claims }, secrets, context };
+  return { read: (root) => names[root] };
+}

@@ -9,6 +9,7 @@ import { SqlStateStore } from '../state/sql-state-store.ts';
 import type { Store, StoreOptions } from '../store.ts';
 import { SqlTasks } from '../tasks/sql-tasks.ts';
 import { RecentTraces } from '../traces/recent-traces.ts';
+import { SqlTurns } from '../turns/sql-turns.ts';
 import { DiskRecords } from './disk-records.ts';
 import { FileDefinitions } from './file-definitions.ts';
 import { MemoryRecords } from './memory-records.ts';
@@ -28,6 +29,7 @@ export async function openFileStore({ dataFolder, config, log, lapseMs = LAPSE_M
     const runs = await SqlRuns.open(database, instance);
     const tasks = await SqlTasks.open(database, instance);
     const signals = await SqlSignals.open(database, instance);
+    const turns = await SqlTurns.open(database, instance);
     await instance.start();
     return {
       isShared: false,
@@ -35,6 +37,7 @@ export async function openFileStore({ dataFolder, config, log, lapseMs = LAPSE_M
       state: new SqlState(database),
       workflowState: new SqlStateStore(database),
       schedules: new SqlSchedules(database),
+      turns,
       traces: new RecentTraces(config.traces.keep),
       runs,
       tasks,

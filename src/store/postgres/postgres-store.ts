@@ -8,6 +8,7 @@ import { SqlStateStore } from '../state/sql-state-store.ts';
 import type { Store, StoreOptions } from '../store.ts';
 import { SqlTasks } from '../tasks/sql-tasks.ts';
 import { PostgresTraces } from '../traces/postgres-traces.ts';
+import { SqlTurns } from '../turns/sql-turns.ts';
 import { openDatabase } from './database.ts';
 import { PostgresDefinitions } from './postgres-definitions.ts';
 import { PostgresInstance } from './postgres-instance.ts';
@@ -21,6 +22,7 @@ export async function openPostgresStore(
   const runs = await SqlRuns.open(database, instance);
   const tasks = await SqlTasks.open(database, instance);
   const signals = await SqlSignals.open(database, instance);
+  const turns = await SqlTurns.open(database, instance);
   await instance.start().catch(async (error) => {
     await database.close();
     throw new StartError(`The PostgreSQL store cannot be opened: ${error.message}`);
@@ -33,6 +35,7 @@ export async function openPostgresStore(
     state: new SqlState(database),
     workflowState: new SqlStateStore(database),
     schedules: new SqlSchedules(database),
+    turns,
     traces,
     runs,
     tasks,

@@ -196,6 +196,21 @@ const schedules = `
   );
 `;
 
+const turns = `
+  create table api_bridge.turns (
+    tenant text not null default '',
+    key text not null,
+    run uuid not null,
+    state text not null,
+    position bigint not null,
+    primary key (tenant, key, run)
+  );
+  create unique index turns_had on api_bridge.turns (tenant, key) where state in ('granted', 'held');
+  create index turns_in_line on api_bridge.turns (tenant, key, position) where state in ('waiting', 'returning');
+  create index turns_granted on api_bridge.turns (run) where state = 'granted';
+  create index turns_by_run on api_bridge.turns (run);
+`;
+
 const stateAndTraces = `
   alter table api_bridge.state alter expires_at type float8 using ${asMilliseconds('expires_at')};
 
@@ -208,4 +223,4 @@ const stateAndTraces = `
 `;
 
 export const schema2 =
-  functions + runs + tasks + signals + workflowState + schedules + stateAndTraces + commitBatchFunction;
+  functions + runs + tasks + signals + workflowState + schedules + turns + stateAndTraces + commitBatchFunction;

@@ -2,6 +2,7 @@ import { HAS_NEWS, SIGNAL_CHANNEL } from '../signals/sql-signals.ts';
 import type { Instance } from '../sql/instance.ts';
 import { type Database, NOW } from '../sql/sql.ts';
 import { REPORTED_CHANNEL } from '../tasks/task-rows.ts';
+import { TURN_CHANNEL } from '../turns/sql-turns.ts';
 import { ANNOUNCE_QUEUED, AS_PUT_BACK } from './run-rows.ts';
 
 /** Runs are looked for once a beat, so one is woken this early, and waits out the rest in memory. */
@@ -22,7 +23,7 @@ export function wakeRuns(ids: string): string {
 }
 
 /**
- * Queues the waiting runs whose time, signal or worker's answer has come. It looks whenever one of those is announced,
+ * Queues the waiting runs whose time, signal, turn or worker's answer has come. It looks whenever one is announced,
  * after a run is put away, and on each beat, so it does not matter which came first or who was there to hear it.
  */
 export class Waking {
@@ -36,7 +37,8 @@ export class Waking {
 
   static async open(database: Database, instance: Instance): Promise<Waking> {
     const waking = new Waking(database);
-    for (const channel of [SIGNAL_CHANNEL, REPORTED_CHANNEL]) await database.listen(channel, () => waking.look());
+    for (const channel of [SIGNAL_CHANNEL, TURN_CHANNEL, REPORTED_CHANNEL])
+      await database.listen(channel, () => waking.look());
     instance.afterEachBeat(async () => {
       waking.look();
       await database.query(FOR_TIME);
@@ -59,10 +61,27 @@ export class Waking {
     this.#isLooking = false;
   }
 
+  async #wakeForTurns(): Promise<void> {
+    const database = this.#database;
+    const granted = await database.query<{ key: string; run: string }>(
+      `select key, run from api_bridge.turns where state = 'granted'
+       and exists (select 1 from api_bridge.runs where runs.id = turns.run and ${IS_WAITING})`,
+    );
+    for (const { key, run } of granted) {
+      await database.query(wakeRuns('$1'), [run]);
+      // A turn that its run no longer asks for must not wake it again and again.
+      await database.query(
+        "update api_bridge.turns set state = 'held' where key = $1 and run = $2 and state = 'granted'",
+        [key, run],
+      );
+    }
+  }
+
   async #wake(): Promise<void> {
     const database = this.#database;
     const { isAmong } = database.dialect;
     await database.query(FOR_TASKS);
+    await this.#wakeForTurns();
     const ready = await database.query<{ id: string }>(
       `select id from api_bridge.waiters where ${HAS_NEWS} and state = 'ready'
        and exists (select 1 from api_bridge.runs where runs.id = waiters.run and ${IS_WAITING}) limit 1000`,

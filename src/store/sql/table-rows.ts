@@ -11,6 +11,7 @@ export const SHARED_TABLES = [
   'state_entries',
   'state_changes',
   'schedules',
+  'turns',
 ] as const;
 export type SharedTable = (typeof SHARED_TABLES)[number];
 

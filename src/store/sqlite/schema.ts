@@ -153,4 +153,17 @@ export const schema = `
     skipped integer not null,
     primary key (tenant, workflow)
   );
+
+  create table turns (
+    tenant text not null default '',
+    key text not null,
+    run text not null,
+    state text not null,
+    position integer not null, -- in the line for its key
+    primary key (tenant, key, run)
+  );
+  create unique index turns_had on turns (tenant, key) where state in ('granted', 'held');
+  create index turns_in_line on turns (tenant, key, position) where state in ('waiting', 'returning');
+  create index turns_granted on turns (run) where state = 'granted';
+  create index turns_by_run on turns (run);
 `;

@@ -95,6 +95,11 @@ function Trace({ run }: { run: RunView }): ReactNode {
             <strong>Waits for a signal to</strong> {run.waitsFor.join(', ')}
           </Notice>
         )}
+        {run.waitsBehind && (
+          <Notice tone="info">
+            <strong>Waits for its turn, behind the run</strong> {run.waitsBehind}
+          </Notice>
+        )}
         {run.lateSignals && (
           <Notice tone="warning">
             <strong>A signal came after the run had stopped waiting:</strong> {run.lateSignals.join(', ')}

@@ -1,21 +1,30 @@
 import type { JsonObject } from '../../../data/json.ts';
 import type { Outline } from '../outline.ts';
 
-const FIELDS = ['allow', 'idempotencyKey'];
+const FIELDS = ['allow', 'idempotencyKey', 'oneAtATime'];
 const KNOWN = ['context', 'request', 'caller', 'secrets'];
 
-/** A workflow's `allow` and `idempotencyKey` are worked out before there is a run, so they see only the request. */
+/** A workflow's `allow`, `idempotencyKey` and `oneAtATime` are worked out before there is a run, from the request. */
 export function knownBeforeSteps({ responseUses, compiled, report }: Outline, definition: JsonObject): void {
   for (const { read, field } of responseUses) {
     if (!FIELDS.includes(field) || KNOWN.includes(read.root)) continue;
     const message = `"${field}" is worked out before the run starts, so it can read only ${KNOWN.join(', ')}.`;
     report({ code: 'not_available', path: read.at, message });
   }
-  if (definition.idempotencyKey === undefined) return;
-  const key = compiled.find(({ node, field }) => !node && field === 'idempotencyKey')?.compiled;
-  const readsRequest = key?.reads.some(({ root }) => root !== 'secrets');
-  if (readsRequest && !(key && 'isVolatile' in key && key.isVolatile)) return;
-  const message =
-    'A workflow\'s "idempotencyKey" must come from its request, such as ${context.orderId}, and from nothing that changes.';
-  report({ code: 'invalid_value', path: ['idempotencyKey'], message });
+  const comesFromRequest = (name: string): boolean => {
+    const value = compiled.find(({ node, field }) => !node && field === name)?.compiled;
+    const readsRequest = value?.reads.some(({ root }) => root !== 'secrets') ?? false;
+    return readsRequest && !(value && 'isVolatile' in value && value.isVolatile);
+  };
+  const { idempotencyKey, oneAtATime = false } = definition;
+  if (idempotencyKey !== undefined && !comesFromRequest('idempotencyKey')) {
+    const message =
+      'A workflow\'s "idempotencyKey" must come from its request, such as ${context.orderId}, and from nothing that changes.';
+    report({ code: 'invalid_value', path: ['idempotencyKey'], message });
+  }
+  if (typeof oneAtATime !== 'boolean' && !(typeof oneAtATime === 'string' && comesFromRequest('oneAtATime'))) {
+    const message =
+      '"oneAtATime" must be true, or come from the request, such as ${context.accountId}, and from nothing that changes.';
+    report({ code: 'invalid_value', path: ['oneAtATime'], message });
+  }
 }

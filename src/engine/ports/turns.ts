@@ -1,0 +1,15 @@
+import type { Cancellation } from '../../base/cancellation.ts';
+
+export interface TurnWait {
+  runId: string;
+  /** Stands for a workflow and its `oneAtATime` value. */
+  key: string;
+  cancellation: Cancellation;
+  /** Called once it is known that another run has the turn. */
+  onPending(): void;
+}
+
+export interface TurnTaking {
+  /** Resolves once the run, which must be stored, has the turn. It keeps it to its end. */
+  take(wait: TurnWait): Promise<void>;
+}

@@ -1,0 +1,62 @@
+import type { Workflow } from '../engine/plan.ts';
+import type { TurnTaking, TurnWait } from '../engine/ports/turns.ts';
+import type { RunEnvironment } from '../engine/run/setting.ts';
+import { turnKey } from '../engine/run/turns.ts';
+import { scopeBeforeSteps } from '../engine/scope/admission.ts';
+import { untilStored } from '../store/outage-retry.ts';
+import type { TurnStore } from '../store/turns/turn-store.ts';
+import type { RunInput } from './run-input.ts';
+
+/** Has the runs of `oneAtATime` workflows wait for their turn, on whichever instances they are. */
+export class RunTurns implements TurnTaking {
+  readonly #store: TurnStore;
+  readonly #environment: Pick<RunEnvironment, 'limits' | 'secrets'>;
+  /** By run: how to have each of its waits look again. */
+  readonly #nudges = new Map<string, Set<() => void>>();
+
+  constructor(store: TurnStore, environment: Pick<RunEnvironment, 'limits' | 'secrets'>) {
+    this.#store = store;
+    this.#environment = environment;
+    store.onGranted((run) => {
+      for (const nudges of run === undefined ? this.#nudges.values() : [this.#nudges.get(run)])
+        for (const nudge of nudges ?? []) nudge();
+    });
+  }
+
+  /** Gives a run its place as it is queued, since instances take runs from the queue side by side. */
+  async reserve(runId: string, workflow: Workflow, { request, caller }: RunInput): Promise<void> {
+    const { program } = workflow.plan;
+    if (!program.oneAtATime) return;
+    try {
+      const key = turnKey(workflow, await scopeBeforeSteps(program, request, caller, this.#environment));
+      if (key !== undefined) await this.#store.join(key, runId);
+    } catch {
+      // The run is accepted. When it begins, it reports a bad request by itself, or joins the line.
+    }
+  }
+
+  async take({ runId, key, cancellation, onPending }: TurnWait): Promise<void> {
+    let wake = (): void => {};
+    const nudge = (): void => wake();
+    const nudges = this.#nudges.get(runId) ?? new Set();
+    this.#nudges.set(runId, nudges.add(nudge));
+    const unsubscribe = cancellation.subscribe(nudge);
+    try {
+      for (let looks = 1; !cancellation.reason; looks++) {
+        const nudged = new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+        if (await untilStored(() => this.#store.join(key, runId), cancellation)) return;
+        if (looks === 1) onPending();
+        await nudged;
+      }
+    } finally {
+      unsubscribe();
+      nudges.delete(nudge);
+      if (nudges.size === 0) this.#nudges.delete(runId);
+    }
+    // A run that is put away or handed over keeps its place. Any other loses it at its end, if not here.
+    if (cancellation.reason.code !== 'run_continues') await this.#store.leave(key, runId).catch(() => {});
+    throw cancellation.reason;
+  }
+}
