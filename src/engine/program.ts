@@ -75,6 +75,8 @@ export interface Program {
   readonly idempotencyKey: Value | undefined;
   /** Names the run's tenant. */
   readonly tenant: Value | undefined;
+  /** Gives true, or the value by which its runs take turns. */
+  readonly oneAtATime: Value | undefined;
   /** Who may run it, beyond its `access`. */
   readonly allow: Condition | undefined;
   readonly inputSchema: InputSchema | undefined;

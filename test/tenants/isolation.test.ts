@@ -105,6 +105,19 @@ describe.each(places)('on $store', ({ place }) => {
     expect(await Promise.all(queries.map(valuesOf))).toEqual([[], [11], [1], undefined, undefined]);
   });
 
+  test('runs take turns within a tenant, and not with another', async () => {
+    const held = gate();
+    const { host, bridge, ask } = await twoTenants(await place(), {
+      '/me': (call) => held.opened.then(() => whoIs(call)),
+    });
+    await bridge.put('w', byCustomer([via('me', '/me')], { oneAtATime: true }));
+    for (const id of ['acme', 'acme', 'birch']) await ask('w', id, {}, { headers: { prefer: 'respond-async' } });
+    const names = () => host.calls.map((call) => whoIs(call).name).sort();
+    await eventually(() => expect(names()).toEqual(['acme', 'birch']));
+    held.open();
+    await eventually(() => expect(names()).toEqual(['acme', 'acme', 'birch']));
+  });
+
   test("a signal wakes only its own tenant's run", async () => {
     const { bridge, ask } = await twoTenants(await place());
     await bridge.put('w', byCustomer([{ id: 'ok', type: 'await', key: 'approval', timeout: '1d' }]));

@@ -1,7 +1,7 @@
-import { derivedId } from '../../base/derived-id.ts';
 import { randomUUID } from 'node:crypto';
 import { backoff } from '../../base/backoff.ts';
 import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
+import { derivedId } from '../../base/derived-id.ts';
 import type { Log } from '../../base/log.ts';
 import { pause, within } from '../../base/waiting.ts';
 import type { IncomingMessage } from '../../brokers/broker.ts';
@@ -92,7 +92,7 @@ export class Trigger {
     const key = await admit(workflow.plan.program, request, this.#caller, environment, tenant);
     // Equal messages whose headers name different tenants are not one message.
     const digest = (tenant ? derivedId([tenant.id]) : '') + messageDigest(this.#config, message);
-    if (footprint.writes === 0 && !footprint.awaits && key === undefined) {
+    if (footprint.writes === 0 && !footprint.awaits && !footprint.takesTurns && key === undefined) {
       const read = (): Promise<MessageEnd> => this.#read(workflow, request, this.#runId(message), footprint, tenant);
       return this.#settle(message, await this.#reading.of(message, digest, read));
     }

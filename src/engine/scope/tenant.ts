@@ -1,13 +1,11 @@
 import { canonicalText, type JsonObject } from '../../data/json.ts';
 import { Failure } from '../../failure/failure.ts';
-import type { Readable, Scope, Value } from '../../values/value.ts';
+import type { Scope, Value } from '../../values/value.ts';
 import type { Limits } from '../limits.ts';
 import type { RunRequest } from '../message/messages.ts';
 import type { Program } from '../program.ts';
 import type { RunCaller } from '../run-options.ts';
-import { checkAllowed } from './admission.ts';
-import { ContextView } from './context-view.ts';
-import { RequestView } from './request-view.ts';
+import { checkAllowed, namesBesideRequest, scopeBeforeSteps } from './admission.ts';
 
 /** The tenant that a run is asked for. */
 export interface TenantChoice {
@@ -39,23 +37,17 @@ export function chooseTenant(field: Value, scope: Scope): TenantChoice | undefin
 export async function tenantNamedBy(
   program: Program,
   request: RunRequest,
-  { name, claims }: RunCaller,
-  { limits, secrets }: { limits: Limits; secrets: JsonObject },
+  caller: RunCaller,
+  environment: { limits: Limits; secrets: JsonObject },
 ): Promise<TenantChoice | undefined> {
-  const { tenant, allow, inputSchema } = program;
+  const { tenant, allow } = program;
   if (!tenant) return undefined;
-  const names: Record<string, Readable> = { caller: { name, claims }, secrets };
+  const names = namesBesideRequest(caller, environment.secrets);
   const scope: Scope = { read: (root) => names[root] };
   // Someone who is turned away must not learn from a 400 what the input should look like.
   if (allow?.reads.every(({ root }) => root in names)) checkAllowed(allow, scope);
-  if (tenant.reads.some(({ root }) => !(root in names))) {
-    const view = new RequestView(request);
-    await view.readBody(program, limits);
-    const context = new ContextView(view, inputSchema === undefined);
-    names.request = view;
-    names.context = inputSchema ? context.validated(inputSchema) : context;
-  }
-  return chooseTenant(tenant, scope);
+  const readsRequest = tenant.reads.some(({ root }) => !(root in names));
+  return chooseTenant(tenant, readsRequest ? await scopeBeforeSteps(program, request, caller, environment) : scope);
 }
 
 /** The same for a tenant that does not exist, so that callers do not learn which ones do. */

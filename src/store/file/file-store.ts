@@ -12,6 +12,7 @@ import type { Store, StoreOptions } from '../store.ts';
 import { SqlTasks } from '../tasks/sql-tasks.ts';
 import { SqlTenants } from '../tenants/sql-tenants.ts';
 import { RecentTraces } from '../traces/recent-traces.ts';
+import { SqlTurns } from '../turns/sql-turns.ts';
 import { DiskRecords } from './disk-records.ts';
 import { FileDefinitions } from './file-definitions.ts';
 import { MemoryRecords } from './memory-records.ts';
@@ -43,6 +44,7 @@ export async function openFileStore({
     const tasks = await SqlTasks.open(database, instance);
     const signals = await SqlSignals.open(database, instance);
     const tenants = await SqlTenants.open(database, instance, vault, 0);
+    const turns = await SqlTurns.open(database, instance);
     await instance.start();
     return {
       isShared: false,
@@ -52,6 +54,7 @@ export async function openFileStore({
       tenants,
       workflowState: new SqlStateStore(database),
       schedules: new SqlSchedules(database),
+      turns,
       traces: new RecentTraces(config.traces.keep),
       runs,
       tasks,

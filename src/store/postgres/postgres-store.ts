@@ -11,6 +11,7 @@ import type { Store, StoreOptions } from '../store.ts';
 import { SqlTasks } from '../tasks/sql-tasks.ts';
 import { SqlTenants } from '../tenants/sql-tenants.ts';
 import { PostgresTraces } from '../traces/postgres-traces.ts';
+import { SqlTurns } from '../turns/sql-turns.ts';
 import { openDatabase } from './database.ts';
 import { PostgresDefinitions } from './postgres-definitions.ts';
 import { PostgresInstance } from './postgres-instance.ts';
@@ -30,6 +31,7 @@ export async function openPostgresStore(
   const tasks = await SqlTasks.open(database, instance);
   const signals = await SqlSignals.open(database, instance);
   const tenants = await SqlTenants.open(database, instance, vault, lapseMs / 5);
+  const turns = await SqlTurns.open(database, instance);
   await instance.start().catch(async (error) => {
     await database.close();
     throw new StartError(`The PostgreSQL store cannot be opened: ${error.message}`);
@@ -44,6 +46,7 @@ export async function openPostgresStore(
     tenants,
     workflowState: new SqlStateStore(database),
     schedules: new SqlSchedules(database),
+    turns,
     traces,
     runs,
     tasks,

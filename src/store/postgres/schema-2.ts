@@ -200,6 +200,20 @@ const schedules = `
   );
 `;
 
+const turns = `
+  create table api_bridge.turns (
+    key text not null,
+    run uuid not null,
+    state text not null,
+    position bigint not null,
+    primary key (key, run)
+  );
+  create unique index turns_had on api_bridge.turns (key) where state in ('granted', 'held');
+  create index turns_in_line on api_bridge.turns (key, position) where state in ('waiting', 'returning');
+  create index turns_granted on api_bridge.turns (run) where state = 'granted';
+  create index turns_by_run on api_bridge.turns (run);
+`;
+
 const stateAndTraces = `
   create table api_bridge.tenants (
     id text primary key,
@@ -223,4 +237,4 @@ const stateAndTraces = `
 `;
 
 export const schema2 =
-  functions + runs + tasks + signals + workflowState + schedules + stateAndTraces + commitBatchFunction;
+  functions + runs + tasks + signals + workflowState + schedules + turns + stateAndTraces + commitBatchFunction;

@@ -13,6 +13,7 @@ export const SHARED_TABLES = [
   'schedules',
   'tenants',
   'key_check',
+  'turns',
 ] as const;
 export type SharedTable = (typeof SHARED_TABLES)[number];
 
