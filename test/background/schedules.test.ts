@@ -191,7 +191,7 @@ test.each([
   [{ schedule: { cron: '@daily', every: '1h' } }, 'either'],
   [{ schedule: { every: '1h', timezone: 'UTC' } }, 'goes with "cron"'],
   [{ schedule: { every: '500ms' } }, '1s or more'],
-  [{ schedule: { every: '1h', tenants: 'all' } }, 'tenants'],
+  [{ schedule: { every: '1h', tenants: [] } }, 'tenants'],
   [{ schedule: { every: '1h', input: { at: '${now()}' } } }, 'taken as written'],
   [
     {
@@ -217,7 +217,7 @@ test('only editors act on a schedule, and unknown settings are refused', async (
   const status = async (...call) => (await bridge.api(...call)).status;
   expect(await status('GET', '/api/schedules', { key: viewer.key })).toBe(200);
   expect(await status('POST', '/api/schedules/w/pause', { key: viewer.key })).toBe(403);
-  expect(await status('POST', '/api/schedules/w/run?tenant=acme')).toBe(400);
+  expect(await status('POST', '/api/schedules/w/run?tenant=acme')).toBe(404);
   expect(await status('POST', '/api/schedules/w/run', { body: { input: {} } })).toBe(400);
   expect(await status('POST', '/api/schedules/none/run')).toBe(404);
 });

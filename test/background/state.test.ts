@@ -117,7 +117,7 @@ test('bad input and other roles are refused', async () => {
   const bridge = await inProcess({ config: { auth: { keys: [viewer] } } });
   const status = async (...call) => (await bridge.api(...call)).status;
   expect(await status('GET', '/api/state/w', { key: viewer.key })).toBe(403);
-  expect(await status('DELETE', '/api/state/w?tenant=acme')).toBe(400);
+  expect(await status('DELETE', '/api/state/w?owner=acme')).toBe(400);
   expect(await status('PUT', '/api/state/w/n', { body: {} })).toBe(400);
   expect(await status('PUT', `/api/state/w/${'k'.repeat(256)}`, { body: { value: 1 } })).toBe(400);
   expect(await status('PUT', '/api/state/w/n', { body: { value: 'x'.repeat(2 ** 20) } })).toBe(413);
