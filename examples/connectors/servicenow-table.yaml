@@ -18,12 +18,23 @@ inputSchema:
       propertyNames: { pattern: "^[a-z][a-z0-9_]*$" }
       # In a query, ^ would begin another clause, and javascript: a script.
       additionalProperties: { type: string, not: { pattern: "\\^|[Jj][Aa][Vv][Aa][Ss][Cc][Rr][Ii][Pp][Tt]:" } }
+    updated:
+      description: Only rows last changed at or after `from`, and before `before`. Both are in UTC.
+      type: object
+      required: [from, before]
+      properties:
+        from: { type: string, pattern: "^\\d{4}-\\d\\d-\\d\\d \\d\\d:\\d\\d:\\d\\d$" }
+        before: { type: string, pattern: "^\\d{4}-\\d\\d-\\d\\d \\d\\d:\\d\\d:\\d\\d$" }
+      additionalProperties: false
     pageSize: { type: integer, minimum: 1, maximum: 10000, default: 1000 }
   additionalProperties: false
 steps:
   - id: filter
     type: transform
-    value: ${keys(context.where).map(field, field + '=' + context.where[field] + '^').join('')}
+    value: >-
+      ${keys(context.where).map(field, field + '=' + context.where[field] + '^').join('')
+        + (has(context.updated)
+          ? 'sys_updated_on>=' + context.updated.from + '^sys_updated_on<' + context.updated.before + '^' : '')}
 
   - id: page
     type: http

@@ -6,18 +6,22 @@ import { parseConfig } from '../../src/config/load.ts';
 import { jsonRequest } from '../../src/engine/message/messages.ts';
 import { createService } from '../../src/service/create-service.ts';
 
-/**
- * Runs a connector with the connection from its own opening comment, pointed at `origin`. Each `${env.NAME}` there is the
- * text NAME. Waits are noted, and cut short.
- */
-export async function runConnector(name, origin, input = {}) {
-  const source = readFileSync(new URL(`../../examples/connectors/${name}.yaml`, import.meta.url), 'utf8');
-  const snippet = source
+export const sourceOf = (name) =>
+  readFileSync(new URL(`../../examples/connectors/${name}.yaml`, import.meta.url), 'utf8');
+
+/** The connection from a connector's own opening comment, pointed at `origin`. Each `${env.NAME}` there is the text NAME. */
+export function configOf(name, origin) {
+  const snippet = sourceOf(name)
     .match(/^# {3}.*$/gm)
     .join('\n')
     .replace(/^#/gm, '');
-  const settings = snippet.replace(/https:\/\/[\w.-]+/g, origin).replace(/\$\{env\.(\w+)\}/g, '$1');
-  const service = await createService({ config: parseConfig(parse(settings)) });
+  return parse(snippet.replace(/https:\/\/[\w.-]+/g, origin).replace(/\$\{env\.(\w+)\}/g, '$1'));
+}
+
+/** Runs a connector against `origin`. Waits are noted, and cut short. */
+export async function runConnector(name, origin, input = {}) {
+  const source = sourceOf(name);
+  const service = await createService({ config: parseConfig(configOf(name, origin)) });
   const waits = [];
   const clock = {
     now: systemClock.now,

@@ -1,7 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ledgerRoute } from '../runs/support.ts';
 import { mockUpstream, respond } from '../support/mock-upstream.ts';
-import { runConnector } from './run-connector.ts';
+import { scratchFolder } from '../support/scratch.ts';
+import { eventually, startBridge } from '../support/server.ts';
+import { foreach, post } from '../support/steps.ts';
+import { configOf, runConnector, sourceOf } from './run-connector.ts';
 
 const incident = (n) => ({ sys_id: String(n).padStart(4, '0'), state: n % 5 ? '2' : '7', caller_id: '' });
 const incidents = () => Array.from({ length: 20 }, (_, n) => incident(n));
@@ -10,15 +14,15 @@ function select(table, encodedQuery) {
   const clauses = encodedQuery.split('^');
   const rows = table.filter((row) =>
     clauses.every((clause) => {
-      const [, field, operator, value] = /^(\w+)([=>])(.*)$/.exec(clause) ?? [];
+      const [, field, operator, value] = /^(\w+)(>=|[=><])(.*)$/.exec(clause) ?? [];
       // A clause that makes no sense is dropped.
-      return !(field in row) || (operator === '=' ? row[field] === value : row[field] > value);
+      return !(field in row) || operator.includes(row[field] === value ? '=' : row[field] > value ? '>' : '<');
     }),
   );
   return clauses.includes('ORDERBYsys_id') ? rows : rows.sort(() => Math.random() - 0.5);
 }
 
-async function servicenow(input, { table = incidents(), isHidden = () => false, before = () => {} } = {}) {
+async function instance({ table = incidents(), isHidden = () => false, before = () => {} } = {}) {
   const api = await mockUpstream({
     '/api/now/table/incident': ({ query, headers }, count) => {
       if (headers.authorization !== `Basic ${btoa('SERVICENOW_USER:SERVICENOW_PASSWORD')}`) return respond(401);
@@ -32,6 +36,11 @@ async function servicenow(input, { table = incidents(), isHidden = () => false, 
       return respond(200, { result }, { 'x-total-count': String(rows.length), ...(rows.length > limit && { link }) });
     },
   });
+  return api;
+}
+
+async function servicenow(input, setup) {
+  const api = await instance(setup);
   return { api, ...(await runConnector('servicenow-table', api.url, { table: 'incident', pageSize: 3, ...input })) };
 }
 
@@ -91,4 +100,52 @@ test.each([
   ],
 ])('%s on a later page is an error', async (_, reply, code) => {
   expect((await servicenow({}, { before: (count) => count > 1 && reply })).body.code).toBe(code);
+});
+
+test('a scheduled sync delivers each change once, while rows change and the sink refuses', async () => {
+  const start = Date.UTC(new Date().getUTCFullYear() + 2, 0, 1);
+  const stamp = (seconds) => new Date(start + seconds * 1000).toISOString().slice(0, 19).replace('T', ' ');
+  // The first window ends at -60: five rows share its last second, and five the first of the next.
+  const table = incidents()
+    .slice(0, 10)
+    .map((row, n) => ({ ...row, sys_updated_on: stamp(n < 5 ? -61 : -60) }));
+  const before = (count) => {
+    if (count === 2) for (const n of [0, 4]) table[n].sys_updated_on = stamp(1);
+  };
+  const api = await instance({ table, before });
+  // The first refusal leaves a batch standing. The second leaves none.
+  const refusals = new Set([2, 4]);
+  let sent = 0;
+  const book = ledgerRoute(() => refusals.has(++sent) && 400);
+  const sink = await mockUpstream({ '/in': book });
+  let now = Date.now();
+  const scheduleClock = { now: () => now, after: () => () => {} };
+  const bridge = await startBridge({
+    config: configOf('servicenow-table', api.url),
+    dataFolder: scratchFolder(),
+    scheduleClock,
+  });
+  for (const name of ['servicenow-table', 'servicenow-changes']) await bridge.put(name, sourceOf(name));
+  const send = post('send', `${sink.url}/in`, { input: { body: '${item}' }, idempotencyKey: true });
+  await bridge.put('sync', {
+    schedule: { every: '1h' },
+    steps: [
+      {
+        id: 'changed',
+        type: 'call',
+        workflow: 'servicenow-changes',
+        input: { checkpoint: 'sink', table: 'incident', pageSize: 3 },
+      },
+      foreach('load', '${chunk(changed, 2)}', [send], { concurrency: 1 }),
+    ],
+  });
+  for (const [hours, state] of ['failed', 'completed', 'failed', 'completed', 'completed'].entries()) {
+    now = start + hours * 3_600_000;
+    const { runId } = (await bridge.api('POST', '/api/schedules/sync/run')).json;
+    await eventually(async () => expect((await bridge.api('GET', `/api/runs/${runId}`)).json.state).toBe(state));
+  }
+  const delivered = book.made.flat().map((row) => `${row.sys_id} ${row.sys_updated_on}`);
+  expect(delivered.sort()).toEqual(
+    [`0000 ${stamp(-61)}`, ...table.map((row) => `${row.sys_id} ${row.sys_updated_on}`)].sort(),
+  );
 });
