@@ -3,13 +3,15 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { silentLog } from '../../src/base/log.ts';
+import { defineStep } from '../../src/engine/step-kind.ts';
 import { copyStore } from '../../src/store/copy-store.ts';
 import { testStore } from '../store/stores.ts';
 import { cli } from '../support/cli.ts';
 import { mockUpstream } from '../support/mock-upstream.ts';
 import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { eventually } from '../support/server.ts';
+import { eventually, startBridge } from '../support/server.ts';
+import { tcpProxy } from '../support/tcp-proxy.ts';
 import { inProcess, keyOf, places, post } from './bridges.ts';
 
 const state = (id, action, key, more) => ({ id, type: 'state', action, key, ...more });
@@ -172,4 +174,32 @@ test.runIf(hasPostgres)('copy-store takes state along', async () => {
   await first.close();
   await copyStore(data, store, silentLog);
   expect((await (await inProcess({ config: { store } })).execute('count', {})).json).toBe(2);
+});
+
+test.runIf(hasPostgres)(
+  'while the store is away, a run that has written waits for its state, and a new one is refused',
+  async () => {
+    const link = await tcpProxy(await scratchDatabase());
+    const up = await mockUpstream({ '/pay': () => ({ cut: link.cut() ?? true }) });
+    const bridge = await inProcess({ config: { store: link.url } });
+    await bridge.put('count', counter);
+    await bridge.put('pay', { steps: [post('pay', `${up.url}/pay`), ...counter.steps] });
+    const reply = bridge.execute('pay', {});
+    await eventually(() => expect(bridge.log()).toContain('PostgreSQL cannot be reached'));
+    expect((await bridge.execute('count', {})).status).toBe(503);
+    link.restore();
+    expect([(await reply).json, up.calls.length]).toEqual([1, 1]);
+  },
+);
+
+test("a plugin's step type and a workflow's route keep the names that they had first", async () => {
+  const own = defineStep({ type: 'state', summary: 'Its own.', fields: {}, compile: () => ({ run: () => 'own' }) });
+  const bridge = await startBridge({ extensions: [own] });
+  for (const [name, path] of Object.entries({ a: '/api/state/ca', b: '/api/schedules' })) {
+    await bridge.put(name, {
+      route: `GET ${path}`,
+      steps: [{ id: 'run', type: 'state', output: { saveas: 'result' } }],
+    });
+    expect((await bridge.api('GET', path)).json).toBe('own');
+  }
 });

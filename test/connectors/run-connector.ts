@@ -32,10 +32,8 @@ export async function runConnector(name, origin, input = {}) {
   };
   try {
     await service.workflows.save(host, name, source);
-    const options = { caller: host, unattended: true };
-    const { reply } = await service.launcher.start(service.catalog.current(name), jsonRequest(input), options, {
-      clock,
-    }).result;
+    const options = { caller: host, unattended: true, ports: { clock } };
+    const { reply } = await service.launcher.start(service.catalog.current(name), jsonRequest(input), options).result;
     return { status: reply.status, body: JSON.parse(Buffer.from(reply.body)), waits };
   } finally {
     await service.close();

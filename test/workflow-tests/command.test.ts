@@ -21,7 +21,7 @@ steps:
 
 test('the connectors pass their test files', async () => {
   const { code, stdout } = await cli(['test', packageFile('examples/connectors')]);
-  expect([code, stdout]).toEqual([0, expect.stringContaining('10 passed, 0 failed.')]);
+  expect([code, stdout]).toEqual([0, expect.stringContaining('16 passed, 0 failed.')]);
 });
 
 test('the example in the manual passes', async () => {

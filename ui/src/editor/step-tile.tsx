@@ -17,6 +17,7 @@ const LOOKS = new Map<string, [IconName, tone: string]>([
   ['start', ['play', 'info']],
   ['task', ['person', 'warning']],
   ['cache', ['database', 'good']],
+  ['state', ['database', 'warning']],
   ['publish', ['send', 'warning']],
   ['await', ['reply', 'warning']],
   ['signal', ['send', 'info']],
