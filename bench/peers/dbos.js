@@ -18,7 +18,7 @@ function post(name, body) {
 const saga = DBOS.registerWorkflow(
   async ({ order, amount }) => {
     const reserve = await post('reserve', { order });
-    const charge = await post('charge', { reservation: reserve.id, amount });
+    const charge = await post('charge', { order, reservation: reserve.id, amount });
     const ship = await post('ship', { order, payment: charge.id });
     return { order, shipment: ship.id };
   },

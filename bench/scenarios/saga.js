@@ -12,18 +12,22 @@ import { load } from '../support/wrk.js';
 const CONNECTIONS = 64;
 const SECONDS = 3;
 const WRITES = ['reserve', 'charge', 'ship'];
-const ORDER = { order: 'A-1001', amount: 25 };
 
-/** Counts the writes to each path, and those whose key is missing or was used before. A DELETE starts afresh. */
+let rounds = 0;
+
+/** Counts, for each order, the writes to each path, and those whose key is missing or was used before. */
 function startBookkeeper() {
   return startNginx({
     lua: true,
-    http: `init_by_lua_block { books = { keys = {}, counts = { badKeys = 0 } } }`,
+    http: 'init_by_lua_block { books = { keys = {}, orders = {} } }',
     server: `
       location ~ ^/(${WRITES.join('|')})$ {
         content_by_lua_block {
           ngx.req.read_body()
-          local name, key, counts = ngx.var[1], ngx.var.http_idempotency_key, books.counts
+          local name, key = ngx.var[1], ngx.var.http_idempotency_key
+          local order = ngx.req.get_body_data():match('"order":"(.-)"')
+          local counts = books.orders[order] or { badKeys = 0 }
+          books.orders[order] = counts
           if not key or books.keys[key] then counts.badKeys = counts.badKeys + 1 else books.keys[key] = true end
           counts[name] = (counts[name] or 0) + 1
           local reply = '{"id":"' .. name .. '-1"}'
@@ -33,8 +37,9 @@ function startBookkeeper() {
       }
       location = /books {
         content_by_lua_block {
-          ngx.print(require("cjson").encode(books.counts))
-          if ngx.req.get_method() == "DELETE" then books.keys, books.counts = {}, { badKeys = 0 } end
+          -- The round is over. Keeping its keys would slow the later ones.
+          books.keys = {}
+          ngx.print(require("cjson").encode(books.orders[ngx.var.arg_order]))
         }
       }`,
   });
@@ -52,7 +57,7 @@ function sagaWorkflow({ url }, settings) {
     ...settings,
     steps: [
       post('reserve', { order: '${context.order}' }),
-      post('charge', { reservation: '${reserve.id}', amount: '${context.amount}' }),
+      post('charge', { order: '${context.order}', reservation: '${reserve.id}', amount: '${context.amount}' }),
       post('ship', { order: '${context.order}', payment: '${charge.id}' }),
     ],
     response: { body: { order: '${context.order}', shipment: '${ship.id}' } },
@@ -60,17 +65,15 @@ function sagaWorkflow({ url }, settings) {
 }
 
 /** The load ends with runs in flight. They have no reply, but each must still make all its writes or none. */
-async function checkBooks({ url }, replies, connections) {
-  const read = async (method) => (await fetch(`${url}/books`, { method })).json();
+async function checkBooks({ url }, order, replies, connections) {
   let before;
-  const isStill = async () => {
-    const { reserve, ship } = await read('GET');
-    const isSame = reserve === before && ship === reserve;
-    before = reserve;
-    return isSame;
+  const readIfStill = async () => {
+    const books = await (await fetch(`${url}/books?order=${order}`)).json();
+    const isStill = books.reserve === before && books.ship === before;
+    before = books.reserve;
+    return isStill && books;
   };
-  await until('every run that began has made its last write', isStill, 150);
-  const { badKeys, ...counts } = await read('DELETE');
+  const { badKeys, ...counts } = await until('every run that began has made its last write', readIfStill, 150);
   assert.equal(badKeys, 0, 'Writes came with no key, or with one that was used before.');
   assert.deepEqual(counts, Object.fromEntries(WRITES.map((name) => [name, counts.ship])));
   // One more run gave the sample reply.
@@ -79,16 +82,18 @@ async function checkBooks({ url }, replies, connections) {
 }
 
 async function round(upstream, { server, database }, connections, seconds) {
+  // Each round has an order of its own, so that a straggler from the round before is not counted in its books.
+  const order = `A-${++rounds}`;
   const databaseCpu = database ? await watchDatabaseCpu(database) : () => 0;
   const { rate, cpuMicros, replies } = await load(server, '/execute/saga', {
-    body: JSON.stringify(ORDER),
+    body: JSON.stringify({ order, amount: 25 }),
     headers: { ...KEY_HEADER, 'content-type': 'application/json' },
-    expected: { order: ORDER.order, shipment: 'ship-1' },
+    expected: { order, shipment: 'ship-1' },
     connections,
     seconds,
   });
   const databaseMicros = ((await databaseCpu()) * 1e6) / replies;
-  await checkBooks(upstream, replies, connections);
+  await checkBooks(upstream, order, replies, connections);
   return { rate, cpuMicros, databaseMicros };
 }
 
