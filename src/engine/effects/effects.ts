@@ -1,9 +1,8 @@
 import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
 import type { Clock } from '../../base/clock.ts';
-import { Lifetime } from '../../base/lifetime.ts';
+import type { Lifetime } from '../../base/lifetime.ts';
 import { Roster } from '../../base/roster.ts';
 import type { Json } from '../../data/json.ts';
-import { formatDuration } from '../../data/quantities.ts';
 import { Failure } from '../../failure/failure.ts';
 import { type Branch, StepBranch, UndoBranch } from '../branch.ts';
 import { CANCEL_EVENT } from '../journal/entries.ts';
@@ -16,13 +15,12 @@ import { generationFor, JournalledWrite, SettledWrite } from '../journal/writes.
 import type { Undone } from '../run-options.ts';
 import type { Awaitable, WriteSender } from '../step-kind.ts';
 import type { CompensationReport, WriteAccount } from '../trace.ts';
-import { type Debt, Debts } from './debts.ts';
+import { Compensator } from './compensator.ts';
+import type { Debt } from './debts.ts';
 import { type Doubt, Doubts } from './doubts.ts';
 import { StandingWrites } from './standing-writes.ts';
 import { Waits } from './waits.ts';
 import { WorkTime } from './work-time.ts';
-
-const COMPENSATION_TIMEOUT = 30_000;
 
 /**
  * The one owner of all that a run does to the world or learns from it: reads, writes, scripts, sleeps and volatile
@@ -36,26 +34,25 @@ export class Effects {
   readonly #realClock: Clock;
   readonly #reads: JournalledReads | undefined;
   readonly #doubts = new Doubts();
-  readonly #debts = new Debts();
+  readonly #compensator: Compensator;
   /** The run's own, and those of its compensations. */
   readonly #lifetimes: Roster<Lifetime> | undefined;
   readonly #undoneBefore: Undone | undefined;
   #waits: Waits | undefined;
   #standing: StandingWrites | undefined;
   #partial: Set<string> | undefined;
-  #reports: CompensationReport[] | undefined;
   #keys: Map<string, string> | undefined;
   #writesBegun = 0;
   #wrote = false;
-  #compensationsRunning = 0;
 
   constructor(clock: Clock, journal: Journal | undefined, undone: Undone | undefined) {
     this.clock = journal?.clock ?? clock;
     this.journal = journal;
     this.#realClock = clock;
     this.#undoneBefore = undone;
+    this.#reads = journal && new JournalledReads(journal);
+    this.#compensator = new Compensator(this, this.#doubts, this.#reads);
     if (!journal) return;
-    this.#reads = new JournalledReads(journal);
     this.#lifetimes = new Roster();
     this.folds = new Folds(journal, {
       hasDoubts: (section) => this.#doubts.existUnder(section),
@@ -86,11 +83,11 @@ export class Effects {
   }
 
   get isRollingBack(): boolean {
-    return this.#compensationsRunning > 0;
+    return this.#compensator.isAtWork;
   }
 
   get compensations(): CompensationReport[] | undefined {
-    return this.#reports;
+    return this.#compensator.reports;
   }
 
   /** Ids of the optional steps that failed. */
@@ -100,7 +97,7 @@ export class Effects {
 
   /** To be taken as a branch starts, for `rollBack`. */
   get debtMark(): number {
-    return this.#debts.count;
+    return this.#compensator.debtMark;
   }
 
   /** Ids of the steps whose writes stand, and of those whose writes are uncertain. A journal knows earlier attempts too. */
@@ -278,48 +275,11 @@ export class Effects {
   // Compensations
 
   owe(debt: Debt): void {
-    this.#debts.add(debt);
-    debt.branch.pin();
+    this.#compensator.owe(debt);
   }
 
-  /** Runs the compensations owed under `branch`, the latest first; but none while a write there is uncertain. */
-  async rollBack(branch: Branch, debtMark: number): Promise<void> {
-    const unmet = branch.parent ? undefined : this.journal?.unmet;
-    const isWithheld =
-      this.#doubts.under(branch).some(({ write }) => write?.lateVerdict === undefined) ||
-      unmet?.uncertain.some(({ isCompensation }) => !isCompensation);
-    for (const debt of this.#debts.take(branch, debtMark)) {
-      const state = isWithheld ? 'withheld' : await this.#undo(debt, branch);
-      if (state === 'completed') this.#markUndone(debt.branch);
-      if (state !== 'skipped') this.#report({ step: debt.branch.node.id, state });
-    }
-    // Discard compensations that were registered during the rollback.
-    this.#debts.take(branch, debtMark);
-    // An earlier attempt made these, and this one never got as far as knowing how to undo them.
-    for (const { intent } of unmet ? (this.journal?.unmet.standing ?? []) : [])
-      if (intent.undoable) this.#report({ step: intent.step, state: 'withheld' });
-  }
-
-  async #undo(debt: Debt, under: Branch): ReturnType<Debt['undo']> {
-    // The run's deadline may be what failed it, so each compensation has one of its own.
-    const timeout = Math.max(debt.timeout ?? 0, COMPENSATION_TIMEOUT);
-    const detail = `The compensation of "${debt.branch.node.id}" passed its timeout (${formatDuration(timeout)}).`;
-    const branch = new UndoBranch(under, debt.branch);
-    const lifetime = this.limit(branch, new Lifetime(), timeout, () => new Failure('timeout', detail));
-    const forget = this.adoptLifetime(lifetime);
-    this.#compensationsRunning++;
-    const state = await debt.undo(branch, lifetime);
-    this.#compensationsRunning--;
-    forget?.();
-    lifetime.close();
-    const isVouchedFor =
-      state === 'failed' && this.journal?.replay && this.journal.writer.ledger.isUndone(debt.branch.path);
-    return isVouchedFor ? 'completed' : state;
-  }
-
-  #markUndone(branch: StepBranch): void {
-    branch.isUndone = true;
-    this.#reads?.note(branch, 'undone', branch.path);
+  rollBack(branch: Branch, debtMark: number): Promise<void> {
+    return this.#compensator.rollBack(branch, debtMark);
   }
 
   #markWritten(owner: StepBranch, branch: Branch, step: string): void {
@@ -333,11 +293,6 @@ export class Effects {
     this.#partial ??= new Set();
     this.#partial.add(step);
     for (const section of branch.sections()) section.partial.add(step);
-  }
-
-  #report(report: CompensationReport): void {
-    this.#reports ??= [];
-    this.#reports.push(report);
   }
 
   /** A run stored in format 1 has no journal, but a count of how often each step was undone, which is in its keys. */
