@@ -5,11 +5,13 @@ inputSchema:
   type: object
   required: [checkpoint, object, fields]
   properties:
-    checkpoint: { type: string, minLength: 1, maxLength: 100, description: Names the reader; each has its own watermark }
+    checkpoint:
+      { type: string, minLength: 1, maxLength: 100, description: Names the reader; each has its own watermark }
     object: { type: string, pattern: "^\\w+$" }
     fields: { type: array, minItems: 1, items: { type: string, pattern: "^[\\w.]+$" } }
     includeDeleted: { type: boolean, default: false }
-    since: { type: string, format: date-time, default: "1970-01-01T00:00:00Z", description: Where the first call begins }
+    since:
+      { type: string, format: date-time, default: "1970-01-01T00:00:00Z", description: Where the first call begins }
     settleSeconds:
       description: Newer changes are left for the next call, since a row can appear some time after its timestamp
       type: integer

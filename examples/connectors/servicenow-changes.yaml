@@ -5,11 +5,13 @@ inputSchema:
   type: object
   required: [checkpoint, table]
   properties:
-    checkpoint: { type: string, minLength: 1, maxLength: 100, description: Names the reader; each has its own watermark }
+    checkpoint:
+      { type: string, minLength: 1, maxLength: 100, description: Names the reader; each has its own watermark }
     table: { type: string }
     where: { type: object, default: {} }
     pageSize: { type: integer, default: 1000 }
-    since: { type: string, format: date-time, default: "1970-01-01T00:00:00Z", description: Where the first call begins }
+    since:
+      { type: string, format: date-time, default: "1970-01-01T00:00:00Z", description: Where the first call begins }
     settleSeconds:
       description: Newer changes are left for the next call, since a row can appear some time after its timestamp
       type: integer
@@ -37,7 +39,8 @@ steps:
   - id: rows
     type: call
     workflow: servicenow-table
-    input: { table: "${context.table}", where: "${context.where}", pageSize: "${context.pageSize}", updated: "${updated}" }
+    input:
+      { table: "${context.table}", where: "${context.where}", pageSize: "${context.pageSize}", updated: "${updated}" }
 
   # Rows give their times in UTC, so this shows a query that was read in another zone, or whose clauses were dropped.
   - id: outside

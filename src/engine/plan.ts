@@ -67,6 +67,10 @@ export interface Plan {
   readonly inputs: readonly PlanInput[];
   /** Ids of the steps that write, or that may: a `call` counts. */
   readonly writes: readonly string[];
+  /** Those of them that would do their work a second time. */
+  readonly unrepeatable: readonly { id: string; isCompensation: boolean }[];
+  /** Ids of the steps whose output nothing reads by name. */
+  readonly unread: ReadonlySet<string>;
   readonly footprint: Footprint;
   /** False if it would rather go on while the store is down than survive a crash. */
   readonly durable: boolean;

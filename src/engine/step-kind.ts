@@ -91,6 +91,8 @@ export interface StepAction {
   readonly writes?: boolean;
   /** It writes once at most. Otherwise its workflow is taken to make several writes. */
   readonly writesOnce?: boolean;
+  /** Making its write again, under the same key, does no more than making it once. */
+  readonly isRepeatable?: boolean;
   /** The connection or origin that it waits on. */
   readonly upstream?: string;
   /** It calls `StepContext.receive`. */

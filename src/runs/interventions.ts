@@ -1,7 +1,7 @@
+import type { Json } from '../data/json.ts';
 import type { JournalSettings } from '../engine/journal/journal.ts';
 import { type LedgerWrite, mayRepeat, unsettledOf } from '../engine/journal/ledger.ts';
-import { undoneBy } from '../engine/journal/names.ts';
-import type { Settlement } from '../engine/journal/reviser.ts';
+import type { Plan } from '../engine/plan.ts';
 import { needsPerson, type UnsettledWrite } from '../engine/trace.ts';
 import { Failure } from '../failure/failure.ts';
 import type { LiveCatalog } from '../registry/live-catalog.ts';
@@ -23,7 +23,7 @@ export interface InterventionParts {
 }
 
 /** A person's answer about one write. `pass` tells the writes of a loop apart. */
-export type SettleRequest = UnsettledWrite & Settlement;
+export type SettleRequest = UnsettledWrite & { happened: boolean; output?: Json };
 
 const PASSES_LISTED = 20;
 
@@ -39,8 +39,11 @@ export class Interventions {
     const ended = await this.#read(found);
     const { change, input } = ended.rerun();
     const { workflow, version } = ended.run;
-    const isDeleted = input.definition === undefined && !(await this.#parts.catalog.findAccepted(workflow, version));
-    if (isDeleted) throw conflict(`Version ${version} of the workflow "${workflow}" is not registered.`);
+    if (input.definition === undefined) {
+      const accepted = await this.#parts.catalog.findAccepted(workflow, version);
+      if (!accepted) throw conflict(`Version ${version} of the workflow "${workflow}" is not registered.`);
+      if (ended.predatesJournals) refuseRepeatedWrite(ended, accepted.plan);
+    }
     await this.#requeue(ended, change, this.#parts.mostQueued);
   }
 
@@ -61,7 +64,10 @@ export class Interventions {
       { step: request.step, pass: request.pass, happened: request.happened, by },
     ];
     if (!ended.hasJournal) return this.#recordAnswer(ended, { ...ending, settled }, request);
-    const { change, ledger } = ended.reviser.settle(writeMeant(ended, request), request);
+    const meant = writeMeant(ended, request);
+    const { happened, output = null } = request;
+    if (happened && request.output === undefined && !meant.isCompensation) await this.#checkUnread(ended, request.step);
+    const { change, ledger } = ended.reviser.settle(meant, happened ? { happened, output } : { happened });
     const { clock, resumeWithin } = this.#parts.settings;
     // A write that a crash cut off, and that may be repeated, needs no answer: the run sends it again as it goes on.
     const needsAnswer = ledger.uncertain.some((write) => write.result || !mayRepeat(write, clock.now(), resumeWithin));
@@ -81,6 +87,16 @@ export class Interventions {
       journal,
       ending: { durationMs: 0, ...ending, dismissed: { note, by } },
     });
+  }
+
+  /** A run that missed the output would fail, and undo what came before a write that did happen. */
+  async #checkUnread({ run }: EndedRun, step: string): Promise<void> {
+    const accepted = await this.#parts.catalog.findAccepted(run.workflow, run.version);
+    if (accepted?.plan.unread.has(step)) return;
+    throw new Failure(
+      'bad_request',
+      `The run goes on with what "${step}" gave, so send the upstream's answer as "output".`,
+    );
   }
 
   async #read(found: FoundRun): Promise<EndedRun> {
@@ -115,18 +131,32 @@ export class Interventions {
   }
 }
 
+/** A run with no journal starts from the top, so only its trace can tell which writes it would make a second time. */
+function refuseRepeatedWrite({ run: { state, ending, attention }, result }: EndedRun, plan: Plan): void {
+  if (ending?.dismissed) return;
+  // A call that failed may have written before it did.
+  const ran = result.steps.filter(
+    (step) => step.state === 'completed' || (step.type === 'call' && step.state !== 'skipped'),
+  );
+  const mayStand = new Set([...ran.map(({ id }) => id), ...(ending?.written ?? []), ...(ending?.uncertain ?? [])]);
+  for (const report of ending?.compensations ?? []) if (report.state === 'completed') mayStand.delete(report.step);
+  const repeated = plan.unrepeatable.find(
+    ({ id, isCompensation }) => state === 'interrupted' || (mayStand.has(id) && !isCompensation),
+  );
+  if (!repeated) return;
+  const way = attention ? ' To run it all the same, dismiss it first.' : '';
+  throw conflict(
+    `The run has no journal, so a rerun starts from the top, and "${repeated.id}" could write twice.${way}`,
+  );
+}
+
 /** An uncertain write, or else the write of a compensation that failed and was then made by hand. */
 function writeMeant({ reviser: { ledger } }: EndedRun, request: SettleRequest): LedgerWrite {
   const failedToUndo = ledger.writes.filter(
     ({ isCompensation, state, intent }) => isCompensation && state === 'failed' && !ledger.isUndone(intent.name),
   );
   const candidates = [...ledger.uncertain, ...(request.happened ? failedToUndo : [])];
-  // Reports name a compensation by the step that it undoes.
-  const undoes = (write: LedgerWrite): boolean => undoneBy(write.intent.name)?.endsWith(`/${request.step}`) ?? false;
-  return pick(candidates, request, (write) => ({
-    ...unsettledOf(write.intent),
-    ...(undoes(write) && { step: request.step }),
-  }));
+  return pick(candidates, request, ({ intent }) => unsettledOf(intent));
 }
 
 function pick<T>(

@@ -96,10 +96,11 @@ export class JournalledRun {
     this.#journal.idleness.review();
   }
 
-  /** Gives the run up for any instance to go on with, once its writes in flight have ended. */
-  handOver(): void {
-    if (this.#claim.mayBeStored) this.#journal.pause();
-    else this.handle.cancel();
+  /** Gives the run up for any instance to go on with, once its writes in flight have ended or can be repeated. */
+  handOver(atOnce: boolean): void {
+    if (!this.#claim.mayBeStored) this.handle.cancel();
+    else if (atOnce) this.#journal.pauseAtOnce();
+    else this.#journal.pause();
   }
 
   /** The run waits for a signal, and is in the background from here on. */

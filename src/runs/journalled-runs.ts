@@ -33,7 +33,7 @@ export class JournalledRuns {
   start(claim: Claim, workflow: Workflow, input: RunInput, options: StartOptions): JournalledRun {
     const run = new JournalledRun(claim, workflow, input, options, this.#parts);
     void run.done.then(this.#inHand.add(run));
-    if (this.#mustLeave(run)) run.handOver();
+    if (this.#mustLeave(run)) run.handOver(this.#leaving === 'all');
     return run;
   }
 
@@ -89,7 +89,7 @@ export class JournalledRuns {
   /** From now on, hands over the runs that nobody waits for, or all of them. */
   handOver(which: 'unattended' | 'all'): void {
     this.#leaving = which;
-    for (const run of this.#inHand.members()) if (this.#mustLeave(run)) run.handOver();
+    for (const run of this.#inHand.members()) if (this.#mustLeave(run)) run.handOver(this.#leaving === 'all');
   }
 
   async idle(): Promise<void> {

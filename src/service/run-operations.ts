@@ -73,7 +73,7 @@ export class RunOperations implements RunService {
     const { steps, earlierAttempts } = result;
     const waitsBehind = hasEnded(run.state) ? undefined : await this.#sources.turns.ahead(run.id);
     const summary = { ...summaryOf(run), ...(await this.#signalsOf(run)), waitsBehind, earlierAttempts };
-    if (!hasEnded(run.state)) return { ...summary, steps: this.#live(id)?.steps ?? steps };
+    if (!hasEnded(run.state)) return { ...summary, steps: (this.#live(id) ?? asOfNow({ ...summary, steps })).steps };
     // A message that only reads is tried again under the same id, and only its failures are stored.
     const later = run.owner === '' ? await this.#trace(id).catch(() => undefined) : undefined;
     if (later && later.startedAt > run.startedAt) return later;

@@ -25,6 +25,7 @@ export const startStep = defineStep({
     return {
       writes: true,
       writesOnce: true,
+      isRepeatable: true,
       // The other workflow may write a number from this one as XML.
       needsSpelling: true,
       child: { name: workflow, version, isCalled: false },

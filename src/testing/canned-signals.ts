@@ -10,7 +10,7 @@ import type { CannedSignal } from './test-format.ts';
 export class CannedSignals implements Signals {
   readonly sent: JsonObject[] = [];
   readonly #untaken: Map<number, CannedSignal>;
-  readonly #awaited: string[] = [];
+  readonly #unanswered: string[] = [];
   readonly #clock: Clock;
 
   constructor(given: readonly CannedSignal[], clock: Clock) {
@@ -24,15 +24,20 @@ export class CannedSignals implements Signals {
 
   /** With no signal for its key, an `await` waits until its timeout, as it would in earnest. */
   async receive({ key, cancellation }: SignalWait): Promise<Json> {
-    this.#awaited.push(key);
     const [index = -1, signal] = [...this.#untaken].find(([, given]) => matches(given.key, key)) ?? [];
     this.#untaken.delete(index);
+    if (!signal) this.#unanswered.push(key);
     await sleep(signal ? (signal.delay ?? 0) : Infinity, this.#clock, cancellation);
     return signal?.value ?? null;
   }
 
+  /** A step waited in vain, while a signal was left over. */
+  get missedOne(): boolean {
+    return this.#unanswered.length > 0 && this.#untaken.size > 0;
+  }
+
   unmet(): Mismatch[] {
-    const awaited = this.#awaited.length > 0 ? ` The run waited for ${[...new Set(this.#awaited)].join(', ')}.` : '';
+    const awaited = this.missedOne ? ` The run waited for ${[...new Set(this.#unanswered)].join(', ')}.` : '';
     const message = `No await took this signal.${awaited}`;
     return [...this.#untaken.keys()].map((index) => ({ path: ['signals', index], message }));
   }

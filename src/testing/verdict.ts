@@ -10,6 +10,8 @@ import type { TestState } from './test-state.ts';
 
 /** How a run departed from its case; empty if it passed. */
 export function judge(expect: Expectation, result: RunResult, world: CannedWorld, state: TestState): Mismatch[] {
+  // A signal under the wrong key makes the run time out, and all else follows from that.
+  if (world.signals.missedOne) return world.signals.unmet();
   if (world.unexpected) return [world.unexpected];
   const wrongOutcome = checkOutcome(expect, result);
   return wrongOutcome ? [wrongOutcome] : [...world.unmet(), ...checkReply(expect, result, world.signals.sent, state)];

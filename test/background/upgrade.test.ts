@@ -1,5 +1,7 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { releasedStores } from '../store/released-stores.ts';
+import { releasedFolder, releasedStores } from '../store/released-stores.ts';
 import { mockUpstream } from '../support/mock-upstream.ts';
 import { inProcess } from './bridges.ts';
 
@@ -52,4 +54,18 @@ describe.each(releasedStores)('a bridge on $kind', ({ released }) => {
     const [debit, credit] = await rerun('compensated');
     expect(sentFor('compensated')).toEqual([{ path: '/debit', key: expect.not.stringContaining(debit.key) }, credit]);
   });
+});
+
+test('an old run is not rerun where that could repeat a write with no key, unless it was dismissed', async () => {
+  const { runs, dataFolder } = releasedFolder();
+  const file = join(dataFolder, 'definitions/transfer.json');
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/(idempotencyKey\W+)true/g, '$1false'));
+  const bank = await mockUpstream({ '*': {} });
+  const bridge = await inProcess({ config: { connections: { bank: { baseUrl: bank.url } } }, data: dataFolder });
+  const act = async (name, action) => (await bridge.api('POST', `/api/runs/${runs[name].id}/${action}`)).status;
+  const statuses = [];
+  for (const name of ['uncertain', 'interrupted', 'compensationFailed', 'compensated'])
+    statuses.push(await act(name, 'rerun'));
+  expect(statuses).toEqual([409, 409, 409, 202]);
+  expect([await act('interrupted', 'dismiss'), await act('interrupted', 'rerun')]).toEqual([200, 202]);
 });

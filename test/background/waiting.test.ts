@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { mockUpstream, respond } from '../support/mock-upstream.ts';
 import { eventually } from '../support/server.ts';
-import { parallel } from '../support/steps.ts';
+import { fail, parallel } from '../support/steps.ts';
 import { inProcess, keyed, keyOf, places, post, serve } from './bridges.ts';
 
 const awaits = (id, key, more) => ({ id, type: 'await', key, timeout: '1d', ...more });
@@ -81,7 +81,7 @@ describe.each(places)('waiting, on $store', ({ place }) => {
     expect(await bridge.runs('?attention=true')).toEqual([]);
   });
 
-  test('cancelling a waiting run undoes it, and gives up its place in line', async () => {
+  test('cancelling a waiting run undoes it, and a signal after that calls for a person', async () => {
     const { bank, steps } = await payouts();
     const bridge = await inProcess(await place());
     const { runId } = (await bridge.run(steps, { id: 1 })).json;
@@ -90,7 +90,7 @@ describe.each(places)('waiting, on $store', ({ place }) => {
     await bridge.becomes(runId, 'cancelled');
     expect([bank.paths(), await signal(bridge, { key: 'payout:1' })]).toEqual([
       ['/pay', '/refund'],
-      { outcome: 'kept' },
+      { outcome: 'late', runId },
     ]);
   });
 
@@ -104,6 +104,23 @@ describe.each(places)('waiting, on $store', ({ place }) => {
     await bridge.api('POST', `/api/runs/${runId}/rerun`);
     await bridge.becomes(runId, 'completed');
     expect(bank.calls.map(({ json }) => json)).toEqual([{ n: 1 }, { n: 1 }]);
+  });
+
+  test.each([
+    ['was rejected', { timeout: '1d' }],
+    ['came late', { timeout: '2s' }],
+  ])('a payout that is made anew does not take the signal of one that %s and was undone', async (how, confirm) => {
+    const { bank, steps } = await payouts(confirm);
+    const bridge = await inProcess(await place());
+    const { runId } = (await bridge.run([...steps.slice(0, 2), fail('no', { when: '${confirmed == 1}' })], { id: 1 }))
+      .json;
+    if (how === 'came late') await bridge.becomes(runId, 'failed');
+    await signal(bridge, { key: 'payout:1', value: 1 });
+    await bridge.becomes(runId, 'failed');
+    await signal(bridge, { key: 'payout:1', value: 2 });
+    await bridge.api('POST', `/api/runs/${runId}/rerun`);
+    await bridge.becomes(runId, 'completed');
+    expect(bank.paths()).toEqual(['/pay', '/refund', '/pay']);
   });
 
   test('sleeps, polls and retries are put away, and go on where they were after a restart', async () => {

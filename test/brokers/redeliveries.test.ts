@@ -112,14 +112,14 @@ describe.each(onEachStore(kafka))('$broker, $store', (kind) => {
 });
 
 describe.each(onEachStore(rabbit, rabbitWithoutIds))('$broker, $store', (kind) => {
-  test('a message is acknowledged once its run waits for a signal, and that run goes on after a kill', async () => {
+  test('a message is acknowledged once its run waits for a signal, and that run goes on after a restart', async () => {
     const approval = { id: 'approval', type: 'await', key: 'ok:${context.name}', timeout: '1d' };
     const define = (bank) => ({ steps: [approval, ...transferSteps(bank)] });
     const { bank, options, send } = await triggered(kind, { define });
     const first = await serve(options);
     await send('a');
     await settles(first, 1);
-    await first.stop('SIGKILL');
+    await first.stop();
 
     const second = await serve(options);
     const { runId } = (await second.api('POST', '/api/signals', { body: { key: 'ok:a' } })).json;

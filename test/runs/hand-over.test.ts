@@ -236,3 +236,12 @@ test('only a run that can write more than once touches the store', async () => {
     expect((await bridge.service.runs.get(host, id)).attempt).toBe(1);
   }
 });
+
+test('after runs.drainFor, a stop leaves a keyed write that hangs to the next instance', async () => {
+  const { upstream, bridge, runId } = await cutOff((at) => [post('pay', at('/gap'), { idempotencyKey: true })], {
+    config: { runs: { drainFor: '50ms' } },
+  });
+  await (await bridge.restart()).reaches(runId, 'completed');
+  const keys = upstream.calls.map(({ headers }) => headers['idempotency-key']);
+  expect(keys).toEqual([expect.any(String), keys[0]]);
+});

@@ -38,7 +38,8 @@ test('a compensation that was made by hand is settled, and the run can then be r
     '/refund': respond(404),
   });
   const id = runIdOf(await bridge.run([debit, post('pay', at('/pay'))]));
-  await bridge.act(id, 'settle', { step: 'debit', happened: true });
+  expect((await bridge.act(id, 'settle', { step: 'debit', happened: true })).json.detail).toMatch(/have: "refund"/);
+  await bridge.act(id, 'settle', { step: 'refund', happened: true });
   expect((await bridge.reaches(id, 'failed')).compensations).toEqual([{ step: 'debit', state: 'completed' }]);
   await bridge.act(id, 'rerun');
   await bridge.reaches(id, 'completed');
@@ -172,4 +173,13 @@ test('runs are found by every filter, page by page, and only editors act on them
     const body = action === 'settle' ? { step: 'pay', happened: false } : {};
     expect((await bridge.api('POST', `/api/runs/${ids[1]}/${action}`, { key: viewer.key, body })).status).toBe(403);
   }
+});
+
+test('a write whose output is read is settled only with one', async () => {
+  const { upstream, at, debit, bridge } = await setUp({ '/pay': respond(500) });
+  const id = runIdOf(await bridge.run([debit, post('pay', at('/pay')), post('note', at('/note'), sends('${pay.id}'))]));
+  expect((await bridge.act(id, 'settle', { step: 'pay', happened: true })).status).toBe(400);
+  await bridge.act(id, 'settle', { step: 'pay', happened: true, output: { id: 7 } });
+  await bridge.reaches(id, 'completed');
+  expect(upstream.paths()).toEqual(['/debit', '/pay', '/note']);
 });

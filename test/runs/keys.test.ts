@@ -175,3 +175,11 @@ test.each([
   const body = { idempotencyKey, steps: [post('pay', 'https://bank.example.com/pay')] };
   expect((await (await lastingBridge()).api('PUT', '/api/workflows/w', { body })).text).toMatch(message);
 });
+
+test('a key of "true" in quotes is a finding', async () => {
+  const { api } = await lastingBridge();
+  const body = { steps: [post('pay', 'https://bank.example.com/pay', { idempotencyKey: 'true' })] };
+  expect((await api('POST', '/api/check', { body })).json.findings).toMatchObject([
+    { path: 'steps[0].idempotencyKey' },
+  ]);
+});

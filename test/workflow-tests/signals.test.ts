@@ -34,6 +34,14 @@ test('a case gives signals, lets days pass, and fails where they do not fit', as
   expect(stdout).toContain('2 passed, 2 failed.');
 });
 
+test('`run` refuses a workflow that no signal can reach', async () => {
+  const cwd = scratchFolder({ 'w.yaml': 'steps: [{ id: a, type: await, key: k, timeout: 1d }]' });
+  expect(await cli(['run', 'w.yaml'], { cwd })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('No signal'),
+  });
+});
+
 test("a draft's test run with a signal can be replayed, and sends none for real", async () => {
   const { api } = await startBridge();
   const body = {

@@ -42,19 +42,28 @@ export class SignalExchange implements Signals {
     };
     const result = await untilStored(() => this.#store.send(signal), whileAway);
     if (result.outcome === 'late') {
-      this.#log.error({ runId: result.run, attention: true }, 'A signal came after its await had timed out');
+      this.#log.error({ runId: result.run, attention: true }, 'A signal came after its run had stopped waiting');
       await this.#history.recount();
     }
     return result;
   }
 
-  async receive({ runId, name, key, isLasting, cancellation: own, onPending }: SignalWait): Promise<Json> {
+  async receive({
+    runId,
+    name,
+    key,
+    round,
+    followsWrite,
+    isLasting,
+    cancellation: own,
+    onPending,
+  }: SignalWait): Promise<Json> {
     const cancellation = eitherOf(own, this.#closing);
     const until = isLasting ? undefined : cancellation.deadline;
-    const waiter = { id: digest([runId, name, key]), run: runId, key: digest(key), label: key, until };
+    const waiter = { id: digest([runId, name, key, round]), run: runId, round, key: digest(key), label: key, until };
     const value =
       (await this.#takeInTime(waiter, cancellation, onPending)) ??
-      (await this.#giveUp(waiter, cancellation.reason as Failure));
+      (await this.#giveUp(waiter, cancellation.reason as Failure, followsWrite));
     return parseJson(value, { nesting: Infinity, keepSpelling: true });
   }
 
@@ -64,12 +73,16 @@ export class SignalExchange implements Signals {
   }
 
   /** Undefined once `cancellation` has struck. */
-  async #takeInTime(waiter: Waiter, cancellation: Cancellation, onPending: () => void): Promise<string | undefined> {
+  async #takeInTime(
+    waiter: Waiter,
+    cancellation: Cancellation,
+    onPending: () => () => void,
+  ): Promise<string | undefined> {
     let nudge = (): void => {};
     this.#waiters.set(waiter.id, () => nudge());
     const unsubscribe = cancellation.subscribe(() => nudge());
     try {
-      for (let looks = 1; ; looks++) {
+      for (;;) {
         const nudged = new Promise<void>((resolve) => {
           nudge = resolve;
         });
@@ -77,8 +90,10 @@ export class SignalExchange implements Signals {
           if (!cancellation.reason) throw error;
         });
         if (value !== undefined || cancellation.reason) return value ?? undefined;
-        if (looks === 1) onPending();
+        const stopWaiting = onPending();
         await nudged;
+        // A run that was put away just as it took its signal would never be woken.
+        stopWaiting();
         if (cancellation.reason) return undefined;
       }
     } finally {
@@ -87,10 +102,12 @@ export class SignalExchange implements Signals {
     }
   }
 
-  async #giveUp(waiter: Waiter, reason: Failure): Promise<string> {
+  async #giveUp(waiter: Waiter, reason: Failure, followsWrite: boolean): Promise<string> {
     // A run that is put away or handed over keeps its place in line.
     if (reason.code === 'run_continues') throw reason;
-    const value = await untilStored(() => this.#store.giveUp(waiter, reason.code === 'timeout'), this.#closing);
+    // However the wait ended, a person must learn if the write that it followed is answered after all.
+    const mindsLateSignal = reason.code === 'timeout' || followsWrite;
+    const value = await untilStored(() => this.#store.giveUp(waiter, mindsLateSignal), this.#closing);
     if (value === undefined) throw reason;
     return value;
   }

@@ -27,6 +27,9 @@ const NOWHERE_FOR_STATE =
 const CANNOT_TAKE_TURNS =
   'This command cannot take turns with the instances on the configured "store", as "oneAtATime" asks. Call the workflow on one of them.';
 
+const NO_SIGNALS =
+  'No signal can reach an `await` step here. Use "api-bridge serve", or give the signal in a workflow test.';
+
 export function addCommand(program: Command): void {
   program
     .command('run')
@@ -78,6 +81,8 @@ async function run(
   try {
     const workflow = await register(file, service, config.workflows, configPath);
     const workflows = await service.catalog.all();
+    if (workflows.some(({ plan }) => plan.footprint.awaits) && !workflows.some(sendsSignals))
+      throw new StartError(NO_SIGNALS);
     const takesTurns = workflows.some(({ plan }) => plan.program.oneAtATime);
     const keepsState = workflows.some(usesState);
     const hasStore =
@@ -101,6 +106,10 @@ async function run(
     await service.close();
     await realStore.close();
   }
+}
+
+function sendsSignals({ plan }: Workflow): boolean {
+  return [...plan.program.byId.values()].some(({ type }) => type === 'signal');
 }
 
 function usesState({ plan }: Workflow): boolean {

@@ -13,7 +13,7 @@ import type { Compilation, DefinitionCompiler, Plan, Route } from '../plan.ts';
 import type { KnownNames, StepKind } from '../step-kind.ts';
 import { definitionSchema, stepSchema } from './definition-schema.ts';
 import { buildEditorSchema } from './editor-schema.ts';
-import { analyseFootprint } from './footprint.ts';
+import { analyseFootprint, unreadSteps } from './footprint.ts';
 import { analyseInputs } from './inputs.ts';
 import { link } from './link.ts';
 import { markOuterReads } from './outer-reads.ts';
@@ -141,6 +141,10 @@ export class Compiler implements DefinitionCompiler {
       inputSchema: fields.inputSchema,
       inputs,
       writes,
+      unread: unreadSteps(outline),
+      unrepeatable: nodes
+        .filter(({ action }) => action?.writes && !action.isRepeatable)
+        .map(({ id, block }) => ({ id, isCompensation: block.field === 'compensate' })),
       footprint,
       durable,
       schedule,

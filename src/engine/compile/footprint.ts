@@ -23,6 +23,14 @@ export function analyseFootprint(outline: Outline, top: Block): Footprint {
   };
 }
 
+/** The output of a step inside another can be read as a part of that one's, so such a step counts as read with it. */
+export function unreadSteps(outline: Outline): Set<string> {
+  const read = new Set(Array.from(outline.uses(), ({ read }) => outline.byOutputName.get(read.root)));
+  const isRead = (node: StepNode | undefined): boolean =>
+    node !== undefined && (read.has(node) || isRead(node.block.owner));
+  return new Set([...outline.steps.keys()].filter((node) => !isRead(node)).map(({ id }) => id));
+}
+
 type WritesOf = Parameters<Footprint['countWrites']>[0];
 
 function writesIn(block: Block, blocks: ReadonlyMap<StepNode | undefined, Set<Block>>, writesOf: WritesOf): number {

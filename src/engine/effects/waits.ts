@@ -50,20 +50,27 @@ export class Waits {
     return last && this.#sleepUntil(last[1], cancellation, journal).then(() => last[0]);
   }
 
-  async receive(branch: Branch, signals: Signals, wait: Omit<SignalWait, 'name' | 'isLasting'>): Promise<Json> {
+  async receive(
+    branch: Branch,
+    signals: Signals,
+    wait: Omit<SignalWait, 'name' | 'round' | 'isLasting' | 'onPending'>,
+    onAwait: () => void,
+  ): Promise<Json> {
     const { journal, reads } = this.#recorded ?? {};
     const name = branch.nextName('r');
+    const round = journal?.replay?.revision?.signalsSince ?? 0;
     const perform = async (): Promise<Json> => {
       let stopWaiting: (() => void) | undefined;
-      const onPending = (): void => {
-        stopWaiting = journal?.idleness.wait(wait.cancellation.deadline);
-        wait.onPending();
+      const onPending = (): (() => void) => {
+        if (!stopWaiting) onAwait();
+        stopWaiting = journal?.idleness.wait(wait.cancellation.deadline) ?? (() => {});
+        return stopWaiting;
       };
       this.workTime?.hold();
       try {
         // The run must come back with the same key, or the signal that it is given now would be lost.
         await journal?.writer.commit();
-        return await signals.receive({ ...wait, name, isLasting: journal !== undefined, onPending });
+        return await signals.receive({ ...wait, name, round, isLasting: journal !== undefined, onPending });
       } finally {
         stopWaiting?.();
         this.workTime?.release();

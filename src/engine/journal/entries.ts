@@ -80,6 +80,8 @@ export interface Revision extends Stamp {
   spentKeys: string[];
   /** Writes that count as failed though the upstream may have made them. The same request keeps its key. */
   answered: { step: string; request: string; generation: number }[];
+  /** The generation since which no write was undone. Signals from before it answered writes that no longer stand. */
+  signalsSince?: number;
   /** The run is only to be undone. */
   undoes?: true;
 }

@@ -65,6 +65,8 @@ export class Journal {
   /** Hears that nothing is left to replay, before anything new is done. */
   onReplayed: () => void = () => {};
   #writesInFlight = 0;
+  #unrepeatableInFlight = 0;
+  #isHurried = false;
   #stalledAt: number | undefined;
   #hasStalled = false;
   #fits = true;
@@ -156,12 +158,14 @@ export class Journal {
   }
 
   /** A stop waits for this write. Gives what to call when it has ended. */
-  writeBegins(): () => void {
+  writeBegins(isRepeatable: boolean): () => void {
     this.#writesInFlight++;
+    if (!isRepeatable) this.#unrepeatableInFlight++;
     const ended = this.idleness.work();
     return () => {
       ended();
       this.#writesInFlight--;
+      if (!isRepeatable) this.#unrepeatableInFlight--;
       if (this.stop) this.#stopIfQuiet(this.stop);
     };
   }
@@ -175,6 +179,13 @@ export class Journal {
   /** Lets writes in flight end, and then gives the run up for any instance to go on with. */
   pause(): void {
     this.#stopAs('paused', runContinues());
+  }
+
+  /** As `pause`, but it does not wait for the writes that the next instance can send again. */
+  pauseAtOnce(): void {
+    this.#isHurried = true;
+    if (this.stop) this.#stopIfQuiet(this.stop);
+    else this.pause();
   }
 
   lose(): void {
@@ -278,7 +289,8 @@ export class Journal {
 
   #stopIfQuiet(stop: Stop): void {
     // The result of the last write still has to reach its step.
-    if (this.#writesInFlight === 0) setImmediate(() => this.onStopped(this.stop ?? stop));
+    const awaited = this.#isHurried ? this.#unrepeatableInFlight : this.#writesInFlight;
+    if (awaited === 0) setImmediate(() => this.onStopped(this.stop ?? stop));
   }
 }
 

@@ -14,7 +14,7 @@ export interface Revised {
   ledger: Ledger;
 }
 
-type Carried = Pick<Revision, 'spentKeys' | 'answered' | 'undoes'>;
+type Carried = Pick<Revision, 'spentKeys' | 'answered' | 'signalsSince' | 'undoes'>;
 
 const NOT_MADE = 'A person settled the write as not made.';
 
@@ -42,18 +42,25 @@ export class Reviser {
     const {
       spentKeys = [],
       answered = [],
+      signalsSince,
       undoes,
     } = this.#entries.findLast((entry) => entry.kind === 'revision') ?? {};
-    this.#carried = { spentKeys, answered, undoes };
+    this.#carried = { spentKeys, answered, signalsSince, undoes };
   }
 
   /** Keeps each write that stands, and all that came before it. Whatever failed or was undone is to run again. */
   rerun(spentEarlier: readonly string[] = []): Revised {
     const { standing, uncertain, folds, writes } = this.ledger;
     const kept = [...standing, ...uncertain];
+    // A signal that came after a write may be the answer to it, so it must not answer the write that takes its place.
+    const firstUndone = writes.find(({ state }) => state === 'undone')?.intent.position ?? Infinity;
     const signals = this.#entries.filter(
-      (entry) => entry.kind === 'result' && entry.taken && !this.ledger.isUndone(entry.name),
+      (entry) =>
+        entry.kind === 'result' && entry.taken && entry.position < firstUndone && !this.ledger.isUndone(entry.name),
     );
+    // A cancelled run was undone too, and its journal erased.
+    const signalsSince =
+      firstUndone < Infinity || this.#rows.length === 0 ? this.#generation : this.#carried.signalsSince;
     const cut = [...kept.map(({ intent }) => intent), ...folds, ...signals].reduce(
       (last, each) => Math.max(last, each.position),
       -1,
@@ -77,7 +84,7 @@ export class Reviser {
       );
     const stillAnswered = this.#carried.answered.filter(({ step }) => !isUndone(step));
     const spentKeys = [...new Set([...this.#carried.spentKeys, ...this.ledger.spentKeys, ...spentEarlier])];
-    return this.#revise(keeps, [], { spentKeys, answered: [...stillAnswered, ...answered] });
+    return this.#revise(keeps, [], { spentKeys, signalsSince, answered: [...stillAnswered, ...answered] });
   }
 
   /** The run is to be undone. Compensations that failed are tried again. */

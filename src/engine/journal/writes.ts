@@ -115,7 +115,7 @@ export class JournalledWrite<T> implements WriteGate {
 
   async #send(whileQueued: Cancellation, send: () => Promise<T>): Promise<T> {
     const journal = this.#journal;
-    const ended = journal.writeBegins();
+    const ended = journal.writeBegins(this.#terms.repeat !== 'never');
     let stopWaiting: (() => void) | undefined;
     try {
       if (!this.mayHaveArrived) this.#refuseSpentKey();

@@ -13,11 +13,15 @@ export interface SignalWait {
   /** Tells this `await` from the run's others. */
   name: string;
   key: string;
+  /** Changes when the run is tried again after a rollback. It then takes no signal that was meant for it before. */
+  round: number;
+  /** The run had written before it began to wait. */
+  followsWrite: boolean;
   /** The run outlives this instance, and its place in line with it. */
   isLasting: boolean;
   cancellation: Cancellation;
-  /** Called once it is known that no signal is there yet. */
-  onPending(): void;
+  /** Called whenever no signal is there yet. Gives what to call before looking again, as the run may be put away until then. */
+  onPending(): () => void;
 }
 
 export interface Signals {

@@ -150,8 +150,13 @@ export class ActionContext implements StepContext {
 
   receive(key: string, reply: Reply | undefined): Promise<Json> {
     const { effects, ports, onAwait } = this.#parts;
-    const wait = { runId: this.run.id, key, cancellation: this.cancellation, onPending: () => onAwait(reply) };
-    return effects.waits.receive(this.#current, ports.signals, wait);
+    const wait = {
+      runId: this.run.id,
+      key,
+      followsWrite: effects.wrote,
+      cancellation: this.cancellation,
+    };
+    return effects.waits.receive(this.#current, ports.signals, wait, () => onAwait(reply));
   }
 
   async write<T>(send: WriteSender<T>, terms: WriteTerms<T> = { ...asJson<T>(), repeat: 'never' }): Promise<T> {

@@ -5,6 +5,7 @@ import { Fetcher } from './fetcher.ts';
 import { httpFields, isRead } from './fields.ts';
 import { compilePagination } from './paginate.ts';
 import { poll } from './poll.ts';
+import { isRepeatable } from './repeatable.ts';
 import type { HttpRequest } from './request.ts';
 import type { HttpResponse } from './response.ts';
 
@@ -36,6 +37,7 @@ export const httpStep = defineStep({
       writes: !isRead(fields),
       upstream: target.connection ?? /^https?:\/\/[^/?{$]+(?=[/?]|$)/i.exec(String(target.url?.source))?.[0],
       writesOnce: !paginate,
+      isRepeatable: isRepeatable(fields),
       responds: paginate ? 'inPages' : 'once',
       needsSpelling: fetcher.requests.needsSpelling,
       traced: { method: target.method, url: String(target.url?.source ?? ''), connection: target.connection },

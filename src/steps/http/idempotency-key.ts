@@ -30,6 +30,10 @@ export function compileKey({ idempotencyKey: key, input }: HttpFields, compiler:
   }
   if (!key || key.source === false) return undefined;
   if (key.source === true) return (step, request) => hash('sha256', step.occurrenceOf(request)).slice(0, 32);
+  if (key.source === 'true' || key.source === 'false') {
+    const message = `In quotes, this is the one key of every run, so the upstream would drop their writes. Write ${key.source} without them.`;
+    compiler.report({ code: 'invalid_value', path: ['idempotencyKey'], message });
+  }
   compiler.mustVaryByPass(key, ['idempotencyKey']);
   return requiredValue(key, aKey, ['idempotencyKey'], compiler);
 }

@@ -156,6 +156,7 @@ const signals = `
     state text not null,
     since float8 not null,
     until float8,
+    round integer not null,
     label text not null
   );
   create index waiters_by_key on api_bridge.waiters (key, since);

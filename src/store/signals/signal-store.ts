@@ -11,6 +11,8 @@ export interface Waiter {
   /** The same each time that the run comes to this step with this key. */
   id: string;
   run: string;
+  /** A late signal is still given to a waiter of the same run and round. */
+  round: number;
   key: string;
   /** The key as the workflow wrote it, for people. */
   label: string;
@@ -20,7 +22,7 @@ export interface Waiter {
 
 export type SendResult =
   | { outcome: 'kept' | 'duplicate' }
-  /** `late`: the run's `await` had timed out, so the run now needs a person. */
+  /** `late`: the run had stopped waiting, so it now needs a person. */
   | { outcome: 'delivered' | 'late'; run: string };
 
 /** Signals, and the steps that wait for them. Each signal goes to exactly one waiter, the oldest first. */
@@ -28,8 +30,8 @@ export interface SignalStore {
   send(signal: NewSignal): Promise<SendResult>;
   /** Gives the waiter's signal, the same however often it asks. With none, it is in line for the next. */
   take(waiter: Waiter): Promise<string | undefined>;
-  /** Leaves the line, unless a signal has come after all. One that comes for a waiter that `timedOut` is late. */
-  giveUp(waiter: Waiter, timedOut: boolean): Promise<string | undefined>;
+  /** Leaves the line, unless a signal has come after all. With `mindsLateSignal`, one that comes afterwards is late. */
+  giveUp(waiter: Waiter, mindsLateSignal: boolean): Promise<string | undefined>;
   /** The keys that a run waits for, and those whose signals came too late. */
   ofRun(run: string): Promise<{ waiting: string[]; late: string[] }>;
   /** A person has seen the run's late signals. */

@@ -11,7 +11,7 @@ const MARK_LATE = `update api_bridge.runs set attention = true where not attenti
 
 /**
  * A waiter is `open` while it is in line, `ready` once it has a signal, and `told` once its run was woken for that.
- * After a timeout it is `timedOut`, then `late` if the signal still comes, and `dismissed` once a person has seen that.
+ * If it stops waiting it is `gone`, then `late` if the signal still comes, and `dismissed` once a person has seen that.
  */
 export class SqlSignals implements SignalStore {
   readonly #database: Database;
@@ -33,8 +33,8 @@ export class SqlSignals implements SignalStore {
     return this.#withKey(key, async (sql) => {
       const [waiter] = await sql.query<{ id: string; run: string; state: string }>(
         `select id, run, state from api_bridge.waiters
-         where key = $1 and (state = 'timedOut' or (state = 'open' and (until is null or until > ${NOW})))
-         order by state = 'timedOut', since limit 1`,
+         where key = $1 and (state = 'gone' or (state = 'open' and (until is null or until > ${NOW})))
+         order by state = 'gone', since limit 1`,
         [key],
       );
       const stored = await sql.query(
@@ -43,7 +43,7 @@ export class SqlSignals implements SignalStore {
         [key, id, waiter?.id ?? null, waiter?.run ?? null, value],
       );
       if (stored.length === 0 || !waiter) return { outcome: stored.length === 0 ? 'duplicate' : 'kept' };
-      const isLate = waiter.state === 'timedOut';
+      const isLate = waiter.state === 'gone';
       await sql.query(
         `update api_bridge.waiters set state = $2 where id = $1 returning api_bridge.notify('${SIGNAL_CHANNEL}', id)`,
         [waiter.id, isLate ? 'late' : 'ready'],
@@ -53,13 +53,14 @@ export class SqlSignals implements SignalStore {
     });
   }
 
-  take({ id, run, key, label, until }: Waiter): Promise<string | undefined> {
+  take({ id, run, round, key, label, until }: Waiter): Promise<string | undefined> {
     const { isAmong } = this.#database.dialect;
     return this.#withKey(key, async (sql) => {
       // A run that waits for a key again, in a later pass or a rerun, is in time for the signal that was late before.
       const replaced = await sql.query<{ id: string }>(
-        `delete from api_bridge.waiters where key = $1 and run = $2 and state in ('timedOut', 'late', 'dismissed') returning id`,
-        [key, run],
+        `delete from api_bridge.waiters where key = $1 and run = $2 and round = $3
+         and state in ('gone', 'late', 'dismissed') returning id`,
+        [key, run, round],
       );
       const [signal] = await sql.query<{ value: string }>(
         `update api_bridge.signals set waiter = $2, run = $3 where key = $1 and id = (
@@ -72,26 +73,26 @@ export class SqlSignals implements SignalStore {
       if (signal) await sql.query('delete from api_bridge.waiters where id = $1', [id]);
       else {
         await sql.query(
-          `insert into api_bridge.waiters (id, run, key, label, state, since, until)
-           values ($1, $2, $3, $4, 'open', ${NOW}, $5) on conflict do nothing`,
-          [id, run, key, toColumn(label), until ?? null],
+          `insert into api_bridge.waiters (id, run, key, label, state, since, until, round)
+           values ($1, $2, $3, $4, 'open', ${NOW}, $5, $6) on conflict do nothing`,
+          [id, run, key, toColumn(label), until ?? null, round],
         );
       }
       return signal?.value;
     });
   }
 
-  giveUp({ id, key }: Waiter, timedOut: boolean): Promise<string | undefined> {
+  giveUp({ id, key }: Waiter, mindsLateSignal: boolean): Promise<string | undefined> {
     return this.#withKey(key, async (sql) => {
       const [signal] = await sql.query<{ value: string }>(
         `select value from api_bridge.signals where key = $1 and value is not null and waiter = $2
            and not exists (select 1 from api_bridge.waiters where id = $2 and state in ('late', 'dismissed'))`,
         [key, id],
       );
-      if (signal || !timedOut) await sql.query('delete from api_bridge.waiters where id = $1', [id]);
+      if (signal || !mindsLateSignal) await sql.query('delete from api_bridge.waiters where id = $1', [id]);
       else
         await sql.query(
-          `update api_bridge.waiters set state = 'timedOut', since = ${NOW} where id = $1 and state = 'open'`,
+          `update api_bridge.waiters set state = 'gone', since = ${NOW} where id = $1 and state = 'open'`,
           [id],
         );
       return signal?.value;
@@ -134,7 +135,7 @@ export class SqlSignals implements SignalStore {
       [keepFor],
     );
     await this.#database.query(
-      `delete from api_bridge.waiters where since < ${NOW} - $1 and (state in ('timedOut', 'dismissed') or ${isOver('waiters')})
+      `delete from api_bridge.waiters where since < ${NOW} - $1 and (state in ('gone', 'dismissed') or ${isOver('waiters')})
          and coalesce(until, 0) < ${NOW}`,
       [keepFor],
     );

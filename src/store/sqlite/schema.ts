@@ -117,6 +117,7 @@ export const schema = `
     state text not null,
     since real not null,
     until real,
+    round integer not null,
     label text not null
   );
   create index waiters_by_key on waiters (key, since);

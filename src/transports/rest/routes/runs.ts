@@ -69,8 +69,7 @@ export function runRoutes({ runs, config }: BridgeService): BuiltInRoute[] {
       method: 'POST',
       path: '/api/runs/{id}/settle',
       async handle(call, id) {
-        const { happened, output = null, ...write } = checked(settlement, jsonBody(call, config.limits.nesting));
-        await runs.settle(call.caller, id, happened ? { ...write, happened, output } : { ...write, happened });
+        await runs.settle(call.caller, id, checked(settlement, jsonBody(call, config.limits.nesting)));
         return taken(id);
       },
     },
