@@ -60,8 +60,8 @@ export function RepliesDialog({ text, lastRun, onChange, onClose }: Props): Reac
   return (
     <Dialog title="Canned replies" wide actions={actions} onClose={onClose}>
       <p className="hint">
-        The same lists as in a test file: upstreams, tasks, starts, publishes, signals and plugins. A call that no entry
-        matches fails its step.
+        The same lists as in a test file: upstreams, tasks, starts, publishes, signals, plugins and state. A call that
+        no entry matches fails its step.
       </p>
       <div className="card pane replies">
         <CodeEditor
