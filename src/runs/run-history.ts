@@ -81,7 +81,9 @@ export class RunHistory {
     const { store, traces, log } = this.#parts;
     const { trace, wrote } = result;
     traces.record(trace);
-    if (trace.state === 'completed' && !trace.attention) return;
+    // Callers hang up all the time, and a read that they gave up on is no failure to look into.
+    const isUneventful = trace.state === 'completed' || (trace.state === 'cancelled' && !wrote);
+    if (isUneventful && !trace.attention) return;
     const { id, workflow, version, caller, startedAt, state, steps, attention = false } = trace;
     // It has no owner: its caller got the reply, and has no business with the trace.
     const run = { id, workflow, version, caller, startedAt, owner: '', lane: '', background: false };

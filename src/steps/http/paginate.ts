@@ -47,7 +47,7 @@ export function compilePagination(
       const { response, scope, items } = await fetcher.fetch(keyedFor(page.request, number), step, (arrived) =>
         readPage(arrived, paging, step),
       );
-      if (repeats?.isRepeat(items))
+      if (repeats?.isRepeat(items, response.arrival.response.body))
         throw incomplete(
           `A page has the same items as the one before, so the upstream ignores "${paging.param}" or repeats its last page. End the read with paginate.while`,
         );

@@ -2,34 +2,36 @@ import { hash } from 'node:crypto';
 import type { Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 
+interface Page {
+  items: Json[];
+  bytes: Buffer;
+}
+
 /** Notices a page whose items are those of the page before. Counting pages cannot show that, as a cursor would. */
 export class RepeatedPages {
-  #last: Json[] | undefined;
-  #lastDigest: string | undefined;
+  #last: Page | undefined;
+  readonly #resumedAfter: string | undefined;
 
   /** `digest` is that of the last page before a crash. */
   constructor(digest?: string | null) {
-    this.#lastDigest = digest ?? undefined;
+    this.#resumedAfter = digest ?? undefined;
   }
 
+  /** Of the last page's bytes, since writing its items out again for every checkpoint would cost as much as reading them. */
   get digest(): string | undefined {
-    this.#lastDigest ??= this.#last && digestOf(this.#last);
-    return this.#lastDigest;
+    return this.#last && hash('sha1', this.#last.bytes, 'base64url');
   }
 
-  isRepeat(items: Json[]): boolean {
-    const last = this.#last;
+  isRepeat(items: Json[], bytes: Buffer): boolean {
+    const last = this.#last?.items;
+    this.#last = { items, bytes };
+    if (items.length === 0) return false;
+    if (!last) return this.#resumedAfter !== undefined && this.#resumedAfter === this.digest;
     // The first item tells nearly all pages apart, and spares writing the whole of each out.
-    const mayBe =
-      items.length > 0 &&
-      (!last || (last.length === items.length && stringifyJson(last[0]) === stringifyJson(items[0])));
-    const isRepeat = mayBe && this.digest !== undefined && this.digest === digestOf(items);
-    this.#last = items;
-    this.#lastDigest = undefined;
-    return isRepeat;
+    return (
+      last.length === items.length &&
+      stringifyJson(last[0]) === stringifyJson(items[0]) &&
+      stringifyJson(last) === stringifyJson(items)
+    );
   }
-}
-
-function digestOf(items: Json[]): string {
-  return hash('sha1', stringifyJson(items), 'base64url');
 }
