@@ -32,6 +32,10 @@ describe.runIf(hasPostgres)('a server on PostgreSQL', () => {
       code: 0,
       stdout: expect.stringContaining('1 workflow with 2 versions'),
     });
+    expect(await cli(['serve'], { cwd: onFiles.cwd })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('was copied to PostgreSQL'),
+    });
     const { request } = await serveProcess([], { cwd });
     expect(await (await request('POST', '/api/workflows/w/rollback', { version: 1 })).json()).toMatchObject({
       version: 3,

@@ -4,6 +4,7 @@ import { silentLog } from '../../base/log.ts';
 import { loadConfig } from '../../config/load.ts';
 import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
+import { markAsCopied } from '../../store/file/copied-mark.ts';
 import { storeKeyFile } from '../../store/sealing/vault.ts';
 import { counted } from '../definition-paths.ts';
 import { configFile, configOption, dataOption } from '../options.ts';
@@ -30,13 +31,13 @@ async function copy(options: { config?: string; data: string }): Promise<void> {
       throw error instanceof Failure ? new StartError(`${error.message} ${error.facts.privateDetail ?? ''}`) : error;
     },
   );
+  await markAsCopied(options.data);
   const keyFile = storeKeyFile(options.data);
   const key = existsSync(keyFile) ? `the content of ${keyFile}` : 'the same value, if the folder was served with one';
   const lines = [
     `Copied ${counted(workflows, 'workflow')} with ${counted(versions, 'version')}, ${counted(runs, 'run')}, ${counted(tasks, 'worker task')}, and ${counted(values, 'stored token')}.`,
     'The admin key is not copied: set BRIDGE_ADMIN_KEY, or keys in the configuration.',
     `Tenants and refresh tokens stay encrypted: set BRIDGE_STORE_KEY to ${key}.`,
-    `Do not serve from ${options.data} again: its unfinished runs would run a second time.`,
   ];
   process.stdout.write(`${lines.join('\n')}\n`);
 }

@@ -13,6 +13,7 @@ import { SqlTasks } from '../tasks/sql-tasks.ts';
 import { SqlTenants } from '../tenants/sql-tenants.ts';
 import { RecentTraces } from '../traces/recent-traces.ts';
 import { SqlTurns } from '../turns/sql-turns.ts';
+import { refuseIfCopied } from './copied-mark.ts';
 import { DiskRecords } from './disk-records.ts';
 import { FileDefinitions } from './file-definitions.ts';
 import { MemoryRecords } from './memory-records.ts';
@@ -26,6 +27,7 @@ export async function openFileStore({
   log,
   lapseMs = LAPSE_MS,
 }: StoreOptions): Promise<Store> {
+  if (dataFolder !== undefined) refuseIfCopied(dataFolder);
   const folder = dataFolder === undefined ? undefined : await DiskRecords.open(dataFolder);
   const records = folder ?? new MemoryRecords();
   try {
