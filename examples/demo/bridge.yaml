@@ -6,5 +6,20 @@ connections:
   bank:
     baseUrl: ${env.DEMO_URL}/bank
     auth: { type: bearer, token: demo-bank-token }
+  # The prefix keeps a schedule that runs unasked away from the connections and tenants of your own configuration.
+  demo-helpdesk: { perTenant: true }
+  demo-warehouse:
+    baseUrl: ${env.DEMO_URL}/warehouse
+tenants:
+  demo-garden:
+    connections:
+      demo-helpdesk:
+        baseUrl: ${env.DEMO_URL}/helpdesk
+        auth: { type: bearer, token: demo-garden-token }
+  demo-bakery:
+    connections:
+      demo-helpdesk:
+        baseUrl: ${env.DEMO_URL}/helpdesk
+        auth: { type: bearer, token: demo-bakery-token }
 secrets:
   webhookKey: demo-webhook-key

@@ -14,7 +14,7 @@ interface Setup {
 }
 
 export interface Demo {
-  /** The given setup, with the demo's connections and secrets added. */
+  /** The given setup, with the demo's connections, tenants and secrets added. */
   setup: Setup;
   registerExamples(service: BridgeService): Promise<void>;
   /** A command that shows the bridge at `url` at work. */
@@ -31,6 +31,7 @@ export async function startDemo({ config, env }: Setup): Promise<Demo> {
       config: {
         ...config,
         connections: { ...demo.connections, ...config.connections },
+        tenants: { ...demo.tenants, ...config.tenants },
         secrets: { ...demo.secrets, ...config.secrets },
       },
       env: { ...env, no_proxy: noProxy, NO_PROXY: noProxy },

@@ -4,16 +4,8 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-
-interface Call {
-  /** What the route's pattern captured. */
-  id: string;
-  query: URLSearchParams;
-  body: Record<string, unknown>;
-  key: string;
-}
-
-type Answer = [status: number, body: unknown];
+import type { Answer, Call, SampleRoute } from './sample-route.ts';
+import { syncRoutes } from './sync-routes.ts';
 
 const customers = [
   { id: 'c1', name: 'Acme Garden Supply', tier: 'gold' },
@@ -32,7 +24,7 @@ const orders = [
 const LARGEST_PAYOUT = 50_000;
 
 /** A shop and a bank that fail in the ways that the examples handle. */
-function sampleRoutes(): [pattern: RegExp, answer: (call: Call) => Answer][] {
+function sampleRoutes(): SampleRoute[] {
   const payouts = new Map<string, unknown>();
   const accounts = new Map<string, unknown>();
   const found = (item: unknown): Answer => (item ? [200, item] : [404, { error: 'not found' }]);
@@ -70,7 +62,7 @@ function sampleRoutes(): [pattern: RegExp, answer: (call: Call) => Answer][] {
 }
 
 export async function startSampleUpstreams(): Promise<{ url: string; close(): Promise<void> }> {
-  const routes = sampleRoutes();
+  const routes = [...sampleRoutes(), ...syncRoutes()];
   const answer = async (request: IncomingMessage): Promise<Answer> => {
     const { pathname, searchParams } = new URL(request.url ?? '/', 'http://localhost');
     const body = request.method === 'POST' ? ((await json(request)) as Call['body']) : {};
@@ -84,6 +76,7 @@ export async function startSampleUpstreams(): Promise<{ url: string; close(): Pr
           query: searchParams,
           body,
           key: String(request.headers['idempotency-key'] ?? randomUUID()),
+          authorization: request.headers.authorization ?? '',
         });
     }
     return [404, { error: 'not found' }];

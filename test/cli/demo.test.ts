@@ -1,7 +1,10 @@
 import { createHmac } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { packageFile } from '../../src/package-files.ts';
+import { places } from '../background/bridges.ts';
 import { cli, serveProcess } from '../support/cli.ts';
+import { mockUpstream } from '../support/mock-upstream.ts';
+import { scratchFolder } from '../support/scratch.ts';
 import { eventually } from '../support/server.ts';
 
 test('the demo prints an address that works, and its examples do what they say', async () => {
@@ -43,6 +46,57 @@ test('the demo prints an address that works, and its examples do what they say',
     expect(reply.body).toEqual({ payout: 'payout-2', state: 'settled' });
   });
 });
+
+/** Ticks, and gives what the warehouse then holds for each tenant, once that reaches the tenant's cursor. */
+async function sync(server) {
+  const get = async (path) => (await server.request('GET', path)).json();
+  const { runs, skipped } = await (await server.request('POST', '/api/schedules/ticket-sync/run')).json();
+  // A tenant is skipped if the schedule's own tick has just come.
+  expect([...runs, ...skipped].map(({ tenant }) => tenant).sort()).toEqual(['demo-bakery', 'demo-garden']);
+  return eventually(async () => {
+    expect((await get('/api/runs?workflow=ticket-sync')).runs.filter(({ state }) => state !== 'completed')).toEqual([]);
+    const books = {};
+    for (const tenant of ['demo-bakery', 'demo-garden']) {
+      const tickets = await get(`/tenants/${tenant}/tickets`);
+      const cursor = Number((await get(`/api/state/ticket-sync/cursor?tenant=${tenant}`)).value);
+      expect(tickets.map(({ number }) => number)).toEqual(tickets.map((_, n) => cursor - tickets.length + 1 + n));
+      books[tenant] = { tickets, cursor };
+    }
+    return books;
+  });
+}
+
+test("the demo's sync copies each tenant's own tickets once", async () => {
+  const server = await serveProcess(['--demo']);
+  await sync(server);
+  for (const [tenant, { tickets }] of Object.entries(await sync(server))) {
+    expect(tickets.length).toBeGreaterThanOrEqual(5);
+    expect([...new Set(tickets.map(({ account }) => `demo-${account}`))]).toEqual([tenant]);
+  }
+});
+
+test.each(places)(
+  "on $store, the demo's sync leaves a user's own tenants alone, and goes on from its cursor after a restart",
+  async ({ place }) => {
+    const own = await mockUpstream({ '*': {} });
+    const config = {
+      ...(await place()).config,
+      connections: { helpdesk: { perTenant: true }, warehouse: { baseUrl: own.url } },
+      tenants: { northwind: { connections: { helpdesk: { baseUrl: own.url } } } },
+    };
+    const cwd = scratchFolder({ 'bridge.yaml': JSON.stringify(config) });
+    const first = await serveProcess(['--demo'], { cwd });
+    const before = (await sync(first))['demo-garden'];
+    expect(before.tickets).not.toEqual([]);
+    await first.stop();
+
+    // The sample warehouse begins empty, so it shows only what the second start copied.
+    const second = await serveProcess(['--demo'], { cwd });
+    const after = (await sync(second))['demo-garden'];
+    expect(after.tickets.filter(({ number }) => number <= before.cursor)).toEqual([]);
+    expect([(await second.request('GET', '/api/tenants/northwind')).status, own.calls]).toEqual([200, []]);
+  },
+);
 
 test("the demo's workflow tests pass", async () => {
   const result = await cli(['test', 'workflows'], { cwd: packageFile('examples/demo') });
