@@ -65,8 +65,8 @@ test.each(pages)('the links in %s lead somewhere', (page) => {
   expect(broken).toEqual([]);
 });
 
-test("the tutorial's files pass its test", async () => {
-  const files = Object.fromEntries(yamlIn('docs/tutorial.md').map((text) => [/^# (\S+)/.exec(text)[1], text]));
+test.each(['docs/tutorial.md', 'docs/sync-guide.md'])('the files in %s pass its test', async (page) => {
+  const files = Object.fromEntries(yamlIn(page).map((text) => [/^# (\S+)/.exec(text)[1], text]));
   expect(await cli(['test', 'workflows'], { cwd: scratchFolder(files) })).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('1 passed'),
