@@ -149,3 +149,51 @@ test('a scheduled sync delivers each change once, while rows change and the sink
     [`0000 ${stamp(-61)}`, ...table.map((row) => `${row.sys_id} ${row.sys_updated_on}`)].sort(),
   );
 });
+
+test('a schedule reads each tenant from its own instance, and from its own watermark', async () => {
+  const start = Date.UTC(new Date().getUTCFullYear() + 2, 0, 1);
+  const row = (n, hours) => ({
+    ...incident(n),
+    sys_updated_on: new Date(start + hours * 3_600_000).toISOString().slice(0, 19).replace('T', ' '),
+  });
+  const tables = { acme: [row(1, -1), row(2, 0.5)], birch: [row(3, -1), row(4, 0.5)] };
+  let isBirchDown = true;
+  const acme = await instance({ table: tables.acme });
+  const birch = await instance({ table: tables.birch, before: () => isBirchDown && respond(403, {}) });
+  const books = { acme: ledgerRoute(), birch: ledgerRoute() };
+  const sink = await mockUpstream({ '/acme': books.acme, '/birch': books.birch });
+  let now = Date.now();
+  const bridge = await startBridge({
+    config: {
+      connections: { servicenow: { perTenant: true } },
+      tenants: {
+        acme: configOf('servicenow-table', acme.url),
+        birch: configOf('servicenow-table', birch.url),
+        cedar: {},
+      },
+    },
+    dataFolder: scratchFolder(),
+    scheduleClock: { now: () => now, after: () => () => {} },
+  });
+  for (const name of ['servicenow-table', 'servicenow-changes']) await bridge.put(name, sourceOf(name));
+  const send = post('send', `${sink.url}/\${tenant.id}`, { input: { body: '${item}' }, idempotencyKey: true });
+  await bridge.put('sync', {
+    schedule: { every: '1h', tenants: 'all' },
+    steps: [
+      { id: 'changed', type: 'call', workflow: 'servicenow-changes', input: { checkpoint: 'sink', table: 'incident' } },
+      foreach('load', '${chunk(changed, 500)}', [send]),
+    ],
+  });
+  async function tick(hours, states) {
+    now = start + hours * 3_600_000;
+    const { runs } = (await bridge.api('POST', '/api/schedules/sync/run')).json;
+    const stateOf = async ({ tenant, runId }) => [tenant, (await bridge.api('GET', `/api/runs/${runId}`)).json.state];
+    await eventually(async () => expect(Object.fromEntries(await Promise.all(runs.map(stateOf)))).toEqual(states));
+  }
+  await tick(0, { acme: 'completed', birch: 'failed' });
+  const watermark = (id) => bridge.api('GET', `/api/state/servicenow-changes/sink%2Fincident?tenant=${id}`);
+  expect([(await watermark('acme')).status, (await watermark('birch')).status]).toEqual([200, 404]);
+  isBirchDown = false;
+  await tick(1, { acme: 'completed', birch: 'completed' });
+  expect({ acme: books.acme.made.flat(), birch: books.birch.made.flat() }).toEqual(tables);
+});
