@@ -168,7 +168,7 @@ test('bad signals and awaits are refused, and only editors send signals', async 
   const large = 'x'.repeat(2 ** 20);
   expect((await signal(bridge, { key: 'k' }, caller.key)).status).toBe(403);
   expect((await signal(bridge, { key: '' })).status).toBe(400);
-  expect((await signal(bridge, { key: 'k', tenant: 'a' })).status).toBe(400);
+  expect((await signal(bridge, { key: 'k', signalId: 'a' })).status).toBe(400);
   expect((await signal(bridge, { key: 'k', value: large })).status).toBe(413);
   const sent = await bridge.run([{ id: 's', type: 'signal', key: 'k', value: '${context.large}' }], { large });
   expect(sent.json.detail).toContain('1MiB');
