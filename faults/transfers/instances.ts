@@ -6,7 +6,7 @@ import { between, oneOf } from './chance.ts';
 const LONG_FREEZE_MS = 13_000;
 
 /** Bridges on one store. Each entry of `live` is replaced when its instance is started again. */
-export async function startInstances(count, options, brokerLink) {
+export async function startInstances(count, options, brokerLink = undefined) {
   const live = [];
   while (live.length < count) live.push(await serve(options));
   const faults = {};
@@ -24,7 +24,9 @@ export async function startInstances(count, options, brokerLink) {
     stopped: restart('SIGTERM'),
     'frozen briefly': freeze(2000),
     'frozen long': freeze(LONG_FREEZE_MS),
-    'broker cut': () => Promise.resolve(brokerLink.cut()).then(() => sleep(500).then(brokerLink.restore)),
+    ...(brokerLink && {
+      'broker cut': () => Promise.resolve(brokerLink.cut()).then(() => sleep(500).then(brokerLink.restore)),
+    }),
   };
   const choices = [...Object.keys(harms), 'killed', 'killed', 'killed'];
 

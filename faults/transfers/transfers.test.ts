@@ -2,6 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { places } from '../../test/background/bridges.ts';
 import { rabbitRig } from '../../test/brokers/rigs/rabbitmq.ts';
 import { scratchFolder } from '../../test/support/scratch.ts';
+import { allRuns } from './all-runs.ts';
 import { SEED } from './chance.ts';
 import { startInstances } from './instances.ts';
 import { byTheBooks, remedyFor, untruths } from './judge.ts';
@@ -106,17 +107,6 @@ async function setUp(place) {
 async function expectRest(bridge) {
   const unended = [...(await bridge.runs('?state=queued')), ...(await bridge.runs('?state=running'))];
   expect(unended, 'runs that have not ended').toEqual([]);
-}
-
-/** By id. */
-async function allRuns(bridge) {
-  const runs = new Map();
-  for (let query = ''; query !== undefined; ) {
-    const { json } = await bridge.api('GET', `/api/runs${query}`);
-    for (const run of json.runs) runs.set(run.id, run);
-    query = json.next ? `?cursor=${json.next}` : undefined;
-  }
-  return runs;
 }
 
 function report({ store, bank, faults, runs, runOf }) {
