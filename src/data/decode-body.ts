@@ -1,13 +1,17 @@
-import { extname } from 'node:path/posix';
-import type { CsvOptions } from './csv.ts';
+import { archiveKindOf, nameInGzip, typeInArchive } from './archive.ts';
+import type { CsvOptions } from './csv/table.ts';
 import { DataError } from './data-error.ts';
+import { decompress } from './decompress.ts';
 import { parseForm } from './form.ts';
 import type { Json } from './json.ts';
 import { parseJson } from './json-text.ts';
-import { type BodyFormat, charsetOf, formatOf, mediaTypeOf, TSV_TYPE } from './media-type.ts';
+import { type BodyFormat, charsetOf, formatOf, isMtom, mediaTypeOf, withCharset } from './media-type.ts';
 import { type Meter, parsingCost } from './memory-cost.ts';
+import { unwrapMtom } from './mtom.ts';
 import { parseNdjson } from './ndjson.ts';
+import { formatSize } from './quantities.ts';
 import { decodeText } from './text.ts';
+import { UnpacksTooLarge } from './unpacks-too-large.ts';
 import { decodeXml } from './xml/convert.ts';
 import type { XmlOptions } from './xml/mapping.ts';
 
@@ -15,10 +19,14 @@ export interface DecodeOptions {
   contentType?: string;
   /** Wins over `contentType`. */
   format?: BodyFormat;
+  /** Wins over the charset of `contentType`. */
+  charset?: string;
+  /** The body's own file name. Its extension gives the format of what a gzip file holds. */
+  nameOf?: () => string | undefined;
   nesting: number;
-  /** Bounds the file in a ZIP archive. Past it the error is an UnpacksTooLarge. */
+  /** Bounds the file in an archive. Past it the error is an UnpacksTooLarge. */
   maxBytes: number;
-  /** Is told the size of the file in a ZIP archive, which is what the value then holds in memory. */
+  /** Is told the size of the file in an archive, which is what the value then holds in memory. */
   onUnpacked?: (bytes: number) => void;
   /** Keeps `10.50` as written, for JSON on its way into XML. */
   keepSpelling?: boolean;
@@ -29,25 +37,24 @@ export interface DecodeOptions {
 }
 
 const ZIP_TYPES = ['application/zip', 'application/x-zip-compressed'];
-const TYPE_BY_EXTENSION = new Map([
-  ['.json', 'application/json'],
-  ['.xml', 'application/xml'],
-  ['.csv', 'text/csv'],
-  ['.tsv', TSV_TYPE],
-  ['.ndjson', 'application/x-ndjson'],
-  ['.jsonl', 'application/x-ndjson'],
-  ['.txt', 'text/plain'],
-]);
 
-/** The value of a body. Only XML, CSV, ZIP and a wait for memory give a promise. Fails with a DataError, or as `memory` does. */
+/** The value of a body. Only XML, CSV, an archive and a wait for memory give a promise. Fails with a DataError, or as `memory` does. */
 export function decodeBody(bytes: Uint8Array, options: DecodeOptions): Json | Promise<Json> {
-  return isZip(bytes) ? decodeZip(bytes, options) : decodeFile(bytes, options);
+  const archive = archiveKindOf(bytes);
+  if (!archive) return decodeFile(bytes, options);
+  return archive === 'zip' ? decodeZip(bytes, options) : decodeGzip(bytes, options);
 }
 
 function decodeFile(bytes: Uint8Array, options: DecodeOptions): Json | Promise<Json> {
   if (bytes.length === 0) return null;
-  const { memory } = options;
-  const format = options.format ?? formatOf(options.contentType);
+  const { memory, contentType, charset } = options;
+  const format = options.format ?? formatOf(contentType);
+  if ((format === undefined || format === 'xml') && isMtom(contentType, format === 'xml')) {
+    const xml = Buffer.from(unwrapMtom(bytes, contentType, charset));
+    return decodeFile(xml, { ...options, contentType: 'application/xml; charset=utf-8', charset: undefined });
+  }
+  if (charset)
+    return decodeFile(bytes, { ...options, contentType: withCharset(contentType, charset), charset: undefined });
   if (!memory) return parse(bytes, format, options);
   const { peak, kept } = parsingCost(bytes, format);
   const settle = (value: Json): Json => {
@@ -91,23 +98,29 @@ function decodeUnlabelled(bytes: Uint8Array, options: DecodeOptions): Json {
 }
 
 async function decodeCsv(text: string, { contentType, csv }: DecodeOptions): Promise<Json> {
-  const { parseCsv } = await import('./csv.ts');
-  const implied = mediaTypeOf(contentType) === TSV_TYPE ? '\t' : undefined;
-  return parseCsv(text, { ...csv, separator: csv?.separator ?? implied });
-}
-
-/** By its signature, since archives come under any Content-Type: `PK`, then 3 4, or 5 6 if it is empty. */
-function isZip(bytes: Uint8Array): boolean {
-  return bytes[0] === 0x50 && bytes[1] === 0x4b && (bytes[2] === 3 || bytes[2] === 5) && bytes[3] === bytes[2] + 1;
+  const { parseCsv } = await import('./csv/table.ts');
+  return parseCsv(text, csv, contentType);
 }
 
 async function decodeZip(archive: Uint8Array, options: DecodeOptions): Promise<Json> {
   const { unzipOnlyFile } = await import('./zip.ts');
   const { name, bytes } = await unzipOnlyFile(archive, options.maxBytes, options.memory);
-  options.onUnpacked?.(bytes.length);
-  const outerType = formatOf(options.contentType) && options.contentType;
-  return decodeFile(bytes, {
-    ...options,
-    contentType: TYPE_BY_EXTENSION.get(extname(name).toLowerCase()) ?? outerType,
+  return decodeUnpacked(bytes, [name], options);
+}
+
+async function decodeGzip(archive: Uint8Array, options: DecodeOptions): Promise<Json> {
+  const { maxBytes, memory } = options;
+  const packed = Buffer.from(archive.buffer, archive.byteOffset, archive.length);
+  const bytes = await decompress(packed, 'gzip', maxBytes, memory).catch((error) => {
+    if (error instanceof UnpacksTooLarge)
+      throw new UnpacksTooLarge(`the gzip file unpacks to more than limits.responseBody (${formatSize(maxBytes)})`);
+    throw error instanceof DataError ? new DataError('the gzip file is cut off or damaged') : error;
   });
+  if (bytes.toString('latin1', 257, 262) === 'ustar') throw new DataError('the gzip file holds a tar archive');
+  return decodeUnpacked(bytes, [nameInGzip(archive), options.nameOf?.()], options);
+}
+
+function decodeUnpacked(bytes: Buffer, names: (string | undefined)[], options: DecodeOptions): Json | Promise<Json> {
+  options.onUnpacked?.(bytes.length);
+  return decodeFile(bytes, { ...options, contentType: typeInArchive(names, options.contentType) });
 }

@@ -15,6 +15,8 @@ const bareDeflate: Decoder = { now: zlib.inflateRawSync, offThread: zlib.createI
 const brotli: Decoder = { now: zlib.brotliDecompressSync, offThread: zlib.createBrotliDecompress };
 
 const CODINGS = ['gzip', 'x-gzip', 'deflate', 'br'] as const;
+/** The rest of IANA's registry of content codings. */
+const OTHER_CODINGS = ['zstd', 'compress', 'x-compress', 'aes128gcm', 'dcb', 'dcz', 'exi', 'pack200-gzip'];
 /** A value of Content-Encoding that can be undone. */
 export type ContentCoding = (typeof CODINGS)[number];
 
@@ -23,6 +25,12 @@ const SMALL_BODY = 128 * 1024;
 
 export function isContentCoding(name: string): name is ContentCoding {
   return (CODINGS as readonly string[]).includes(name);
+}
+
+/** The codings of a Content-Encoding, in the order to undo them. Other words that servers put there, such as `UTF-8`, are left out. */
+export function codingsOf(contentEncoding: string): string[] {
+  const names = contentEncoding.split(',').map((name) => name.trim().toLowerCase());
+  return names.filter((name) => isContentCoding(name) || OTHER_CODINGS.includes(name)).reverse();
 }
 
 /**

@@ -48,3 +48,14 @@ export function charsetOf(contentType: string | undefined): string | undefined {
     (contentType?.includes(';') && !isPlainJson(contentType) && parse(contentType).parameters.charset) || undefined
   );
 }
+
+/** The same media type with this charset, and no other parameter. */
+export function withCharset(contentType: string | undefined, charset: string): string {
+  return `${mediaTypeOf(contentType) || 'application/octet-stream'}; charset=${charset}`;
+}
+
+/** XML in the first of several parts, as SOAP services send it. Where XML is expected, the type need not say so. */
+export function isMtom(contentType: string | undefined, expectsXml: boolean): contentType is string {
+  if (mediaTypeOf(contentType) !== 'multipart/related') return false;
+  return expectsXml || /application\/xop\+xml/i.test(contentType as string);
+}

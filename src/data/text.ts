@@ -35,6 +35,10 @@ export function strictDecoder(charset: string | undefined): typeof utf8 {
   }
 }
 
+export function isKnownCharset(charset: string): boolean {
+  return ![null, 'replacement'].includes(encodings().normalizeEncoding(charset));
+}
+
 /** The line, counted from 1, that holds the character at `index`. */
 export function lineAt(text: string, index: number): number {
   const lineBreak = /\r\n?|\n/g;

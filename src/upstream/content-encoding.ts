@@ -1,4 +1,4 @@
-import { decompress, isContentCoding } from '../data/decompress.ts';
+import { codingsOf, decompress, isContentCoding } from '../data/decompress.ts';
 import type { Meter } from '../data/memory-cost.ts';
 import { UnpacksTooLarge } from '../data/unpacks-too-large.ts';
 import type { UpstreamResponse } from '../engine/ports/upstream.ts';
@@ -14,9 +14,7 @@ export async function decodeResponse(
   const { 'content-encoding': encoding, 'content-length': _, ...headers } = response.headers;
   const { status } = response;
   let { body } = response;
-  for (const listed of String(encoding).toLowerCase().split(',').reverse()) {
-    const coding = listed.trim();
-    if (coding === 'identity' || coding === '') continue;
+  for (const coding of codingsOf(String(encoding))) {
     if (!isContentCoding(coding)) throw badBody('has a Content-Encoding other than gzip, deflate or br', status);
     try {
       const packedSize = body.length;

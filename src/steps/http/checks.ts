@@ -1,3 +1,4 @@
+import { isKnownCharset } from '../../data/text.ts';
 import type { StepCompiler } from '../../engine/step-kind.ts';
 import { checkConfigured } from '../field-values.ts';
 import { type HttpFields, isRead } from './fields.ts';
@@ -39,6 +40,14 @@ export function checkHttpFields(fields: HttpFields, compiler: StepCompiler): voi
       `Paging would overwrite "${paginate?.param}" in input.query. Give its first value as paginate.start.`,
     );
   }
+  if (output?.charset !== undefined && !isKnownCharset(output.charset))
+    refuse(
+      'output.charset',
+      'This charset is not known. Use a name such as utf-8, windows-1252, utf-16le or shift_jis.',
+    );
+  const { separator, quote } = output?.csv ?? {};
+  if (/[\r\n]/.test(`${separator}${quote}`) || (separator ?? ',') === (quote ?? '"'))
+    refuse('output.csv', 'The separator and the quote must differ, and neither can be a line break.');
   if (perBatch && !paginate) refuse('perBatch', '"perBatch" needs "paginate".');
   if (paginate && output?.select)
     refuse('output.select', "A paginated step's output is its items; pick them with paginate.items.");

@@ -41,6 +41,10 @@ const output = outputFields.extend({
     .enum(['json', 'xml', 'csv', 'ndjson', 'text'])
     .optional()
     .describe('How the body is read, whatever its Content-Type.'),
+  charset: z
+    .string()
+    .optional()
+    .describe("The body's character set, such as `windows-1252`, whatever it says of itself."),
   xml: z
     .strictObject({
       lists: z.array(z.string()).optional().describe('Elements that always make a list.'),
@@ -54,6 +58,13 @@ const output = outputFields.extend({
   csv: z
     .strictObject({
       separator: z.string().length(1).optional().describe('By default a comma.'),
+      quote: z
+        .union([z.string().length(1), z.literal(false)])
+        .optional()
+        .describe('The quote character, or `false` if quotes are only data. By default a double quote.'),
+      headerRow: count()
+        .optional()
+        .describe('The line, from 1, that names the columns. Lines above it are passed over.'),
       skipRows: z.int().min(0).optional().describe('Rows to drop after the header.'),
     })
     .optional()

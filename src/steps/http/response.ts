@@ -102,6 +102,8 @@ export class HttpResponse extends ListedView implements StepResponse {
       const body = decodeBody(bytes, {
         contentType,
         format,
+        charset: output?.charset,
+        nameOf: () => this.request.path.replace(/\?.*/s, ''),
         nesting: step.limits.nesting,
         maxBytes: step.limits.responseBody,
         keepSpelling: step.run.keepSpelling,

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { parseCsv } from './csv.ts';
+import { parseCsv } from './table.ts';
 
 const people = [
   { id: '007', name: 'A, "B"' },
