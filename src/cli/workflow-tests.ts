@@ -29,20 +29,24 @@ export interface TestSetup {
   config: ConfigOutline;
   extensions: readonly Extension[];
   sandbox: Sandbox;
+  isWanted(caseName: string): boolean;
 }
 
 export interface CaseResult {
   name: string;
   /** Each begins with its `file:line:column`. Empty if the case passed. */
   complaints: string[];
+  /** In real time. */
+  seconds: number;
 }
 
 /** Runs the cases of a test file, one at a time. Throws a StartError if it or its workflows cannot be used. */
 export async function* runTestFile(
   path: string,
-  { config, extensions, sandbox }: TestSetup,
+  { config, extensions, sandbox, isWanted }: TestSetup,
 ): AsyncGenerator<CaseResult> {
   const { document, tests } = readTestFile(path);
+  if (!tests.cases.some(({ name }) => isWanted(name))) return;
   const { known, limits } = config;
   const baseUrls = baseUrlsFor(tests, config);
   const secrets = { ...Object.fromEntries(known.secrets.map((name) => [name, `secret-${name}`])), ...tests.secrets };
@@ -85,6 +89,8 @@ export async function* runTestFile(
   }
 
   for (const [index, testCase] of tests.cases.entries()) {
+    if (!isWanted(testCase.name)) continue;
+    const start = performance.now();
     const findings = document.locate(
       (await runCase(testCase)).map((each) => ({
         ...each,
@@ -95,6 +101,7 @@ export async function* runTestFile(
     yield {
       name: testCase.name,
       complaints: findings.map(({ line, column, message }) => `${path}:${line}:${column}: ${message}`),
+      seconds: (performance.now() - start) / 1000,
     };
   }
 }

@@ -1,20 +1,20 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { loadConfigOutline } from '../../config/load.ts';
 import { StartError } from '../../failure/start-error.ts';
 import { createSandbox } from '../../sandbox/sandbox.ts';
 import { loadPlugins } from '../../service/plugins/load-plugins.ts';
-import { counted } from '../definition-paths.ts';
 import { configFile, configOption } from '../options.ts';
+import { type FileResult, reporters, tally } from '../test-reports.ts';
 import { runTestFile, type TestSetup } from '../workflow-tests.ts';
 
 const TEST_FILE = /\.test\.(?:ya?ml|json)$/i;
 
-interface Tally {
-  passed: number;
-  failed: number;
-  unusableFiles: number;
+interface Options {
+  config?: string;
+  name?: string;
+  reporter: keyof typeof reporters;
 }
 
 export function addCommand(program: Command): void {
@@ -26,24 +26,38 @@ export function addCommand(program: Command): void {
     )
     .argument('<path...>', 'test files, the definitions that they test, or folders of them')
     .addOption(configOption())
+    .option('-t, --name <text>', 'run only the cases that have this in their name, in any letter case')
+    .addOption(new Option('--reporter <format>', 'what to print').choices(Object.keys(reporters)).default('text'))
     .addHelpText('after', '\nExample:\n  api-bridge test workflows/')
     .action(test);
 }
 
-async function test(paths: string[], options: { config?: string }): Promise<void> {
+async function test(paths: string[], options: Options): Promise<void> {
   const files = new Set(paths.flatMap(testFilesAt));
   if (files.size === 0) throw new StartError(`There is no test file (NAME.test.yaml) for ${paths.join(', ')}.`);
   const config = loadConfigOutline(configFile(options.config), process.env);
-  const setup = { config, extensions: await loadPlugins(config.plugins), sandbox: createSandbox(config.limits) };
-  const tally = { passed: 0, failed: 0, unusableFiles: 0 };
+  const setup = {
+    config,
+    extensions: await loadPlugins(config.plugins),
+    sandbox: createSandbox(config.limits),
+    isWanted: (name: string) => name.toLowerCase().includes(options.name?.toLowerCase() ?? ''),
+  };
+  const reporter = reporters[options.reporter];
+  const results: FileResult[] = [];
   try {
-    for (const file of files) await report(file, setup, tally);
+    for (const file of files) {
+      const result = await runFile(file, setup);
+      if (result.cases.length === 0 && !result.problem) continue;
+      results.push(result);
+      process.stdout.write(reporter.file(result));
+    }
   } finally {
     await setup.sandbox.close();
   }
-  const unusable = tally.unusableFiles > 0 ? `, ${counted(tally.unusableFiles, 'file')} could not be run` : '';
-  print(`\n${tally.passed} passed, ${tally.failed} failed${unusable}.`);
-  if (tally.failed + tally.unusableFiles > 0) process.exitCode = 1;
+  if (results.length === 0) throw new StartError(`No case has "${options.name}" in its name.`);
+  process.stdout.write(reporter.end(results));
+  const { failed, unusable } = tally(results);
+  if (failed + unusable > 0) process.exitCode = 1;
 }
 
 function testFilesAt(path: string): string[] {
@@ -67,21 +81,13 @@ function testFilesUnder(folder: string): string[] {
     .sort();
 }
 
-async function report(file: string, setup: TestSetup, tally: Tally): Promise<void> {
-  print(file);
+async function runFile(path: string, setup: TestSetup): Promise<FileResult> {
+  const result: FileResult = { path, cases: [] };
   try {
-    for await (const { name, complaints } of runTestFile(file, setup)) {
-      tally[complaints.length === 0 ? 'passed' : 'failed']++;
-      print(`  ${complaints.length === 0 ? '✓' : '✗'} ${name}`);
-      for (const complaint of complaints) print(complaint.replace(/^/gm, '      '));
-    }
+    for await (const outcome of runTestFile(path, setup)) result.cases.push(outcome);
   } catch (error) {
     if (!(error instanceof StartError)) throw error;
-    tally.unusableFiles++;
-    print(error.message.replace(/^/gm, '  '));
+    result.problem = error.message;
   }
-}
-
-function print(line: string): void {
-  process.stdout.write(`${line}\n`);
+  return result;
 }
