@@ -1,79 +1,144 @@
 import http from 'node:http';
 import https from 'node:https';
-import type { Socket } from 'node:net';
-import type { SecureContext } from 'node:tls';
-import { buildConnector } from 'undici';
+import net, { type Socket } from 'node:net';
+import tls, { type SecureContext } from 'node:tls';
+import { LRUCache } from 'lru-cache';
 import type { Failure } from '../failure/failure.ts';
 import { proxyRefused, unreachable } from './failures.ts';
-import { type Proxies, type ProxyServer, portOf } from './proxies.ts';
+import { READ_SIZE } from './http1/llhttp.ts';
+import { WireError } from './http1/wire-error.ts';
+import { type Proxies, type ProxyServer, portOf, withoutBrackets } from './proxies.ts';
 import { sharedLookup } from './shared-lookup.ts';
 
-/** Opens a socket, and returns how to give up on it. */
-export type Dial = (target: buildConnector.Options, done: (result: Socket | Failure) => void) => () => void;
+/** Is given a socket's bytes, which are its own only until it returns. */
+type Receive = (bytes: Buffer) => void;
+
+/** Opens a socket, and returns how to give up on it. `done` is never called at once. */
+export type Dial = (receive: Receive, done: (result: Socket | Failure) => void) => () => void;
 
 /** How requests get to one origin. */
 export interface Way {
-  /** Whom HTTP is spoken to: the origin itself, or a proxy that forwards plain requests. */
-  readonly peer: URL;
   readonly dial: Dial;
-  /** For a forwarding proxy, which needs the whole URL in each request. */
-  readonly forwarding?: { readonly host: string; readonly authorization: string | undefined };
+  /** The Host header. */
+  readonly host: string;
+  /** The origin if a proxy forwards the requests, since it needs the whole URL. Otherwise empty. */
+  readonly urlPrefix: string;
+  readonly proxyAuthorization?: string;
 }
 
-/** undici's connector returns its socket, though its types do not say so. package.json therefore pins its version. */
-type Connector = (target: buildConnector.Options, done: buildConnector.Callback) => Socket;
+interface Peer {
+  url: URL;
+  /** The name that its certificate must have. Empty for an IP address, which is checked but not sent. */
+  servername: string;
+  what: 'upstream' | 'proxy';
+}
 
-const TIMEOUTS = {
-  timeout: 10_000,
-  // Node gives up on an address after 250 ms if the host has another, which a distant IPv4 address may need.
-  autoSelectFamilyAttemptTimeout: 1000,
-};
+const CONNECT_TIMEOUT = 10_000;
+const TCP_KEEP_ALIVE = 60_000;
+/** Node gives up on an address after 250 ms if the host has another, which a distant IPv4 address may need. */
+const ADDRESS_TIMEOUT = 1000;
+
+/** All sockets read into one buffer, which spares an allocation and a stream for each read. */
+const readBuffer = Buffer.allocUnsafeSlow(READ_SIZE);
 
 /** Opens sockets with one set of TLS settings, directly or through the proxy. */
 export class Dialer {
   readonly #proxies: Proxies;
-  readonly #toOrigin: Dial;
-  readonly #toProxy = directly(undefined, 'proxy');
+  readonly #secureContext: SecureContext | undefined;
+  readonly #lookup = sharedLookup();
+  /** Resuming a TLS session spares most of a handshake. */
+  readonly #sessions = new LRUCache<string, Buffer>({ max: 100 });
 
   constructor(proxies: Proxies, secureContext?: SecureContext) {
     this.#proxies = proxies;
-    this.#toOrigin = directly(secureContext, 'upstream');
+    this.#secureContext = secureContext;
   }
 
-  wayTo(origin: string): Way {
+  wayTo(origin: string, givenHost?: string): Way {
     const url = new URL(origin);
+    const { host } = url;
+    const named = (givenHost === undefined ? undefined : URL.parse(`https://${givenHost}`)) ?? url;
+    const upstream: Peer = { url, servername: servernameOf(named) || servernameOf(url), what: 'upstream' };
     const proxy = this.#proxies.serving(url);
-    if (!proxy) return { peer: url, dial: this.#toOrigin };
-    if (url.protocol === 'https:') return { peer: url, dial: throughTunnel(proxy, url, this.#toOrigin) };
+    if (!proxy) return { host, urlPrefix: '', dial: this.#dialTo(upstream) };
+    if (url.protocol === 'https:') {
+      return { host, urlPrefix: '', dial: throughTunnel(proxy, url, (tunnel) => this.#dialTo(upstream, tunnel)) };
+    }
     // Proxies commonly allow tunnels to port 443 only.
-    return { peer: proxy.url, dial: this.#toProxy, forwarding: { host: url.host, authorization: proxy.authorization } };
+    const dial = this.#dialTo({ url: proxy.url, servername: servernameOf(proxy.url), what: 'proxy' });
+    return { host, urlPrefix: origin, proxyAuthorization: proxy.authorization, dial };
+  }
+
+  #dialTo(peer: Peer, tunnel?: Socket): Dial {
+    return (receive, done) => {
+      const socket = this.#connect(peer, receive, tunnel).setNoDelay(true).setKeepAlive(true, TCP_KEEP_ALIVE);
+      const timer = setTimeout(() => socket.destroy(new WireError('ETIMEDOUT')), CONNECT_TIMEOUT);
+      const fail = (error: Error): void => {
+        clearTimeout(timer);
+        done(unreachable(error, peer.what));
+      };
+      socket.on('error', fail).once(socket instanceof tls.TLSSocket ? 'secureConnect' : 'connect', () => {
+        clearTimeout(timer);
+        done(socket.off('error', fail));
+      });
+      return () => {
+        clearTimeout(timer);
+        socket.destroy();
+      };
+    };
+  }
+
+  #connect({ url, servername, what }: Peer, receive: Receive, tunnel: Socket | undefined): Socket {
+    const address = {
+      host: withoutBrackets(url.hostname),
+      port: Number(portOf(url)),
+      lookup: this.#lookup,
+      autoSelectFamilyAttemptTimeout: ADDRESS_TIMEOUT,
+      onread: {
+        buffer: readBuffer,
+        callback(size: number): boolean {
+          receive(readBuffer.subarray(0, size));
+          return true;
+        },
+      },
+    };
+    if (url.protocol === 'http:') return net.connect(address);
+    const key = `${what} ${url.host} ${servername}`;
+    const secureContext = what === 'upstream' ? this.#secureContext : undefined;
+    const session = this.#sessions.get(key);
+    const socket = tls.connect({
+      ...address,
+      servername,
+      secureContext,
+      session,
+      socket: tunnel,
+      ALPNProtocols: ['http/1.1'],
+    });
+    // Node ignores `onread` for TLS over another socket.
+    if (tunnel) socket.on('data', receive);
+    return socket.on('session', (next) => this.#sessions.set(key, next));
   }
 }
 
-function directly(secureContext: SecureContext | undefined, what: string): Dial {
-  const connect = buildConnector({ secureContext, lookup: sharedLookup(), ...TIMEOUTS }) as Connector;
-  return (target, done) => {
-    const socket = connect(target, (...[error]) => done(error ? unreachable(error, what) : socket));
-    // With an error, so that the connector stops its timer.
-    return () => socket.destroy(new Error('abandoned'));
-  };
+function servernameOf({ hostname }: URL): string {
+  return net.isIP(withoutBrackets(hostname)) ? '' : hostname;
 }
 
-function throughTunnel(proxy: ProxyServer, origin: URL, secure: Dial): Dial {
+function throughTunnel(proxy: ProxyServer, origin: URL, secure: (tunnel: Socket) => Dial): Dial {
   const host = `${origin.hostname}:${portOf(origin)}`;
   const headers = { host, ...(proxy.authorization && { 'proxy-authorization': proxy.authorization }) };
   // Left to itself, Node would check the proxy's certificate against the Host header.
-  const servername = /^[\d.]+$|^\[/.test(proxy.url.hostname) ? '' : proxy.url.hostname;
+  const servername = servernameOf(proxy.url);
   const { request } = proxy.url.protocol === 'https:' ? https : http;
-  return (target, done) => {
+  return (receive, done) => {
     let abandonHandshake: (() => void) | undefined;
     const tunnel = request(proxy.url, { method: 'CONNECT', path: host, headers, servername, agent: false })
       .on('error', (error) => done(unreachable(error, 'proxy')))
-      .on('connect', ({ statusCode }, httpSocket) => {
+      .on('connect', ({ statusCode }, socket) => {
         if (statusCode === 200) {
-          abandonHandshake = secure({ ...target, httpSocket }, done);
+          abandonHandshake = secure(socket)(receive, done);
         } else {
-          httpSocket.destroy();
+          socket.destroy();
           done(proxyRefused(statusCode));
         }
       })

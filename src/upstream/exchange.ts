@@ -1,4 +1,3 @@
-import type { Dispatcher } from 'undici';
 import type { Cancellation } from '../base/cancellation.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
@@ -6,27 +5,15 @@ import type { Health } from './breaker.ts';
 import { decodeResponse } from './content-encoding.ts';
 import { Download } from './download.ts';
 import { cancelledUnsent, connectionLost, type NetworkError, proxyRefused, tooLarge, unreachable } from './failures.ts';
-import type { Line, Pool } from './pools.ts';
-import { WireResponse } from './wire-response.ts';
+import type { Call, Line } from './http1/line.ts';
+import type { WireRequest } from './http1/wire-request.ts';
+import type { WireResponse } from './http1/wire-response.ts';
+import type { Pool } from './pools.ts';
 
-/** A request as it goes on the wire. `headers` holds names and values in turn. */
-export interface WireRequest {
-  method: string;
-  path: string;
-  headers: (string | string[])[];
-  body: string | Uint8Array | undefined;
-}
+const CLOSED_SOCKET = new Set(['CLOSED', 'ECONNRESET', 'EPIPE']);
 
-const NO_BODY = Buffer.alloc(0);
-const CLOSED_SOCKET = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
-const REFUSED_REQUEST = new Set([
-  'UND_ERR_INVALID_ARG',
-  'UND_ERR_NOT_SUPPORTED',
-  'UND_ERR_REQ_CONTENT_LENGTH_MISMATCH',
-]);
-
-/** One request and its reply. It is undici's handler too, in the form that undici calls with no wrapper. */
-export class Exchange implements Dispatcher.DispatchHandler {
+/** One request and its reply: when it may be sent again, and what its failure says about the upstream. */
+export class Exchange implements Call {
   readonly response: Promise<UpstreamResponse>;
   readonly #request: UpstreamRequest;
   readonly #wire: WireRequest;
@@ -36,15 +23,16 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #report: ((health: Health) => void) | undefined;
   #resolve!: (response: UpstreamResponse) => void;
   #reject!: (failure: Failure) => void;
-  /** Undefined once the exchange has no more use for its socket. undici may go on calling, and is then ignored. */
+  /** Undefined once the exchange has no more use for its socket. */
   #line: Line | undefined;
   #wasSent = false;
-  #wasAnswered = false;
   #hasFailed = false;
   #answer: WireResponse | undefined;
+  #received = 0;
   readonly #download: Download;
-  #resume: (() => void) | undefined;
-  /** Settles once the memory that the reply has asked for so far is there. Undefined if it never had to wait. */
+  /** What has arrived while the download waits. Undefined if it is not waiting. */
+  #backlog: Buffer[] | undefined;
+  /** Settles once the download has taken all that has arrived. Undefined if it never had to wait. */
   #wait: Promise<void> | undefined;
 
   /** `cancellation` must not have struck yet. */
@@ -67,82 +55,51 @@ export class Exchange implements Dispatcher.DispatchHandler {
       this.#reject = reject;
     });
     this.#unsubscribe = cancellation.subscribe((reason) => this.#cancel(reason));
-    this.#dispatch(request.needsNewSocket ? pool.open() : pool.take());
+    this.#sendOn(request.needsNewSocket ? pool.open() : pool.take());
   }
 
-  /** Called just before the first byte is written. */
-  onConnect(abort: (error: Error) => void): void {
-    // undici queues a request again if it closes the socket for reasons of its own.
-    if (this.#wasSent && !this.#request.isRead) abort(new Error('The socket was closed.'));
+  onLeaving(): void {
     // Connecting can take seconds, in which another instance may have taken the run.
-    else if (this.#request.gate?.isOpen === false) {
-      abort(new Failure('run_continues', "The run is no longer certain to be this instance's."));
-      return;
-    }
-    this.#wasSent = true;
-  }
-
-  onResponseStarted(): void {
-    this.#wasAnswered = true;
-  }
-
-  onHeaders(status: number, rawHeaders: Buffer[], resume: () => void): boolean {
-    if (status < 200) return true;
-    this.#answer = new WireResponse(status, rawHeaders, NO_BODY);
-    this.#resume = resume;
-    const declared = (this.#hasBody() && Number(this.#answer.first('content-length'))) || 0;
-    if (status === 407 && this.#pool.way.forwarding) {
-      this.#fail(proxyRefused(status), 'ill');
-    } else if (declared > this.#bodyLimit) {
-      this.#fail(tooLarge(this.#bodyLimit, status), this.#healthByStatus());
+    if (this.#request.gate?.isOpen === false) {
+      const detail = "The run is no longer certain to be this instance's.";
+      this.#fail(new Failure('run_continues', detail, { harmless: !this.#wasSent }), 'unknown');
     } else {
-      return this.#goOn(() => this.#download.begin(declared));
+      this.#wasSent = true;
     }
-    return true;
   }
 
-  onData(chunk: Buffer): boolean {
-    if (!this.#line) return true;
-    if (this.#download.size + chunk.length <= this.#bodyLimit) return this.#goOn(() => this.#download.add(chunk));
-    this.#fail(tooLarge(this.#bodyLimit, this.#status), this.#healthByStatus());
-    return true;
+  onHead(head: WireResponse): void {
+    this.#answer = head;
+    this.#received = 0;
+    if (head.status === 407 && this.#pool.way.urlPrefix) this.#fail(proxyRefused(head.status), 'ill');
+    else if (head.declaredSize > this.#bodyLimit) this.#failAsTooLarge();
+    else this.#store(() => this.#download.begin(head.declaredSize));
+  }
+
+  onBody(bytes: Buffer): void {
+    this.#received += bytes.length;
+    if (this.#received > this.#bodyLimit) this.#failAsTooLarge();
+    else if (this.#backlog) this.#backlog.push(bytes);
+    else this.#store(() => this.#download.add(bytes));
   }
 
   onComplete(): void {
-    const line = this.#line;
-    if (!line) return;
-    // undici takes a reset for the end of a reply that declares no length.
-    if (line.socketError) {
-      if (!this.#readAgainIfKeptWaiting()) this.#fail(connectionLost(line.socketError), 'ill');
-    } else {
-      this.#line = undefined;
-      this.#pool.release(line);
-      if (this.#wait) void this.#wait.then(() => this.#hasFailed || this.#deliver());
-      else this.#deliver();
-    }
+    this.#line = undefined;
+    if (this.#wait) void this.#wait.then(() => this.#hasFailed || this.#deliver());
+    else this.#deliver();
   }
 
   onError(error: NetworkError): void {
-    const line = this.#line;
-    if (!line) return;
-    const code = error.code ?? '';
+    const { isReused, wasAnswered } = this.#line as Line;
+    const hadStrayBytes = !this.#wasSent && error.code === 'NOT_HTTP';
+    const staleSocket = isReused && !wasAnswered && (hadStrayBytes || CLOSED_SOCKET.has(error.code ?? ''));
     if (error instanceof Failure) {
-      this.#fail(error.with({ harmless: !this.#wasSent }), error.code === 'run_continues' ? 'unknown' : 'ill');
-    } else if (!this.#wasSent && REFUSED_REQUEST.has(code)) {
-      const detail = `The request cannot be sent: ${error.message}.`;
-      this.#fail(new Failure('unusable_value', detail, { harmless: true }), 'unknown');
-    } else if (this.#status !== 0 && !this.#hasBody()) {
-      // A 304 may declare the length of the body that it leaves out, which undici takes for a cut-off reply.
-      this.#hangUp();
-      this.#deliver();
-    } else if (line.isReused && CLOSED_SOCKET.has(code) && this.#maySendAgain()) {
+      this.#fail(error.with({ harmless: !this.#wasSent }), error.code === 'upstream_unreachable' ? 'ill' : 'unknown');
+    } else if (staleSocket && (!this.#wasSent || this.#request.isRead)) {
       // On a new socket, as the other idle ones are likely to be closed too.
-      this.#dispatch(this.#pool.open());
-      this.#pool.discard(line);
+      this.#sendOn(this.#pool.open());
     } else if (!this.#readAgainIfKeptWaiting()) {
-      const cause = line.socketError ?? error;
-      const staleSocket = line.isReused && CLOSED_SOCKET.has(code) && !this.#wasAnswered;
-      this.#fail(this.#wasSent ? connectionLost(cause).with({ staleSocket }) : unreachable(cause), 'ill');
+      this.#fail(this.#wasSent ? connectionLost(error).with({ staleSocket }) : unreachable(error), 'ill');
     }
   }
 
@@ -151,25 +108,32 @@ export class Exchange implements Dispatcher.DispatchHandler {
     return this.#answer?.status ?? 0;
   }
 
-  #dispatch(line: Line): void {
+  #sendOn(line: Line): void {
     this.#line = line;
-    line.client.dispatch(this.#wire as Dispatcher.DispatchOptions, this);
+    line.send(this.#wire, this);
   }
 
-  /** False, which has undici stop reading the socket, while the reply waits for memory. */
-  #goOn(take: () => Promise<void> | undefined): boolean {
-    const line = this.#line;
+  /** If the download must wait, so does the socket. */
+  #store(take: () => Promise<void> | undefined): void {
     try {
       const wait = take();
-      if (!wait) return true;
-      this.#wait = wait.then(
-        () => void (this.#line === line && this.#resume?.()),
-        (reason: Failure) => this.#fail(reason, 'unknown'),
-      );
-      return false;
+      if (wait) this.#wait = this.#catchUpAfter(wait);
     } catch (refusal) {
       this.#fail(refusal as Failure, 'unknown');
-      return true;
+    }
+  }
+
+  async #catchUpAfter(wait: Promise<void>): Promise<void> {
+    const backlog: Buffer[] = [];
+    this.#backlog = backlog;
+    this.#line?.pause();
+    try {
+      await wait;
+      for (const bytes of backlog) if (!this.#hasFailed) await this.#download.add(bytes);
+      this.#backlog = undefined;
+      this.#line?.resume();
+    } catch (refusal) {
+      this.#fail(refusal as Failure, 'unknown');
     }
   }
 
@@ -177,19 +141,9 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #readAgainIfKeptWaiting(): boolean {
     const wait = this.#wait;
     if (!wait || !this.#request.isRead) return false;
-    this.#hangUp();
-    this.#wait = undefined;
-    this.#answer = undefined;
-    void wait.then(() => this.#hasFailed || this.#dispatch(this.#pool.open()));
+    this.#line = this.#wait = this.#answer = undefined;
+    void wait.then(() => this.#hasFailed || this.#sendOn(this.#pool.open()));
     return true;
-  }
-
-  #maySendAgain(): boolean {
-    return !this.#wasSent || (this.#request.isRead && !this.#wasAnswered);
-  }
-
-  #hasBody(): boolean {
-    return this.#wire.method !== 'HEAD' && this.#status !== 304 && this.#status !== 204;
   }
 
   #healthByStatus(): Health {
@@ -218,18 +172,17 @@ export class Exchange implements Dispatcher.DispatchHandler {
     else this.#fail(reason.facts.harmless ? reason.with({ harmless: false }) : reason, health);
   }
 
+  #failAsTooLarge(): void {
+    this.#fail(tooLarge(this.#bodyLimit, this.#status), this.#healthByStatus());
+  }
+
   #fail(failure: Failure, health: Health): void {
     this.#hasFailed = true;
-    this.#hangUp();
+    this.#line?.close();
+    this.#line = undefined;
     this.#unsubscribe();
     this.#report?.(health);
     this.#report = undefined;
     this.#reject(failure);
-  }
-
-  #hangUp(): void {
-    const line = this.#line;
-    this.#line = undefined;
-    if (line) this.#pool.discard(line);
   }
 }

@@ -4,7 +4,6 @@ import { Failure } from '../failure/failure.ts';
 const UNTRUSTED = "its TLS certificate is not signed by a trusted authority (see the connection's tls.ca)";
 const CLIENT_CERTIFICATE_REFUSED = "it refused the TLS client certificate (see the connection's tls.cert)";
 const CLOSED = 'the other side closed the connection';
-const TIMED_OUT = 'the connection timed out';
 const NO_ROUTE = 'there is no route to its host';
 
 /** By error code. The errors' own messages name hosts and addresses, so only a workflow's author sees them. */
@@ -12,17 +11,18 @@ const CAUSES: Readonly<Record<string, string>> = {
   ECONNREFUSED: 'the connection was refused',
   ECONNRESET: 'the connection was reset',
   EPIPE: CLOSED,
-  UND_ERR_SOCKET: CLOSED,
-  ETIMEDOUT: TIMED_OUT,
-  UND_ERR_CONNECT_TIMEOUT: TIMED_OUT,
+  CLOSED,
+  ETIMEDOUT: 'the connection timed out',
   EHOSTUNREACH: NO_ROUTE,
   ENETUNREACH: NO_ROUTE,
   ENOTFOUND: 'DNS does not know its host name',
   EAI_AGAIN: 'the DNS lookup of its host name failed',
   EMFILE: 'the bridge has too many open files',
-  UND_ERR_RES_CONTENT_LENGTH_MISMATCH: 'its reply does not have the length that it declared',
-  UND_ERR_HEADERS_OVERFLOW: 'the headers of its reply are too large',
-  HPE_INVALID_EOF_STATE: 'its reply was cut off',
+  HEAD_TOO_LARGE: 'the headers of its reply are too large',
+  CUT_OFF: 'its reply was cut off',
+  NOT_HTTP: 'its reply is not valid HTTP',
+  BODY_CHANGED: 'the file that was being sent changed its size',
+  ABANDONED: 'the bridge closed the connection',
   CERT_HAS_EXPIRED: 'its TLS certificate has expired',
   CERT_NOT_YET_VALID: 'its TLS certificate is not valid yet',
   ERR_TLS_CERT_ALTNAME_INVALID: 'its TLS certificate is for another host name',
@@ -44,7 +44,6 @@ export type NetworkError = Error & { code?: string };
 function causeOf({ code, name }: NetworkError): string {
   const known = code === undefined ? undefined : CAUSES[code];
   if (known) return known;
-  if (name === 'HTTPParserError') return 'its reply is not valid HTTP, or was cut off';
   return /SSL|TLS|CERT/.test(code ?? '') ? `TLS failed with ${code}` : (code ?? name);
 }
 

@@ -1,58 +1,23 @@
-import { Client } from 'undici';
-import { Failure } from '../failure/failure.ts';
 import type { Dialer, Way } from './dialer.ts';
+import { Line, type LineOwner } from './http1/line.ts';
+import { WireError } from './http1/wire-error.ts';
+import type { WireResponse } from './http1/wire-response.ts';
 
-const CLIENT_OPTIONS: Client.Options = {
-  // The step's timeout is the only one.
-  headersTimeout: 0,
-  bodyTimeout: 0,
-  keepAliveMaxTimeout: 60_000,
-  maxHeaderSize: 64 * 1024,
-};
+/** Just under the 5 seconds after which many servers close an idle socket. */
+const DEFAULT_IDLE_TIME = 4000;
+const LONGEST_IDLE_TIME = 60_000;
+/** We stop using a socket this long before its server says that it will close it. */
+const IDLE_MARGIN = 2000;
+const SWEEP_EVERY = 500;
 
-/** One socket, carrying one call at a time. */
-export class Line {
-  readonly client: Client;
-  /** The first error of its present socket, such as a TLS alert. undici passes on only the last, or none. */
-  socketError: Error | undefined;
-  /** Its present socket has carried a reply, so the other side may since have closed it for being idle. */
-  isReused = false;
-  #abandonDial: (() => void) | undefined;
-
-  constructor({ peer, dial }: Way) {
-    this.client = new Client(peer, {
-      ...CLIENT_OPTIONS,
-      connect: (target, callback) => {
-        this.isReused = false;
-        this.socketError = undefined;
-        this.#abandonDial = dial(target, (result) => {
-          this.#abandonDial = undefined;
-          if (result instanceof Failure) return callback(result, null);
-          result.once('error', (error) => {
-            this.socketError = error;
-          });
-          callback(null, result);
-        });
-      },
-    });
-  }
-
-  destroy(): void {
-    void this.client.destroy();
-    this.#abandonDial?.();
-  }
-}
-
-/**
- * The sockets to one origin, as many as there are calls. undici's own Pool does not tell which socket a call was given,
- * and so can neither close one that is still connecting nor say whether it had been used before.
- */
-export class Pool {
+/** The sockets to one origin, as many as there are calls. */
+export class Pool implements LineOwner {
   readonly way: Way;
   readonly #lines = new Set<Line>();
   /** The last one used is used next, so that those left over from a burst time out. */
   readonly #idle: Line[] = [];
   readonly #onEmpty: () => void;
+  #sweep: NodeJS.Timeout | undefined;
 
   constructor(way: Way, onEmpty: () => void) {
     this.way = way;
@@ -60,61 +25,79 @@ export class Pool {
   }
 
   take(): Line {
-    return this.#idle.pop() ?? this.open();
+    const line = this.#idle.pop();
+    if (line && line.idleUntil > performance.now()) return line;
+    const opened = this.open();
+    line?.close();
+    return opened;
   }
 
   open(): Line {
-    const line = new Line(this.way);
+    const line = new Line(this.way, this);
     this.#lines.add(line);
-    line.client.on('disconnect', () => {
-      const position = this.#idle.indexOf(line);
-      if (position === -1) return;
-      this.#idle.splice(position, 1);
-      this.discard(line);
-    });
     return line;
   }
 
-  release(line: Line): void {
-    line.isReused = true;
+  onIdle(line: Line, reply: WireResponse): void {
+    line.idleUntil = performance.now() + idleTimeAfter(reply);
     this.#idle.push(line);
+    this.#sweepLater();
   }
 
-  discard(line: Line): void {
-    line.destroy();
-    if (this.#lines.delete(line) && this.#lines.size === 0) this.#onEmpty();
+  onClosed(line: Line): void {
+    const position = this.#idle.indexOf(line);
+    if (position !== -1) this.#idle.splice(position, 1);
+    this.#lines.delete(line);
+    // A call whose socket was closed may open another at once, so the pool must still be known until then.
+    if (this.#lines.size === 0) queueMicrotask(() => this.#lines.size === 0 && this.#onEmpty());
   }
 
   close(): void {
-    this.#idle.length = 0;
-    for (const line of this.#lines) this.discard(line);
+    for (const line of [...this.#lines]) line.fail(new WireError('ABANDONED'));
   }
+
+  /** One timer for the pool costs far less than one for each reply. */
+  #sweepLater(): void {
+    this.#sweep ??= setTimeout(() => {
+      this.#sweep = undefined;
+      const now = performance.now();
+      for (const line of this.#idle.filter(({ idleUntil }) => idleUntil <= now)) line.close();
+      if (this.#idle.length > 0) this.#sweepLater();
+    }, SWEEP_EVERY).unref();
+  }
+}
+
+function idleTimeAfter(reply: WireResponse): number {
+  const seconds = reply.first('keep-alive')?.match(/timeout=(\d+)/i)?.[1];
+  return seconds === undefined ? DEFAULT_IDLE_TIME : Math.min(Number(seconds) * 1000 - IDLE_MARGIN, LONGEST_IDLE_TIME);
 }
 
 /** Pools by origin. Each goes with its last socket, so origins that come from data leave nothing behind. */
 export class Pools {
   readonly #dialer: Dialer;
-  readonly #byOrigin = new Map<string, Pool>();
+  readonly #pools = new Map<string, Pool>();
 
   constructor(dialer: Dialer) {
     this.#dialer = dialer;
   }
 
   get size(): number {
-    return this.#byOrigin.size;
+    return this.#pools.size;
   }
 
-  to(origin: string): Pool {
-    return this.#byOrigin.get(origin) ?? this.#add(origin);
+  /** A request's own `host` is also the name that TLS asks for, so it needs sockets of its own. */
+  to(origin: string, host?: string): Pool {
+    const key = host === undefined ? origin : `${origin} ${host}`;
+    return this.#pools.get(key) ?? this.#add(key, this.#dialer.wayTo(origin, host));
   }
 
   close(): void {
-    for (const pool of this.#byOrigin.values()) pool.close();
+    for (const pool of this.#pools.values()) pool.close();
   }
 
-  #add(origin: string): Pool {
-    const pool = new Pool(this.#dialer.wayTo(origin), () => this.#byOrigin.delete(origin));
-    this.#byOrigin.set(origin, pool);
+  #add(key: string, way: Way): Pool {
+    const pool = new Pool(way, () => this.#pools.get(key) === pool && this.#pools.delete(key));
+    this.#pools.set(key, pool);
     return pool;
   }
 }

@@ -6,8 +6,9 @@ import type { Failure } from '../failure/failure.ts';
 import type { Health } from './breaker.ts';
 import { type Credential, withQueryCredential } from './credentials.ts';
 import { Dialer } from './dialer.ts';
-import { Exchange, type WireRequest } from './exchange.ts';
+import { Exchange } from './exchange.ts';
 import { cancelledUnsent } from './failures.ts';
+import { FixedHeader, WireRequest } from './http1/wire-request.ts';
 import { Pools } from './pools.ts';
 import type { Proxies } from './proxies.ts';
 
@@ -27,14 +28,14 @@ const USER_AGENT = 'api-bridge';
 /** Sends requests with one set of default headers and TLS settings. */
 export class Transport {
   readonly #options: TransportOptions;
-  readonly #defaultHeaders: { name: string; value: string }[];
+  readonly #defaultHeaders: FixedHeader[];
   #pools: Pools | undefined;
 
   constructor(options: TransportOptions) {
     this.#options = options;
-    const byName = new Map([['user-agent', USER_AGENT]]);
-    for (const [name, value] of Object.entries(options.headers ?? {})) byName.set(name.toLowerCase(), value);
-    this.#defaultHeaders = Array.from(byName, ([name, value]) => ({ name, value }));
+    const headers = Object.entries({ 'user-agent': USER_AGENT, ...options.headers });
+    const byName = new Map(headers.map(([name, value]) => [name.toLowerCase(), new FixedHeader(name, value)]));
+    this.#defaultHeaders = [...byName.values()];
   }
 
   send(
@@ -68,35 +69,38 @@ export class Transport {
       report?.('unknown');
       return Promise.reject(cancelledUnsent(cancellation.reason));
     }
-    this.#pools ??= this.#createPools();
-    const pool = this.#pools.to(request.origin);
-    const wire = this.#toWire(request, credential);
-    const { forwarding } = pool.way;
-    if (forwarding) {
-      wire.path = request.origin + wire.path;
-      if (!wire.headers.some((name, position) => name === 'host' && position % 2 === 0)) {
-        wire.headers.push('host', forwarding.host);
-      }
-      if (forwarding.authorization) wire.headers.push('proxy-authorization', forwarding.authorization);
+    let wire: WireRequest;
+    try {
+      wire = this.#toWire(request, credential);
+    } catch (refusal) {
+      report?.('unknown');
+      return Promise.reject(refusal);
     }
+    this.#pools ??= this.#createPools();
+    const pool = this.#pools.to(request.origin, wire.host);
+    if (pool.way.proxyAuthorization) wire.add('proxy-authorization', pool.way.proxyAuthorization);
     return new Exchange(request, wire, pool, this.#options.bodyLimit, cancellation, report).response;
   }
 
   #toWire({ method, path, headers: given, body }: UpstreamRequest, credential: Credential | undefined): WireRequest {
-    const headers: WireRequest['headers'] = [];
+    const wire = new WireRequest(
+      method,
+      credential?.in === 'query' ? withQueryCredential(path, credential) : path,
+      body,
+    );
     let taken: string | undefined;
     if (credential?.in === 'header') {
       taken = credential.name;
-      headers.push(taken, credential.value);
+      wire.add(taken, credential.value);
     }
     for (const name in given) {
       const value = given[name];
-      if (value !== undefined && name !== taken) headers.push(name, value);
+      if (value !== undefined && name !== taken) wire.add(name, value);
     }
-    for (const { name, value } of this.#defaultHeaders) {
-      if (given[name] === undefined && name !== taken) headers.push(name, value);
+    for (const header of this.#defaultHeaders) {
+      if (given[header.name] === undefined && header.name !== taken) wire.addFixed(header);
     }
-    return { method, path: credential?.in === 'query' ? withQueryCredential(path, credential) : path, headers, body };
+    return wire;
   }
 
   /** Left until the first request, as loading the public authorities takes tens of milliseconds. */

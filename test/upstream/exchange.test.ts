@@ -4,6 +4,7 @@ import zlib from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Dialer } from '../../src/upstream/dialer.ts';
 import { Exchange } from '../../src/upstream/exchange.ts';
+import { WireRequest } from '../../src/upstream/http1/wire-request.ts';
 import { Pools } from '../../src/upstream/pools.ts';
 import { Proxies } from '../../src/upstream/proxies.ts';
 import { hang, mockUpstream, reset, respond } from '../support/mock-upstream.ts';
@@ -46,8 +47,7 @@ test('calls that hang at one upstream hold up neither another upstream nor its o
 test('the pool of an origin goes with its last socket', async () => {
   const up = await mockUpstream({ '*': {} });
   const pools = new Pools(new Dialer(new Proxies({})));
-  const call = (origin) =>
-    new Exchange({}, { method: 'GET', path: '/', headers: [] }, pools.to(origin), 100, cancellable()).response;
+  const call = (origin) => new Exchange({}, new WireRequest('GET', '/'), pools.to(origin), 100, cancellable()).response;
   await call(up.url);
   await expect(call(await closedUrl())).rejects.toThrow('refused');
   expect(pools.size).toBe(1);

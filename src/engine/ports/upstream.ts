@@ -17,6 +17,12 @@ export interface ReplyMeter extends Meter {
   take(bytes: number, cancellation?: Cancellation): Promise<void> | undefined;
 }
 
+/** A body that is read piece by piece as it is sent, and anew for each attempt. */
+export interface StreamedBody {
+  readonly size: number;
+  open(): AsyncIterable<Uint8Array>;
+}
+
 export interface UpstreamRequest {
   /**
    * The connection whose pool, TLS settings, breaker and rate limit apply. Its credentials and headers are added only
