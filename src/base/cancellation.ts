@@ -15,7 +15,8 @@ export interface Cancellation {
 export function untilCancelled<T>(work: Promise<T>, cancellation: Cancellation): Promise<T> {
   return new Promise((resolve, reject) => {
     if (cancellation.reason) reject(cancellation.reason);
-    work.then(resolve, reject).finally(cancellation.subscribe(reject));
+    const unsubscribe = cancellation.subscribe(reject);
+    work.then(resolve, reject).then(unsubscribe);
   });
 }
 
@@ -37,14 +38,32 @@ export function sleep(milliseconds: number, clock: Clock, cancellation: Cancella
   });
 }
 
+/**
+ * A cancellation that is derived from others. It is a class because V8 puts the getter of an object literal in the old
+ * heap, where it would keep its whole run alive until a full collection.
+ */
+export class DerivedCancellation implements Cancellation {
+  readonly deadline: number;
+  readonly subscribe: Cancellation['subscribe'];
+  readonly #reason: () => Failure | undefined;
+
+  constructor(deadline: number, reason: () => Failure | undefined, subscribe: Cancellation['subscribe']) {
+    this.deadline = deadline;
+    this.#reason = reason;
+    this.subscribe = subscribe;
+  }
+
+  get reason(): Failure | undefined {
+    return this.#reason();
+  }
+}
+
 /** Strikes when either does. */
 export function eitherOf(first: Cancellation, second: Cancellation): Cancellation {
-  return {
-    deadline: Math.min(first.deadline, second.deadline),
-    get reason() {
-      return first.reason ?? second.reason;
-    },
-    subscribe(listener) {
+  return new DerivedCancellation(
+    Math.min(first.deadline, second.deadline),
+    () => first.reason ?? second.reason,
+    (listener) => {
       const once: typeof listener = (reason) => {
         unsubscribe();
         listener(reason);
@@ -55,5 +74,5 @@ export function eitherOf(first: Cancellation, second: Cancellation): Cancellatio
       };
       return unsubscribe;
     },
-  };
+  );
 }

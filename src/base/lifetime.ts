@@ -1,5 +1,5 @@
 import type { Failure } from '../failure/failure.ts';
-import type { Cancellation } from './cancellation.ts';
+import { type Cancellation, DerivedCancellation } from './cancellation.ts';
 import type { Clock } from './clock.ts';
 import { Roster } from './roster.ts';
 
@@ -48,17 +48,14 @@ export class Lifetime implements Cancellation {
 
   /** Strikes only on `abort`. */
   forWrites(): Cancellation {
-    const lifetime = this;
-    return {
-      deadline: this.deadline,
-      get reason() {
-        return lifetime.abortReason;
-      },
-      subscribe: (listener) => {
+    return new DerivedCancellation(
+      this.deadline,
+      () => this.abortReason,
+      (listener) => {
         this.#writers ??= new Roster();
         return this.#writers.add(listener);
       },
-    };
+    );
   }
 
   stop(reason: Failure): void {

@@ -1,4 +1,5 @@
 import { systemClock } from '../base/clock.ts';
+import { extended } from '../base/extended.ts';
 import type { Log } from '../base/log.ts';
 import { Journal, type JournalSettings } from '../engine/journal/journal.ts';
 import type { Reply } from '../engine/message/messages.ts';
@@ -55,7 +56,7 @@ export class JournalledRun {
     const { request, caller, depth, taskToDomain, undone, isAdmitted } = input;
     const tenant = input.tenant === undefined ? undefined : parts.tenants.find(input.tenant);
     if (input.tenant !== undefined && !tenant) throw tenantRefused();
-    parts.launcher.checkRoom(workflow.name, tenant ? { ...options, tenant } : options);
+    parts.launcher.checkRoom(workflow.name, tenant ? extended(options, { tenant }) : options);
     this.#claim = claim;
     this.#input = input;
     this.#parts = parts;
@@ -72,8 +73,7 @@ export class JournalledRun {
     const onAwait = (reply: Reply | undefined): boolean => this.#leaveCaller(reply);
     // The stored start is the same on whichever instance goes on with the run.
     const scheduledAt = input.scheduledAt ?? claim.run.startedAt;
-    const launch = {
-      ...options,
+    const launch = extended(options, {
       id: claim.run.id,
       caller,
       tenant,
@@ -84,7 +84,7 @@ export class JournalledRun {
       scheduledAt,
       journal,
       onAwait,
-    };
+    });
     this.handle = parts.launcher.start(workflow, request, launch);
     claim.listen({ cancelled: () => this.handle.cancel(), lost: () => journal.lose(), stalled: () => this.#stalled() });
     this.done = this.handle.result.then((result) => this.#end(result));

@@ -1,3 +1,4 @@
+import { extended } from '../base/extended.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
 import type { RunRequest } from '../engine/message/messages.ts';
 import type { RunCaller, RunOptions } from '../engine/run-options.ts';
@@ -21,10 +22,11 @@ export interface RunInput extends Pick<RunOptions, 'depth' | 'taskToDomain' | 'u
   format?: 2;
 }
 
-export function encodeInput({ request, caller: { id, name, claims, tenants }, ...options }: RunInput): string {
-  const { method, path, params, query, headers, body } = request;
-  const stored = { method, path, params, query, headers, body: base64(body) };
-  return stringifyJson({ request: stored, caller: { id, name, claims, tenants }, ...options, format: 2 });
+export function encodeInput(input: RunInput): string {
+  const { method, path, params, query, headers, body } = input.request;
+  const { id, name, claims, tenants } = input.caller;
+  const request = { method, path, params, query, headers, body: base64(body) };
+  return stringifyJson(extended(input, { request, caller: { id, name, claims, tenants }, format: 2 }));
 }
 
 export function decodeInput(text: string): RunInput {

@@ -39,8 +39,11 @@ export interface StoredResult {
   spentKeys?: string[];
 }
 
-export function encodeResult({ sent, ...result }: StoredResult): string {
-  return stringifyJson({ ...result, sent: sent && { ...sent, body: Buffer.from(sent.body).toString('base64') } });
+export function encodeResult(result: StoredResult): string {
+  const { sent } = result;
+  return stringifyJson(
+    sent ? { ...result, sent: { ...sent, body: Buffer.from(sent.body).toString('base64') } } : result,
+  );
 }
 
 export function decodeResult(text: string | undefined): StoredResult {

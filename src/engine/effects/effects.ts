@@ -1,4 +1,4 @@
-import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
+import { type Cancellation, DerivedCancellation, eitherOf } from '../../base/cancellation.ts';
 import type { Clock } from '../../base/clock.ts';
 import type { Lifetime } from '../../base/lifetime.ts';
 import { Roster } from '../../base/roster.ts';
@@ -305,12 +305,10 @@ export class Effects {
 
   /** Subscribing marks the write as queued, so a hang-up can still cancel the run. */
   #whileQueued(cancellation: Cancellation): Cancellation {
-    return {
-      deadline: cancellation.deadline,
-      get reason() {
-        return cancellation.reason;
-      },
-      subscribe: (listener) => {
+    return new DerivedCancellation(
+      cancellation.deadline,
+      () => cancellation.reason,
+      (listener) => {
         const unsubscribe = cancellation.subscribe(listener);
         this.#writesBegun--;
         return () => {
@@ -318,6 +316,6 @@ export class Effects {
           this.#writesBegun++;
         };
       },
-    };
+    );
   }
 }

@@ -8,16 +8,17 @@ const LINE_FEED = 0x0a;
 const NO_BYTES = new Uint8Array();
 
 /** A row is a line of JSON with the entry's facts and, if it has a payload, a line with its value and then its bytes. */
-export function toRow({ position, payload, ...facts }: Entry, mask: SecretMask): JournalRow {
-  if (!payload) return { position, data: Buffer.from(`${JSON.stringify(facts)}\n`) };
-  const value = stringifyJson(payload.value);
-  const lines = Buffer.from(`${JSON.stringify(facts)}\n${mask.hide(value)}\n`);
+export function toRow(entry: Entry, mask: SecretMask): JournalRow {
+  const { position, payload } = entry;
+  if (!payload) return { position, data: Buffer.from(`${JSON.stringify(entry)}\n`) };
+  const facts = JSON.stringify({ ...entry, payload: undefined });
+  const lines = Buffer.from(`${facts}\n${mask.hide(stringifyJson(payload.value))}\n`);
   return { position, data: payload.bytes?.length ? Buffer.concat([lines, payload.bytes]) : lines };
 }
 
 /** The entry without its payload, which is read only if the run gets to it. */
 export function factsOf({ position, data }: JournalRow): Entry {
-  return { ...JSON.parse(asBuffer(data).toString('utf8', 0, data.indexOf(LINE_FEED))), position };
+  return Object.assign(JSON.parse(asBuffer(data).toString('utf8', 0, data.indexOf(LINE_FEED))), { position });
 }
 
 export function payloadOf({ data }: JournalRow, mask: SecretMask): Payload | undefined {

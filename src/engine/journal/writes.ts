@@ -155,8 +155,8 @@ export class JournalledWrite<T> implements WriteGate {
     return Promise.reject(thrown);
   }
 
-  #record(outcome: Pick<Result, 'payload' | 'failure'>): void {
-    const draft = { kind: 'result', name: this.#name, intent: this.#intent?.position, ...outcome } as const;
+  #record({ failure, payload }: Pick<Result, 'payload' | 'failure'>): void {
+    const draft = { kind: 'result', name: this.#name, intent: this.#intent?.position, failure, payload } as const;
     this.#journal.add<Result>(this.#branch, draft);
     this.#journal.commitSoon();
   }

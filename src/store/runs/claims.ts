@@ -1,4 +1,6 @@
 import { systemClock } from '../../base/clock.ts';
+import { extended } from '../../base/extended.ts';
+import { Roster } from '../../base/roster.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Instance } from '../sql/instance.ts';
 import { type Database, NOW, storeClosed, toColumn } from '../sql/sql.ts';
@@ -37,10 +39,10 @@ export class Claims {
   constructor(database: Database, instance: Instance, commits: SharedCommits, onPutAway: () => void) {
     this.#database = database;
     this.#instance = instance;
-    this.#parts = { instance, commits, held: new Set(), onPutAway };
+    this.#parts = { instance, commits, held: new Roster(), onPutAway };
     instance.onLeaseLost(() => {
       this.#lostTickets = [];
-      for (const claim of this.#parts.held) claim.lose();
+      for (const claim of this.#parts.held.members()) claim.lose();
     });
     instance.afterEachBeat(() => this.#putBackUnanswered());
     instance.afterEachBeat(() => this.#catchUpOnCancels());
@@ -48,7 +50,13 @@ export class Claims {
 
   begin(run: NewRun, input: string, holdsDelivery: boolean): Claim {
     const startedAt = systemClock.now();
-    const begun: StoredRun = { ...run, state: 'running', attempt: 1, revision: 0, startedAt, attention: false };
+    const begun: StoredRun = extended(run, {
+      state: 'running',
+      attempt: 1,
+      revision: 0,
+      startedAt,
+      attention: false,
+    } as const);
     if (holdsDelivery) begun.delivery = 'held';
     const row = Object.assign(newRunColumns(run), { started_at: startedAt, holds_delivery: holdsDelivery, input });
     return new SqlClaim(this.#parts, begun, input, [], row);
@@ -115,11 +123,11 @@ export class Claims {
       return;
     }
     for (const cancelled of this.#cancelledMeanwhile) cancelled.add(id);
-    for (const claim of this.#parts.held) if (claim.run.id === id) claim.cancel();
+    for (const claim of this.#parts.held.members()) if (claim.run.id === id) claim.cancel();
   }
 
   close(): void {
-    for (const claim of this.#parts.held) claim.lose(storeClosed());
+    for (const claim of this.#parts.held.members()) claim.lose(storeClosed());
   }
 
   async #take(statement: (lease: string, ticket: number) => Promise<ClaimedRow[]>): Promise<Claim[]> {

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { Roster } from '../../base/roster.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Instance } from '../sql/instance.ts';
 import { Refusal, storeClosed } from '../sql/sql.ts';
@@ -17,6 +18,8 @@ export interface PendingChange {
   size: number;
   /** It has been part of a batch that was, or may have been, applied. It must not be altered any more. */
   isSent: boolean;
+  /** Set for as long as it is pending. */
+  leaveLine?: () => void;
   stored(verdict: 'applied' | keyof Unapplied): void;
   /** The store is away. It stays pending, unless it is withdrawn. Called again after each further try. */
   delayed(failure: Failure): void;
@@ -39,7 +42,7 @@ interface Attempt {
 export class SharedCommits {
   readonly #instance: Instance;
   /** In the order asked. A change stays here until its batch is answered. */
-  readonly #pending = new Set<PendingChange>();
+  readonly #pending = new Roster<PendingChange>();
   #batches = 0;
   /** Halved each time that a batch is refused, until the change that is at fault stands alone. */
   #mostInBatch = Infinity;
@@ -55,13 +58,16 @@ export class SharedCommits {
       pending.failed(storeClosed());
       return;
     }
-    this.#pending.add(pending);
+    pending.leaveLine = this.#pending.add(pending);
     this.#working ??= this.#work();
   }
 
-  /** It will be in no further batch, and hears nothing more. */
-  withdraw(pending: PendingChange): void {
-    this.#pending.delete(pending);
+  /** It will be in no further batch, and hears nothing more. False if it was no longer pending. */
+  withdraw(pending: PendingChange): boolean {
+    const { leaveLine } = pending;
+    pending.leaveLine = undefined;
+    leaveLine?.();
+    return leaveLine !== undefined;
   }
 
   async close(patienceMs: number): Promise<void> {
@@ -69,7 +75,7 @@ export class SharedCommits {
     await Promise.race([this.#working, sleep(patienceMs, undefined, { signal: patience.signal })]);
     patience.abort();
     this.#isClosed = true;
-    for (const pending of this.#pending) this.#fail(pending, storeClosed(!pending.isSent));
+    for (const pending of this.#pending.members()) this.#fail(pending, storeClosed(!pending.isSent));
   }
 
   async #work(): Promise<void> {
@@ -86,7 +92,7 @@ export class SharedCommits {
         pause = FIRST_PAUSE_MS;
       } catch (error) {
         if (!attempt?.isInDoubt) attempt = undefined;
-        for (const pending of this.#pending) pending.delayed(Failure.from(error));
+        for (const pending of this.#pending.members()) if (pending.leaveLine) pending.delayed(Failure.from(error));
         if (this.#pending.size > 0) await sleep(pause);
         pause = Math.min(pause * 2, LONGEST_PAUSE_MS);
       }
@@ -100,10 +106,10 @@ export class SharedCommits {
     const changes: RunChange[] = [];
     const runs = new Set<string>();
     let bytes = 0;
-    for (const pending of this.#pending) {
+    for (const pending of this.#pending.members()) {
       if (bytes >= FULL_BATCH_BYTES || members.length >= this.#mostInBatch) break;
       // A batch sorts its changes by kind, so a run's later change waits for the next one.
-      if (runs.has(pending.change.id)) continue;
+      if (runs.has(pending.change.id) || !pending.leaveLine) continue;
       if (pending.size > LARGEST_CHANGE_BYTES) {
         this.#fail(
           pending,
@@ -137,7 +143,7 @@ export class SharedCommits {
     // The lease is lost. Its claims have withdrawn their changes, and the rest go out again under the next.
     if (!unapplied) return;
     for (const pending of members) {
-      if (this.#pending.delete(pending)) pending.stored(verdictOn(pending.change.id, unapplied));
+      if (this.withdraw(pending)) pending.stored(verdictOn(pending.change.id, unapplied));
     }
   }
 
@@ -147,7 +153,7 @@ export class SharedCommits {
   }
 
   #fail(pending: PendingChange, failure: Failure): void {
-    if (this.#pending.delete(pending)) pending.failed(failure);
+    if (this.withdraw(pending)) pending.failed(failure);
   }
 }
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Roster } from '../../base/roster.ts';
 import { Failure } from '../../failure/failure.ts';
 import { BEATS_PER_LAPSE, type Instance } from '../sql/instance.ts';
 import { Refusal } from '../sql/sql.ts';
@@ -13,7 +14,7 @@ export interface ClaimParts {
   instance: Instance;
   commits: SharedCommits;
   /** The claims that are stored or being stored, and so depend on the current lease. */
-  held: Set<SqlClaim>;
+  held: Roster<SqlClaim>;
   /** What the run waits for may have come just before it was put away. */
   onPutAway(): void;
 }
@@ -37,6 +38,7 @@ export class SqlClaim implements Claim {
   /** Oldest first. */
   #pending: ClaimChange[] = [];
   #listener: ClaimListener | undefined;
+  #leaveHeld: (() => void) | undefined;
   #isEnding = false;
   /** Why it takes no more changes. */
   #broken: Failure | undefined;
@@ -50,7 +52,7 @@ export class SqlClaim implements Claim {
     this.hasJournal = journal.length > 0;
     this.#unstored = unstored;
     if (unstored) this.mayBeStored = false;
-    else parts.held.add(this);
+    else this.#leaveHeld = parts.held.add(this);
   }
 
   get holdsLease(): boolean {
@@ -132,7 +134,7 @@ export class SqlClaim implements Claim {
       change.begun = this.#unstored;
       this.#unstored = undefined;
       this.mayBeStored = true;
-      this.#parts.held.add(this);
+      this.#leaveHeld = this.#parts.held.add(this);
     }
     const last = this.#pending.at(-1);
     if (last && !last.isSent && last.size < FULL_BATCH_BYTES) {
@@ -166,7 +168,7 @@ export class SqlClaim implements Claim {
         }
         this.#pending.shift();
         this.isStalled = false;
-        if (change.finished || change.isReleased) this.#parts.held.delete(this);
+        if (change.finished || change.isReleased) this.#leaveHeld?.();
         resolve();
       },
       delayed: (failure) => {
@@ -196,7 +198,7 @@ export class SqlClaim implements Claim {
   #break(failure: Failure): void {
     this.#broken = failure;
     this.isStalled = false;
-    this.#parts.held.delete(this);
+    this.#leaveHeld?.();
     for (const pending of this.#pending.splice(0)) {
       this.#parts.commits.withdraw(pending);
       pending.reject(failure);
