@@ -14,6 +14,7 @@ const layers = [
   ['runs/'],
   ['background/'],
   ['service/'],
+  ['transports/mcp/'],
   ['transports/rest/', 'demo/'],
   ['transports/grpc/'],
   ['transports/listen.ts'],

@@ -18,6 +18,7 @@ const commands: Record<string, () => Promise<{ addCommand(program: Command): voi
   test: () => import('./commands/test.ts'),
   apply: () => import('./commands/apply.ts'),
   adapter: () => import('./commands/adapter.ts'),
+  mcp: () => import('./commands/mcp.ts'),
   import: () => import('./commands/import.ts'),
   'copy-store': () => import('./commands/copy-store.ts'),
 };

@@ -8,10 +8,11 @@ import type { Config } from '../config/schema.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import type { Finding } from '../document/finding.ts';
 import type { Reply, RunRequest } from '../engine/message/messages.ts';
-import type { PlanInput } from '../engine/plan.ts';
+import type { PlanInput, Workflow } from '../engine/plan.ts';
 import type { RunTrace } from '../engine/trace.ts';
 import type { Catalog } from '../registry/catalog.ts';
 import type { WorkflowService } from '../registry/workflow-service.ts';
+import type { RunFootprint } from '../runs/footprint.ts';
 import type { SettleRequest } from '../runs/interventions.ts';
 import type { EarlierAttempt, ShownReply } from '../runs/run-result.ts';
 import type { RunEnding, RunFilter } from '../store/runs/run-store.ts';
@@ -53,6 +54,8 @@ export interface ExecuteCall {
   /** The text of a definition to run without registering it. */
   definition?: string;
   request: Omit<RunRequest, 'params'>;
+  /** With `name`: values for the parameters of the workflow's route. */
+  params?: RunRequest['params'];
   /** Has the request's body counted, until a run takes it over. */
   memory?: CallMemory;
   /** The caller's own bound on the run, in milliseconds from now. */
@@ -61,7 +64,16 @@ export interface ExecuteCall {
   onHangUp?(listener: () => void): void;
 }
 
+export interface Runnable {
+  readonly workflow: Workflow;
+  readonly footprint: RunFootprint;
+}
+
 export interface ExecutionService {
+  /** The workflows that a caller may run, as far as that can be told without a request, by name. */
+  listRunnable(caller: Caller): Promise<Runnable[]>;
+  /** Fails as `execute` would for a name that is unknown, or not this caller's to run. */
+  findRunnable(caller: Caller, name: string): Promise<Runnable>;
   /** Whether a workflow has this path for a route, by any method. */
   hasRoute(path: string): boolean;
   /** Fails as `execute` would, for any reason that can be known before the request's body is read. */

@@ -5,10 +5,10 @@ import type { BackgroundRuns } from '../background/queue/background-runs.ts';
 import { systemClock } from '../base/clock.ts';
 import { Lifetime } from '../base/lifetime.ts';
 import { headerText } from '../engine/message/header-text.ts';
-import type { Reply, RunRequest } from '../engine/message/messages.ts';
+import { jsonRequest, type Reply, type RunRequest } from '../engine/message/messages.ts';
 import type { DefinitionCompiler, Workflow } from '../engine/plan.ts';
 import { timeoutOf } from '../engine/run/root-run.ts';
-import { admit, checkAllowed, LONGEST_KEY } from '../engine/scope/admission.ts';
+import { admit, checkAllowedEarly, LONGEST_KEY } from '../engine/scope/admission.ts';
 import { RequestView } from '../engine/scope/request-view.ts';
 import { Failure } from '../failure/failure.ts';
 import type { Catalog } from '../registry/catalog.ts';
@@ -23,8 +23,8 @@ import { acceptedReply, continuesReply, replayed, waitingReply } from '../runs/r
 import { encodeInput, type RunInput } from '../runs/run-input.ts';
 import { type TenantSources, tenantOfRun } from '../runs/run-tenant.ts';
 import type { RunStore } from '../store/runs/run-store.ts';
-import type { Readable } from '../values/value.ts';
-import type { ExecuteCall, ExecutionService } from './service.ts';
+import { listRunnable } from './runnable.ts';
+import type { ExecuteCall, ExecutionService, Runnable } from './service.ts';
 
 export interface WorkflowCallParts extends TenantSources {
   catalog: Catalog;
@@ -69,16 +69,22 @@ export class WorkflowCalls implements ExecutionService {
     return this.#parts.catalog.hasRoute(path);
   }
 
+  listRunnable(caller: Caller): Promise<Runnable[]> {
+    return listRunnable(caller, this.#parts.catalog, this.#parts.environment.secrets);
+  }
+
+  async findRunnable(caller: Caller, name: string): Promise<Runnable> {
+    const { workflow } = this.#find({ caller, name, request: jsonRequest({}) });
+    return { workflow, footprint: await footprintOf(workflow, this.#parts.catalog) };
+  }
+
   async screen(call: ExecuteCall): Promise<void> {
     if (this.#isDraining) throw stopping();
     const { catalog, launcher, environment } = this.#parts;
     const { workflow } = this.#find(call);
     const footprint = await footprintOf(workflow, catalog);
     if (footprint.writes > 0) checkMethod(call, workflow);
-    const { allow } = workflow.plan.program;
-    const { name, claims } = call.caller;
-    const known: Record<string, Readable> = { caller: { name, claims }, secrets: environment.secrets };
-    if (allow?.reads.every(({ root }) => root in known)) checkAllowed(allow, { read: (root) => known[root] });
+    checkAllowedEarly(workflow.plan.program, call.caller, environment.secrets);
     if (!wantsAsync(call)) launcher.checkRoom(workflow.name, footprint);
   }
 
@@ -180,14 +186,15 @@ export class WorkflowCalls implements ExecutionService {
     }
   }
 
-  #find({ caller, name, definition, request }: ExecuteCall): { workflow: Workflow; params: Record<string, string> } {
+  #find({ caller, name, definition, request, params = NO_PARAMS }: ExecuteCall): {
+    workflow: Workflow;
+    params: Record<string, string>;
+  } {
     const { catalog } = this.#parts;
     if (definition !== undefined) return { workflow: this.#compileInline(definition, caller), params: NO_PARAMS };
     const named = name === undefined ? undefined : catalog.current(name);
     const found =
-      name === undefined
-        ? catalog.match(request.method, request.path)
-        : named && { workflow: named, params: NO_PARAMS };
+      name === undefined ? catalog.match(request.method, request.path) : named && { workflow: named, params };
     if (found?.workflow.plan.access === 'anonymous') return found;
     // Strangers do not learn which names exist.
     if (name !== undefined || found) permit(caller, 'execute');

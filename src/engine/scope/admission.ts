@@ -24,6 +24,12 @@ export function checkAllowed(allow: Condition | undefined, scope: Scope): void {
     });
 }
 
+/** As `checkAllowed`, for an `allow` that can be judged before there is a request. Any other passes. */
+export function checkAllowedEarly({ allow }: Program, caller: RunCaller, secrets: JsonObject): void {
+  const known = namesBesideRequest(caller, secrets);
+  if (allow?.reads.every(({ root }) => root in known)) checkAllowed(allow, { read: (root) => known[root] });
+}
+
 /**
  * Checks a workflow's `allow` before there is a run, and gives its own idempotency key if it has one for this request.
  * Rejects with a 400 if the request cannot be read far enough to tell.

@@ -5,7 +5,7 @@ import { parsingCost } from '../../data/memory-cost.ts';
 import type { Limits } from '../../engine/limits.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
 import { Failure } from '../../failure/failure.ts';
-import { reportedFailure } from '../rest/failure-reply.ts';
+import { reportedFailure } from '../../service/reported-failure.ts';
 import { bodyTooLarge } from '../rest/request-body.ts';
 import { codecOf, jsonCodec } from './codecs.ts';
 import type { Method } from './contract.ts';

@@ -1,6 +1,6 @@
 import { createServer, type Socket } from 'node:net';
+import { reportedFailure } from '../../service/reported-failure.ts';
 import type { BridgeService } from '../../service/service.ts';
-import { reportedFailure } from '../rest/failure-reply.ts';
 import { bind, type Endpoint, type Listener } from '../rest/listener.ts';
 import type { GrpcServices } from './services.ts';
 

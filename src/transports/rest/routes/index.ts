@@ -2,6 +2,7 @@ import type { BridgeService } from '../../../service/service.ts';
 import type { BuiltInRoute } from '../route.ts';
 import { apiDocsRoutes } from './api-docs.ts';
 import { draftRoutes } from './drafts.ts';
+import { mcpRoutes } from './mcp.ts';
 import { monitoringRoutes } from './monitoring.ts';
 import { runRoutes } from './runs.ts';
 import { scheduleRoutes } from './schedules.ts';
@@ -25,6 +26,7 @@ export function builtInRoutes(service: BridgeService): BuiltInRoute[] {
     ...scheduleRoutes(service),
     ...tenantRoutes(service),
     ...apiDocsRoutes(service),
+    ...mcpRoutes(service),
     ...transformRoutes(service),
     ...sessionRoutes(service),
     ...monitoringRoutes(service),
