@@ -200,7 +200,7 @@ test("a key's workflows and tenants, and a workflow's allow, hold", async () => 
   ];
   const bridge = await startBridge({ config: { auth: { keys }, tenants: { acme: {}, other: {} } } });
   await bridge.put('open-tenant', giving('${tenant.id}', { tenant: '${context.org}' }));
-  await bridge.put('open-boss', giving(1, { allow: "caller.name == 'boss'" }));
+  await bridge.put('open-boss', giving(1, { allow: "${caller.name == 'boss'}" }));
   await bridge.put('closed', giving(1));
   const agent = await overHttp(sdk, bridge.url, { key });
   expect((await agent.list()).map(({ name, inputSchema }) => [name, inputSchema.required])).toEqual([
