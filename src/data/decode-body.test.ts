@@ -39,7 +39,7 @@ it('lets a named format win, and keeps every digit in NDJSON', async () => {
 });
 
 it.each([
-  ['{"a":1}\n{"a":', 'application/x-ndjson', /line 2 .* ends before it is complete/],
+  ['{"a":1}\n{"a":', 'application/x-ndjson', /ends before it is complete, at line 2, column 6/],
   ['{"a":', undefined, /no Content-Type names its format, and the JSON ends/],
   [[0x89, 0x50, 0x4e, 0x47], 'image/png', /not valid UTF-8/],
   ['<html>', 'application/zip', /not a ZIP archive/],

@@ -1,6 +1,6 @@
 import { type CsvDialect, stringifyCsv } from './csv-write.ts';
 import { DataError } from './data-error.ts';
-import { stringifyForm } from './form.ts';
+import { type FormLists, stringifyForm } from './form.ts';
 import { describeType, type Json, scalarText } from './json.ts';
 import { stringifyJson } from './json-text.ts';
 import type { BodyFormat } from './media-type.ts';
@@ -8,19 +8,19 @@ import { stringifyNdjson } from './ndjson.ts';
 import { writeXml } from './xml/write.ts';
 
 export interface EncodedBody {
-  body: string;
+  body: string | Uint8Array;
   contentType: string;
 }
 
 const PLAIN_CSV: CsvDialect = { separator: ',', guardsFormulas: false };
 
 /** Writes a value as a body, to be sent as UTF-8. Throws a DataError. */
-export function encodeBody(value: Json, format: BodyFormat, csv = PLAIN_CSV): EncodedBody {
+export function encodeBody(value: Json, format: BodyFormat, csv = PLAIN_CSV, formLists?: FormLists): EncodedBody {
   switch (format) {
     case 'json':
       return { body: stringifyJson(value), contentType: 'application/json' };
     case 'form':
-      return { body: stringifyForm(value), contentType: 'application/x-www-form-urlencoded' };
+      return { body: stringifyForm(value, formLists), contentType: 'application/x-www-form-urlencoded' };
     case 'xml':
       return { body: writeXml(value), contentType: 'application/xml' };
     case 'csv':

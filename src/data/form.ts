@@ -42,14 +42,21 @@ export function parseForm(text: string, nesting: number, charset?: string): Json
   return toObject(root);
 }
 
-/** Writes an object as a form body, nested as `a[0][b]`. Throws a DataError. */
-export function stringifyForm(value: Json): string {
+/** How a list of single values is written: as `a[0]=x&a[1]=y`, or as `a=x&a=y`. */
+export type FormLists = 'indexed' | 'repeated';
+
+/** Writes an object as a form body, nested as `a[0][b]`. A key that ends in `[]` repeats. Throws a DataError. */
+export function stringifyForm(value: Json, lists: FormLists = 'indexed'): string {
   if (!isJsonObject(value)) throw new DataError(`a form is made from an object, and this is ${describeType(value)}`);
   const fields: string[] = [];
   const write = (item: Json, path: ValuePath): void => {
-    if (Array.isArray(item)) for (const [index, part] of item.entries()) write(part, [...path, index]);
-    else if (isJsonObject(item)) for (const [key, part] of Object.entries(item)) write(part, [...path, key]);
-    else fields.push(fieldText(path, scalarText(item)));
+    if (Array.isArray(item)) {
+      const isFlat = lists === 'repeated' && item.every((part) => !Array.isArray(part) && !isJsonObject(part));
+      const repeats = isFlat || String(path.at(-1)).endsWith('[]');
+      for (const [index, part] of item.entries()) write(part, repeats ? path : [...path, index]);
+    } else if (isJsonObject(item)) {
+      for (const [key, part] of Object.entries(item)) write(part, [...path, key]);
+    } else fields.push(fieldText(path, scalarText(item)));
   };
   write(value, []);
   return fields.join('&');
@@ -59,8 +66,12 @@ function fieldText(path: ValuePath, text: string | undefined): string {
   // Many APIs take an empty field as an order to clear it, so null does not quietly become one.
   if (text === undefined) throw new DataError(`${pathText(path)} is null, which a form cannot hold`);
   try {
-    const [name, ...keys] = path.map(encodeURIComponent);
-    return `${name}${keys.map((key) => `[${key}]`).join('')}=${encodeURIComponent(text)}`;
+    const keys = path.map(String).map((key, depth) => {
+      const brackets = key.endsWith('[]') ? '[]' : '';
+      const name = encodeURIComponent(key.slice(0, key.length - brackets.length));
+      return (depth === 0 ? name : `[${name}]`) + brackets;
+    });
+    return `${keys.join('')}=${encodeURIComponent(text)}`;
   } catch {
     throw new DataError(`${pathText(path)} has half of a surrogate pair, which a form cannot hold`);
   }

@@ -3,23 +3,28 @@ import { NEEDS_EXACT_WRITER } from './exact-number.ts';
 import { endOfString, restoreNumbers } from './exact-parse.ts';
 import { writeExactly } from './exact-write.ts';
 import type { Json, JsonObject } from './json.ts';
+import { jsonFault, type TextPosition } from './json-fault.ts';
 
 export interface JsonOptions {
   /** The deepest nesting allowed. */
   nesting?: number;
   /** Keeps `10.50` as written, which costs a pass over the text. */
   keepSpelling?: boolean;
+  /** Where the text begins in a longer file, for the message of a syntax error. */
+  start?: TextPosition;
 }
 
 // Sixteen digits or a three-digit exponent. Written out, because V8 runs `{16}` five times slower.
 const MAY_LOSE_DIGITS =
   /\d[\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.][\d.]|\d[eE][+-]?\d\d\d+(?![\w"-])/;
+/** The search for a syntax error recurses. */
+const DEEPEST_SEARCH = 1000;
 const LONG_TEXT = 100_000;
 const QUOTE_OR_BRACKET = /["[\]{}]/g;
 
 /** Parses JSON, keeping every digit of every number. Throws a DataError. */
-export function parseJson(text: string, { nesting = 256, keepSpelling = false }: JsonOptions = {}): Json {
-  const parsed = parseWithDoubles(text, nesting);
+export function parseJson(text: string, { nesting = 256, keepSpelling = false, start }: JsonOptions = {}): Json {
+  const parsed = parseWithDoubles(text, nesting, start);
   if (!keepSpelling && !MAY_LOSE_DIGITS.test(text)) {
     if (text.length > nesting * 2 && nestsDeeper(parsed, nesting)) throw tooDeep(nesting);
     return parsed;
@@ -39,21 +44,13 @@ export function stringifyJson(value: unknown): string {
   }
 }
 
-function parseWithDoubles(text: string, nesting: number): Json {
+function parseWithDoubles(text: string, nesting: number, start: TextPosition | undefined): Json {
   // Scanning all of a text would cost more than parsing it, but the start shows most that are too deep.
   if (text.length > LONG_TEXT && opensDeeper(text.slice(0, nesting * 8), nesting)) throw tooDeep(nesting);
   try {
     return JSON.parse(text);
-  } catch (error) {
-    // V8's message quotes the text, so only its position is passed on.
-    const { message } = error as SyntaxError;
-    const position = /at position (\d+)/.exec(message)?.[1];
-    if (message.includes('end of JSON input') || Number(position) >= text.length) {
-      throw new DataError('the JSON ends before it is complete');
-    }
-    throw new DataError(
-      position ? `the JSON has a syntax error at character ${Number(position) + 1}` : 'it is not valid JSON',
-    );
+  } catch {
+    throw jsonFault(text, Math.min(nesting, DEEPEST_SEARCH), start);
   }
 }
 

@@ -1,20 +1,41 @@
 import { DataError } from './data-error.ts';
 import { describeType, type Json } from './json.ts';
 import { type JsonOptions, parseJson, stringifyJson } from './json-text.ts';
-import { lineAt } from './text.ts';
+import { type ListReader, type Piece, splitLines, WholeLines } from './whole-lines.ts';
 
 /** One JSON value a line, as a list. Blank lines are skipped. Throws a DataError. */
 export function parseNdjson(text: string, options: JsonOptions): Json[] {
+  return parseLines({ text, line: 1 }, options);
+}
+
+export class NdjsonReader implements ListReader<Json> {
+  readonly #lines = new WholeLines();
+  readonly #options: JsonOptions;
+
+  constructor(options: JsonOptions) {
+    this.#options = options;
+  }
+
+  get waiting(): number {
+    return this.#lines.waiting;
+  }
+
+  read(text: string): Json[] {
+    return parseLines(this.#lines.add(text), this.#options);
+  }
+
+  end(): Json[] {
+    return parseLines(this.#lines.end(), this.#options);
+  }
+}
+
+function parseLines({ text, line }: Piece, { nesting, keepSpelling }: JsonOptions): Json[] {
   const values: Json[] = [];
-  for (const { 0: line, index } of text.matchAll(/[^\r\n]+/g)) {
-    if (line.trim() === '') continue;
-    try {
-      values.push(parseJson(line, options));
-    } catch (error) {
-      throw error instanceof DataError
-        ? new DataError(`on line ${lineAt(text, index)} of the NDJSON, ${error.message}`)
-        : error;
-    }
+  const start = { line, column: 1 };
+  const options = { nesting, keepSpelling, start };
+  for (const json of splitLines(text)) {
+    if (json.trim() !== '') values.push(parseJson(json, options));
+    start.line++;
   }
   return values;
 }

@@ -11,6 +11,9 @@ const utf8 = new TextDecoder('utf-8', STRICT);
 /** Loaded only for text that is not plain UTF-8. Node's own TextDecoder gets windows-1252 wrong. */
 const encodings = (): typeof Encoding => require('@exodus/bytes/encoding.js');
 
+/** Bytes that the charset does not have. */
+export class WrongCharset extends DataError {}
+
 /** Reads bytes by their BOM, else by the charset of `contentType`, else as UTF-8. Throws a DataError. */
 export function decodeText(bytes: Uint8Array, contentType?: string): string {
   const marked = (bytes[0] ?? 0) >= 0xef ? encodings().getBOMEncoding(bytes) : null;
@@ -21,7 +24,7 @@ export function decodeText(bytes: Uint8Array, contentType?: string): string {
   } catch {
     const lenient = encodings().legacyHookDecode(bytes, decoder.encoding);
     const line = lineAt(lenient, lenient.indexOf('\ufffd'));
-    throw new DataError(`line ${line} has bytes that are not valid ${decoder.encoding.toUpperCase()}`);
+    throw new WrongCharset(`line ${line} has bytes that are not valid ${decoder.encoding.toUpperCase()}`);
   }
 }
 

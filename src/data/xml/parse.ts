@@ -22,6 +22,9 @@ const OPTIONS =
   ParseOption.XML_PARSE_COMPACT |
   ParseOption.XML_PARSE_HUGE;
 
+const LONGEST_OPENING = 1024;
+const LATE_DECLARATION = /^(\xef\xbb\xbf)?([ \t\r\n]+)(?:\xef\xbb\xbf)?(<\?xml\s[^>]*>)/;
+
 /** These break only the rules for namespaces. The document is well-formed, and its names are read as written. */
 const LOOSE_NAMESPACE = /^Namespace prefix|^xmlns.* is not a valid URI/;
 
@@ -50,14 +53,22 @@ const CAUSES: [RegExp, string][] = [
 export function parseXml(bytes: Uint8Array, { contentType, nesting }: XmlReading): XmlDocument {
   // As in RFC 7303, a charset in the Content-Type wins over the document's own declaration.
   const { document, errors } = charsetOf(contentType)
-    ? parse(Buffer.from(decodeText(bytes, contentType)), 'utf-8')
-    : parse(bytes, null);
+    ? parse(declarationFirst(Buffer.from(decodeText(bytes, contentType))), 'utf-8')
+    : parse(declarationFirst(bytes), null);
   // libxml2 reports only so many lesser errors, and under a DOCTYPE an undeclared entity could be among the rest.
   const fault = errors.find(({ message }) => document?.dtd || !LOOSE_NAMESPACE.test(message));
   if (document && !fault && !declaresExternalEntity(document)) return document;
   document?.dispose();
   if (fault || !document) throw refusal(fault, nesting);
   throw new DataError('the XML declares an external entity, and nothing external is ever fetched');
+}
+
+/** Templates often leave a blank line before the declaration. It is moved behind it, so that lines keep their numbers. */
+function declarationFirst(bytes: Uint8Array): Uint8Array {
+  const start = Buffer.from(bytes.subarray(0, LONGEST_OPENING)).toString('latin1');
+  const [opening, mark = '', space, declaration] = LATE_DECLARATION.exec(start) ?? [];
+  if (opening === undefined) return bytes;
+  return Buffer.concat([Buffer.from(mark + declaration + space, 'latin1'), bytes.subarray(opening.length)]);
 }
 
 /** `XmlDocument.fromBuffer` would discard the document at any error. */

@@ -1,8 +1,10 @@
 import { csvDialectOf } from '../../data/csv-write.ts';
 import { DataError } from '../../data/data-error.ts';
 import { type EncodedBody, encodeBody } from '../../data/encode-body.ts';
+import type { FormLists } from '../../data/form.ts';
 import type { Json } from '../../data/json.ts';
 import { type BodyFormat, formatOf } from '../../data/media-type.ts';
+import { inDeclaredEncoding } from '../../data/xml/declared-encoding.ts';
 import type { Path } from '../../document/finding.ts';
 import type { Scope, Value } from '../../values/value.ts';
 import { type FieldChecks, writtenContentType } from './text-fields.ts';
@@ -18,6 +20,7 @@ export interface BodySettings {
   /** The headers that go with it, whose Content-Type decides where there is no `format`. */
   headers: Value | undefined;
   isReply?: boolean;
+  formLists?: FormLists;
 }
 
 /** The body of a request, a message or a reply. */
@@ -27,13 +30,20 @@ export class MessageBody {
   readonly #value: Value;
   readonly #format: BodyFormat | undefined;
   readonly #isReply: boolean;
+  readonly #formLists: FormLists | undefined;
   /** For the Content-Type that was last used, which is seldom computed. */
   #written: WrittenBody | undefined;
 
-  constructor(value: Value, { format, headers, isReply = false }: BodySettings, path: Path, checks: FieldChecks) {
+  constructor(
+    value: Value,
+    { format, headers, isReply = false, formLists }: BodySettings,
+    path: Path,
+    checks: FieldChecks,
+  ) {
     this.#value = value;
     this.#format = format;
     this.#isReply = isReply;
+    this.#formLists = formLists;
     const contentType = writtenContentType(headers);
     const formats = [format, formatOf(contentType ?? undefined)];
     this.needsSpelling = contentType === null || formats.includes('xml') || formats.includes('csv');
@@ -51,7 +61,13 @@ export class MessageBody {
         content,
         format,
         format === 'csv' ? csvDialectOf(contentType, this.#isReply) : undefined,
+        this.#formLists,
       );
+      const declared = format === 'text' && typeof content === 'string' && inDeclaredEncoding(content);
+      if (declared) {
+        const type = (contentType ?? encoded.contentType).replace(/;\s*charset=[^;]*/i, '');
+        return { body: declared.bytes, contentType: `${type}; charset=${declared.charset}` };
+      }
       if (contentType === undefined) return encoded;
       // The body is UTF-8, whatever charset a forwarded Content-Type had.
       return { body: encoded.body, contentType: contentType.replace(/(;\s*charset=)(?!"?utf-8)[^;]*/i, '$1utf-8') };

@@ -87,6 +87,8 @@ export function writeAnswer({ status, headers, body, writer, written }: Answer):
   }
   const encoded = writer.encode(body, declared);
   // Without a charset, clients read a text type as Latin-1.
-  headers['content-type'] = /^text\/[^;]*$/i.test(declared) ? `${declared}; charset=utf-8` : encoded.contentType;
+  headers['content-type'] = /^text\/[^;]*$/i.test(encoded.contentType)
+    ? `${declared}; charset=utf-8`
+    : encoded.contentType;
   return { status, headers, body: encoded.body };
 }

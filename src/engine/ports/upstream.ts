@@ -35,6 +35,10 @@ export interface UpstreamRequest {
   path: string;
   method: string;
   headers: HeaderFields;
+  /** How the author wrote the names in `headers`. Some servers need that letter case. */
+  spellings?: ReadonlyMap<string, string>;
+  /** Its Cookie header holds only what redirects have set, so the connection's own cookies go with it. */
+  addsCookies?: boolean;
   body: string | Uint8Array | undefined;
   /** Changes nothing, so it may be sent again if a kept-alive connection turns out to be closed. */
   isRead: boolean;

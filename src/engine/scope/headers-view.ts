@@ -1,6 +1,6 @@
 import { type JsonObject, setOwn } from '../../data/json.ts';
 import { View } from '../../values/value.ts';
-import { headerText } from '../message/header-text.ts';
+import { readableHeader } from '../message/header-text.ts';
 import type { HeaderFields } from '../ports/upstream.ts';
 
 /** Headers in any letter case. Repeats are joined, except for `set-cookie`, which is always a list. */
@@ -14,7 +14,7 @@ export class HeadersView extends View {
 
   get(key: string): string | string[] | undefined {
     const name = key.toLowerCase();
-    if (name !== 'set-cookie') return headerText(this.#headers, name);
+    if (name !== 'set-cookie') return readableHeader(this.#headers, name);
     const cookies = this.#headers[name];
     return cookies === undefined ? undefined : [cookies].flat();
   }

@@ -1,4 +1,6 @@
+import { formatOf } from '../../data/media-type.ts';
 import { isKnownCharset } from '../../data/text.ts';
+import { writtenContentType } from '../../engine/message/text-fields.ts';
 import type { StepCompiler } from '../../engine/step-kind.ts';
 import { checkConfigured } from '../field-values.ts';
 import { type HttpFields, isRead } from './fields.ts';
@@ -48,6 +50,10 @@ export function checkHttpFields(fields: HttpFields, compiler: StepCompiler): voi
   const { separator, quote } = output?.csv ?? {};
   if (/[\r\n]/.test(`${separator}${quote}`) || (separator ?? ',') === (quote ?? '"'))
     refuse('output.csv', 'The separator and the quote must differ, and neither can be a line break.');
+  const { form, format, headers } = fields.input ?? {};
+  const writtenType = writtenContentType(headers);
+  if (form && (format ?? (writtenType === null ? 'form' : formatOf(writtenType))) !== 'form')
+    refuse('input.form', '"form" has no effect unless the body is a form. Add "format: form".');
   if (perBatch && !paginate) refuse('perBatch', '"perBatch" needs "paginate".');
   if (paginate && output?.select)
     refuse('output.select', "A paginated step's output is its items; pick them with paginate.items.");

@@ -1,16 +1,25 @@
 import type { Cancellation } from '../../base/cancellation.ts';
+import { joinCookies } from '../../data/cookies.ts';
+import { escapeRawBytes } from '../../engine/message/header-text.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../../engine/ports/upstream.ts';
 import { roundMilliseconds, tracedError } from '../../engine/run/recorder.ts';
 import { memoryOf } from '../../engine/run/step-memory.ts';
 import type { Awaitable, StepContext } from '../../engine/step-kind.ts';
 import type { InspectedExchange } from '../../engine/trace.ts';
 import { Failure } from '../../failure/failure.ts';
+import { RedirectCookies } from './redirect-cookies.ts';
 import type { HttpRequest, RequestMaker } from './request.ts';
 
 /** A response, and the request that it finally answered. */
 export interface Arrival {
   readonly request: HttpRequest;
   readonly response: UpstreamResponse;
+}
+
+/** The redirects that have led to a request. */
+interface Chain {
+  readonly hops: number;
+  readonly cookies: RedirectCookies;
 }
 
 const MAX_REDIRECTS = 10;
@@ -25,29 +34,40 @@ export function exchange<T>(
   step: StepContext,
   cancellation: Cancellation,
   use: (arrival: Arrival) => Awaitable<T>,
-  hops = 0,
+  chain?: Chain,
 ): Promise<T> {
-  return send(request, step, cancellation).then((response) => {
-    if (!maker || !REDIRECTS.has(response.status)) return use({ request, response });
-    return redirect(request, response.status, response.headers.location, maker, step, cancellation, hops).then(use);
+  return send(chain ? withCookies(request, chain.cookies) : request, step, cancellation).then((response) => {
+    if (!maker || !REDIRECTS.has(response.status)) {
+      chain?.cookies.addTo(response.headers);
+      return use({ request, response });
+    }
+    const { hops, cookies } = chain ?? { hops: 0, cookies: new RedirectCookies() };
+    cookies.note(request, response.headers, step.ports.clock.now());
+    return redirect(request, response, maker, step, cancellation, { hops: hops + 1, cookies }).then(use);
   });
+}
+
+function withCookies(request: HttpRequest, cookies: RedirectCookies): HttpRequest {
+  const set = cookies.for(request);
+  if (set === undefined) return request;
+  const own = request.headers.cookie?.toString();
+  return { ...request, headers: { ...request.headers, cookie: joinCookies(set, own) }, addsCookies: own === undefined };
 }
 
 async function redirect(
   request: HttpRequest,
-  status: number,
-  location: unknown,
+  { status, headers: { location } }: UpstreamResponse,
   maker: RequestMaker,
   step: StepContext,
   cancellation: Cancellation,
-  hops: number,
+  chain: Chain,
 ): Promise<Arrival> {
   // These two may come after the work was done; the others say that it was not.
   const mayHaveWritten = !request.isRead && (status === 302 || status === 303);
   const refuse = (detail: string): Failure =>
     new Failure('link_refused', detail, { upstreamStatus: status, harmless: !mayHaveWritten });
   if (typeof location !== 'string') throw refuse(`The upstream answered ${status} with no single Location.`);
-  if (hops === MAX_REDIRECTS) throw refuse(`The upstream redirected more than ${MAX_REDIRECTS} times.`);
+  if (chain.hops > MAX_REDIRECTS) throw refuse(`The upstream redirected more than ${MAX_REDIRECTS} times.`);
   if (!request.isRead && status < 303) {
     // A GET there would report success for a write that was dropped; the same request again could write twice.
     throw refuse(
@@ -56,11 +76,11 @@ async function redirect(
   }
   let next: HttpRequest;
   try {
-    next = maker.toLink(request, location, status !== 303);
+    next = maker.toLink(request, escapeRawBytes(location), status !== 303);
   } catch (thrown) {
     throw Failure.from(thrown).with({ upstreamStatus: status, harmless: !mayHaveWritten });
   }
-  const followed = exchange(next, maker, step, cancellation, (arrival) => arrival, hops + 1);
+  const followed = exchange(next, maker, step, cancellation, (arrival) => arrival, chain);
   if (!mayHaveWritten) return followed;
   const arrival = await followed.catch((thrown) => {
     throw Failure.from(thrown).with({ harmless: false });
@@ -81,6 +101,8 @@ function send(request: HttpRequest, step: StepContext, cancellation: Cancellatio
     path: request.path,
     method: request.method,
     headers: traceHeaders ? { ...traceHeaders, ...request.headers } : request.headers,
+    spellings: request.spellings,
+    addsCookies: request.addsCookies,
     body: request.body,
     isRead: request.isRead,
     whileQueued: request.whileQueued,

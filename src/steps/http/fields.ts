@@ -33,6 +33,15 @@ const input = z.strictObject({
     .enum(bodyFormats)
     .optional()
     .describe('How the body is written. By default as its Content-Type header says, or else JSON.'),
+  form: z
+    .strictObject({
+      lists: z
+        .enum(['indexed', 'repeated'])
+        .optional()
+        .describe('How a list of single values is written: `a[0]=x&a[1]=y` (the default), or `a=x&a=y`.'),
+    })
+    .optional()
+    .describe('How a form is written.'),
 });
 
 const output = outputFields.extend({

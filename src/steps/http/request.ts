@@ -40,6 +40,8 @@ export class RequestMaker {
   readonly #url: UrlTemplate;
   readonly #query: ((scope: Scope) => TextFields) | undefined;
   readonly #headers: ((scope: Scope) => TextFields) | undefined;
+  /** Undefined if the headers' names are only known at run time. */
+  readonly #spellings: ReadonlyMap<string, string> | undefined;
   readonly #body: MessageBody | undefined;
   readonly #key: KeyMaker | undefined;
   /** Headers that can differ while the request stays the same: a derived key, and whatever is made from a secret. */
@@ -55,9 +57,15 @@ export class RequestMaker {
     this.#url = compileUrl(target.url, input.params, target.connection !== undefined, this.#policy, compiler);
     this.#query = input.query && compileTextFields(input.query, queryPlace, ['input', 'query'], compiler);
     this.#headers = input.headers && compileTextFields(input.headers, headerPlace, ['input', 'headers'], compiler);
+    this.#spellings = input.headers?.fields && spellingsOf([...input.headers.fields.keys()]);
     this.#body =
       input.body &&
-      new MessageBody(input.body, { format: input.format, headers: input.headers }, ['input', 'body'], compiler);
+      new MessageBody(
+        input.body,
+        { format: input.format, headers: input.headers, formLists: input.form?.lists },
+        ['input', 'body'],
+        compiler,
+      );
     this.#key = compileKey(fields, compiler);
     const fromSecrets = [...(input.headers?.fields ?? [])].filter(([, { reads }]) =>
       reads.some(({ root, keys }) => root === 'secrets' || (root === 'tenant' && keys[0] === 'secrets')),
@@ -160,13 +168,15 @@ export class RequestMaker {
       baseUrl === undefined ? undefined : this.#parseBase(baseUrl),
       overrides,
     );
-    const headers: HeaderFields = this.#headers ? lowerCaseKeys(this.#headers(step)) : {};
+    const written = this.#headers?.(step);
+    const headers: HeaderFields = written ? lowerCaseKeys(written) : {};
     const request: HttpRequest = {
       connection: target.connection,
       origin,
       path: this.#query ? appendQuery(path, this.#query(step)) : path,
       method: target.method,
       headers,
+      spellings: written && (this.#spellings ?? spellingsOf(Object.keys(written))),
       body: undefined,
       isRead: this.#isRead,
       acceptStatus,
@@ -186,4 +196,8 @@ export class RequestMaker {
     if (this.#base?.text !== text) this.#base = { text, address: resolveLink(text, undefined) };
     return this.#base.address;
   }
+}
+
+function spellingsOf(names: string[]): ReadonlyMap<string, string> {
+  return new Map(names.map((name) => [name.toLowerCase(), name]));
 }

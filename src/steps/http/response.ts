@@ -5,9 +5,10 @@ import type { Json } from '../../data/json.ts';
 import { hasJsonSyntax } from '../../data/json-syntax.ts';
 import { isPlainJson } from '../../data/media-type.ts';
 import { parseRetryAfter } from '../../data/retry-after.ts';
+import { WrongCharset } from '../../data/text.ts';
 import { UnpacksTooLarge } from '../../data/unpacks-too-large.ts';
 import { UnparsedJson } from '../../data/unparsed-json.ts';
-import { headerText } from '../../engine/message/header-text.ts';
+import { readableHeader } from '../../engine/message/header-text.ts';
 import type { Reply } from '../../engine/message/messages.ts';
 import type { UpstreamResponse } from '../../engine/ports/upstream.ts';
 import { memoryOf } from '../../engine/run/step-memory.ts';
@@ -70,7 +71,7 @@ export class HttpResponse extends ListedView implements StepResponse {
   }
 
   header(name: string): string | undefined {
-    return headerText(this.#raw.headers, name);
+    return readableHeader(this.#raw.headers, name);
   }
 
   /** Only checks the body, and parses it if it is ever read. False unless it is valid, plain JSON. */
@@ -95,8 +96,11 @@ export class HttpResponse extends ListedView implements StepResponse {
       if (!(error instanceof DataError)) throw error;
       this.#body = bytes.toString();
       if (isFault) return this;
+      const advice = error instanceof WrongCharset ? '; name its character set in output.charset' : '';
       const code = error instanceof UnpacksTooLarge ? 'upstream_too_large' : 'upstream_bad_body';
-      throw new Failure(code, `The upstream's body cannot be read: ${error.message}.`, { upstreamStatus: this.status });
+      throw new Failure(code, `The upstream's body cannot be read: ${error.message}${advice}.`, {
+        upstreamStatus: this.status,
+      });
     };
     try {
       const body = decodeBody(bytes, {

@@ -12,6 +12,8 @@ interface JsonFunction extends ExpressionFunction {
   readonly takesKeyLoop?: boolean;
   /** In a loop, its result is kept while its arguments cannot change. */
   readonly buildsIndex?: boolean;
+  /** A plugin's function of the same name takes its place, since that may be older. */
+  readonly yields?: boolean;
 }
 
 /** Takes and gives timestamps, durations, bytes and unfinished quotients as they are, not as JSON. */

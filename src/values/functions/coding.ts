@@ -27,7 +27,7 @@ function bytesCoder(name: string, encoding: BufferEncoding, summary: string): Bu
 }
 
 /** Node skips what it cannot read, so the result is checked by writing it back. */
-function decodeBase64(text: string): string {
+function decodeBase64(text: string): Buffer {
   const bytes = Buffer.from(text, 'base64');
   const expected = text
     .replace(/\s/g, '')
@@ -35,7 +35,40 @@ function decodeBase64(text: string): string {
     .replaceAll('+', '-')
     .replaceAll('/', '_');
   if (bytes.toString('base64url') !== expected) throw new ExpressionError('the text is not base64');
-  return bytesToText(bytes);
+  return bytes;
+}
+
+function decodeHex(text: string): Buffer {
+  const bytes = Buffer.from(text, 'hex');
+  if (bytes.length * 2 !== text.length) throw new ExpressionError('the text is not hexadecimal');
+  return bytes;
+}
+
+/** What is not UTF-8, such as a key, stays bytes. Those cannot leave an expression, so they never pass for text. */
+function bytesDecoder(name: string, coding: string, decode: (text: string) => Buffer): BuiltInFunction {
+  return {
+    name,
+    summary: `The UTF-8 text that ${coding} stands for, or else its bytes, such as a binary key.`,
+    parameters: ['text'],
+    takesOperands: true,
+    call(text) {
+      const bytes = decode(asText(text));
+      spendMemory(bytes.length);
+      return isUtf8(bytes) ? bytes.toString() : bytes;
+    },
+  };
+}
+
+function hmac(bits: 1 | 256 | 512): BuiltInFunction {
+  return {
+    name: `hmacSha${bits}`,
+    summary: `The HMAC-SHA${bits} signature, in \`hex\` (the default), \`base64\` or \`base64url\`.`,
+    parameters: ['key', 'text', 'encoding?'],
+    takesOperands: true,
+    yields: bits !== 256,
+    call: (key, text, encoding = 'hex') =>
+      createHmac(`sha${bits}`, asBytes(key)).update(asBytes(text)).digest(digestEncoding(encoding)),
+  };
 }
 
 function decodeUrl(text: string): string {
@@ -90,8 +123,9 @@ export const codingFunctions: readonly BuiltInFunction[] = [
     },
   },
   bytesCoder('base64', 'base64', 'Text (as UTF-8) or bytes in base64.'),
-  textChange('fromBase64', 'The UTF-8 text that base64 or base64url stands for.', decodeBase64),
+  bytesDecoder('fromBase64', 'base64 or base64url', decodeBase64),
   bytesCoder('hex', 'hex', 'Text (as UTF-8) or bytes in hexadecimal.'),
+  { ...bytesDecoder('fromHex', 'hexadecimal', decodeHex), yields: true },
   textChange(
     'urlEncode',
     'Escapes text for a URL that is sent as data. A step escapes its own URL and query.',
@@ -105,14 +139,9 @@ export const codingFunctions: readonly BuiltInFunction[] = [
     takesOperands: true,
     call: (text, encoding = 'hex') => createHash('sha256').update(asBytes(text)).digest(digestEncoding(encoding)),
   },
-  {
-    name: 'hmacSha256',
-    summary: 'The HMAC-SHA256 signature, in `hex` (the default), `base64` or `base64url`.',
-    parameters: ['key', 'text', 'encoding?'],
-    takesOperands: true,
-    call: (key, text, encoding = 'hex') =>
-      createHmac('sha256', asBytes(key)).update(asBytes(text)).digest(digestEncoding(encoding)),
-  },
+  hmac(1),
+  hmac(256),
+  hmac(512),
   {
     name: 'secureEquals',
     summary: 'Whether two texts are equal, in a time that does not show where they differ. Use it for signatures.',

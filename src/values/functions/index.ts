@@ -33,7 +33,7 @@ export function createFunctionTable(extraFunctions: readonly ExpressionFunction[
         `A plugin's function is named "${extra.name}", but a name may hold only letters, digits and _.`,
       );
     }
-    if (table.has(extra.name) || SYNTAX_NAMES.includes(extra.name)) {
+    if ((table.has(extra.name) && !table.get(extra.name)?.yields) || SYNTAX_NAMES.includes(extra.name)) {
       throw new StartError(`A plugin adds the function "${extra.name}", but there is already one of that name.`);
     }
     table.set(extra.name, adoptPluginFunction(extra));

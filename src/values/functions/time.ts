@@ -1,9 +1,11 @@
 import { isNumber, type Operand, toJson } from '../cel/operand.ts';
 import { Duration, parseTimestamp, timestampAt } from '../cel/time.ts';
 import { ExpressionError } from '../errors.ts';
+import { formatInPattern, type Occurrence, parseInPattern } from '../time-patterns.ts';
 import { asText, type BuiltInFunction, wrongType } from './built-in.ts';
 
 const DAY_MS = 86_400_000;
+const FIXED_ZONE = /^[+-]\d\d:\d\d$/;
 const OFFSET = /([+-])(\d\d):(\d\d)(?::(\d\d))?$/;
 /** Making a formatter takes far longer than using one. Zone names ignore letter case, and there are only hundreds. */
 const zoneFormats = new Map<string, Intl.DateTimeFormat>();
@@ -27,9 +29,22 @@ function zoneFormat(timeZone: string): Intl.DateTimeFormat {
   }
 }
 
+function asZone(value: Operand | undefined): string | undefined {
+  const zone = value === undefined ? undefined : asText(value);
+  if (zone === undefined || FIXED_ZONE.test(zone)) return zone;
+  // Newer engines take `+0100` for a name, which the date library does not.
+  zoneFormat(/^[+-]/.test(zone) ? '' : zone);
+  return zone;
+}
+
+function asOccurrence(value: Operand | undefined): Occurrence | undefined {
+  if (value === undefined || value === 'earlier' || value === 'later') return value;
+  throw new ExpressionError("after the zone comes 'earlier' or 'later'");
+}
+
 /** A date whose UTC fields are those that a clock in the zone shows. */
 function wallClock(time: Date, zone: string): Date {
-  const offset = /^[+-]\d\d:\d\d$/.test(zone) ? zone : zoneFormat(zone).format(time);
+  const offset = FIXED_ZONE.test(zone) ? zone : zoneFormat(zone).format(time);
   const [, sign, hours = 0, minutes = 0, seconds = 0] = OFFSET.exec(offset) ?? [];
   const ahead = ((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000;
   return new Date(time.getTime() + (sign === '-' ? -ahead : ahead));
@@ -65,6 +80,24 @@ export const timeFunctions: readonly BuiltInFunction[] = [
     parameters: ['value'],
     takesOperands: true,
     call: toTimestamp,
+  },
+  {
+    name: 'parseTime',
+    summary:
+      'The timestamp for text in a pattern such as "dd.MM.yyyy HH:mm". `which` is `earlier` or `later`, for a time that the zone\'s clocks show twice.',
+    parameters: ['text', 'pattern', 'zone?', 'which?'],
+    takesOperands: true,
+    yields: true,
+    call: (text, pattern, zone?: Operand, which?: Operand) =>
+      parseInPattern(asText(text), asText(pattern), asZone(zone), asOccurrence(which)),
+  },
+  {
+    name: 'formatTime',
+    summary: 'A timestamp as text in a pattern such as "dd.MM.yyyy HH:mm", in UTC or the given zone.',
+    parameters: ['time', 'pattern', 'zone?'],
+    takesOperands: true,
+    yields: true,
+    call: (time, pattern, zone?: Operand) => formatInPattern(toTimestamp(time), asText(pattern), asZone(zone)),
   },
   {
     name: 'epochSeconds',

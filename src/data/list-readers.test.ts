@@ -1,0 +1,82 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { CsvReader } from './csv/table.ts';
+import { JsonListReader } from './json-list.ts';
+import { parseJson, stringifyJson } from './json-text.ts';
+import { NdjsonReader } from './ndjson.ts';
+
+function readInParts(reader, text, size) {
+  const items = [];
+  for (let at = 0; at < text.length; at += size) items.push(...reader.read(text.slice(at, at + size)));
+  return [...items, ...reader.end()];
+}
+
+function outcome(read) {
+  try {
+    return stringifyJson(read());
+  } catch (error) {
+    expect(error.name).toBe('DataError');
+    return error.message;
+  }
+}
+
+const size = fc.integer({ min: 1, max: 12 });
+const tricky = fc.string({ unit: fc.constantFrom(...'a,[]{}"\\\r\n\t é😀') });
+const values = fc.array(fc.oneof(tricky, fc.jsonValue({ maxDepth: 2 }), fc.dictionary(tricky, fc.array(tricky))));
+
+it('reads a JSON list and NDJSON wherever they are cut', () => {
+  const property = fc.property(values, size, fc.constantFrom(0, 1), (items, step, indent) => {
+    const lines = items.map((item) => JSON.stringify(item)).join('\r\n');
+    const expected = JSON.stringify(items);
+    expect(outcome(() => readInParts(new JsonListReader({}), JSON.stringify(items, null, indent), step))).toBe(
+      expected,
+    );
+    expect(outcome(() => readInParts(new NdjsonReader({}), lines, step))).toBe(expected);
+  });
+  fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+it('finds the same fault in a JSON list as reading it whole does', () => {
+  const rest = fc.string({ unit: fc.constantFrom(...'1,,[]]{}"\n ', '"a":', '9007199254740993') });
+  const property = fc.property(rest, size, (text, step) => {
+    expect(outcome(() => readInParts(new JsonListReader({}), `[${text}`, step))).toBe(
+      outcome(() => parseJson(`[${text}`)),
+    );
+  });
+  fc.assert(property, { seed: 2, numRuns: 2000 });
+});
+
+it('reads CSV wherever it is cut, and counts its lines', () => {
+  // The reader looks at the opening of a file as a whole, so the rows that matter come after it.
+  const opening = `a,b\r\n${'x'.repeat(70_000)},y\r\n`;
+  const property = fc.property(fc.array(fc.record({ a: tricky, b: tricky })), size, (rows, step) => {
+    const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
+    const text = rows.map(({ a, b }) => `${quoted(a)},${quoted(b)}\r\n,\r\n`).join('');
+    const read = (more) => {
+      const reader = new CsvReader();
+      reader.read(opening);
+      return readInParts(reader, text + more, step);
+    };
+    expect(read('')).toEqual(rows);
+    const line = 2 + text.split(/\r\n?|\n/).length;
+    expect(() => read('short\r\n')).toThrow(`on line ${line} of`);
+    expect(() => read('1,"2"x\r\n')).toThrow(`on line ${line} of`);
+  });
+  fc.assert(property, { seed: 3 });
+});
+
+it.each([
+  ['{"a":1,}', 'line 1, column 8: a comma comes before'],
+  ['{\n "é": None}', 'line 2, column 7: the only words'],
+  ['[1,\r\n NaN]', 'line 2, column 2: JSON has no NaN'],
+  ['[-Infinity]', 'line 1, column 3: JSON has no NaN'],
+  ["{'secret': 1}", 'line 1, column 2: JSON has double quotes'],
+  ['["secret\n"]', 'line 1, column 9: a line break'],
+  ['["C:\\secret"]', 'line 1, column 5: a backslash'],
+  ['{} // secret', 'line 1, column 4: JSON has no comments'],
+  ['[1, tru', 'ends before it is complete, at line 1, column 8'],
+])('names the fault in %j', (text, cause) => {
+  const message = outcome(() => parseJson(text));
+  expect(message).toContain(cause);
+  expect(message).not.toContain('secret');
+});
