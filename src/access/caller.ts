@@ -35,6 +35,11 @@ export function may(caller: Caller, action: Action): boolean {
   return allowedRoles[action].some((role) => caller.roles.includes(role));
 }
 
+/** For people to read. A provider's subject is often an opaque id, which would tell nobody who it was. */
+export function displayName({ name, claims }: Caller): string | null {
+  return [claims.preferred_username, claims.email].find((claim) => typeof claim === 'string') ?? name;
+}
+
 /** Throws a 401 for an anonymous caller, and a 403 for one whose roles fall short. */
 export function permit(caller: Caller, action: Action): void {
   if (may(caller, action)) return;

@@ -12,7 +12,8 @@ function workflow(name, { route = '', reads = [], ...plan } = {}) {
     ?.split('/')
     .map((part) => (part[0] === '{' ? { parameter: part.slice(1, -1) } : { literal: part }));
   const inputs = reads.map(([source, key, required = true]) => ({ source, name: key, required }));
-  const base = { definition: {}, access: 'authenticated', inputs, route: path && { method, path, segments } };
+  const program = { requiredInputs: [], reads: {} };
+  const base = { definition: {}, access: 'authenticated', inputs, program, route: path && { method, path, segments } };
   return { name, version: 3, plan: { ...base, ...plan } };
 }
 
@@ -105,14 +106,14 @@ describe('the OpenAPI document', async () => {
 
 describe('the page', () => {
   it('shows what authors wrote as text', async () => {
-    const { html } = await docsPage(host, catalog);
+    const { html } = await docsPage(host, catalog, 'http://bridge');
     expect(html).toContain('&#60;script&#62;alert(1)');
     expect(html).not.toMatch(/<script|helper|private literal/);
   });
 
   it('gives a command whose words a shell takes as they are', () => {
-    const command = curlExample(endpointOf(workflows[4]));
-    const env = { BRIDGE_URL: 'http://bridge', BRIDGE_KEY: 'k' };
+    const command = curlExample(endpointOf(workflows[4]), 'http://bridge');
+    const env = { BRIDGE_KEY: 'k' };
     const words = execFileSync('/bin/sh', ['-c', `curl() { printf '%s\\n' "$@"; }; ${command}`], { env }).toString();
     expect(words.trim().split('\n')).toEqual([
       ...['-X', 'POST', 'http://bridge/execute/hostile', '-H', 'Bridge-Key: k'],
@@ -123,7 +124,7 @@ describe('the page', () => {
 
 it.each([openApiDocument, docsPage])('%o shows a key only what it may call', async (describeApi) => {
   const shown = JSON.stringify(
-    await describeApi({ ...host, roles: ['caller'], mayExecute: (name) => name === 'order' }, catalog),
+    await describeApi({ ...host, roles: ['caller'], mayExecute: (name) => name === 'order' }, catalog, ''),
   );
   expect(shown).toMatch(/execute\/hook.*\/orders/);
   expect(shown).not.toMatch(/dashboard|hostile/);

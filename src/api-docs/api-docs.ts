@@ -4,7 +4,6 @@ import type { JsonObject } from '../data/json.ts';
 import type { Catalog } from '../registry/catalog.ts';
 import { type Endpoint, endpointOf } from './endpoint.ts';
 import { buildOpenApi } from './openapi.ts';
-import { buildPage } from './page.ts';
 import { PAGE_STYLE } from './page-style.ts';
 
 export interface DocsPage {
@@ -21,10 +20,12 @@ export async function openApiDocument(caller: Caller, catalog: Pick<Catalog, 'al
   return buildOpenApi(endpoints, createHash('sha256').update(versions).digest('hex').slice(0, 12));
 }
 
-export async function docsPage(caller: Caller, catalog: Pick<Catalog, 'all'>): Promise<DocsPage> {
+/** `origin` is the bridge's address as the reader reached it. */
+export async function docsPage(caller: Caller, catalog: Pick<Catalog, 'all'>, origin: string): Promise<DocsPage> {
+  const { buildPage } = await import('./page.ts');
   const style = createHash('sha256').update(PAGE_STYLE).digest('base64');
   return {
-    html: buildPage(await endpointsFor(caller, catalog)),
+    html: buildPage(await endpointsFor(caller, catalog), origin),
     contentSecurityPolicy: `default-src 'none'; style-src 'sha256-${style}'; base-uri 'none'; frame-ancestors 'none'`,
   };
 }

@@ -1,35 +1,47 @@
-import { type Json, type JsonObject, scalarText } from '../data/json.ts';
+import { type Json, scalarText } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import { shellWord } from '../data/shell-word.ts';
-import type { Endpoint, Field, InputLocation } from './endpoint.ts';
+import type { Endpoint, InputLocation } from './endpoint.ts';
+import { sampleInput } from './sample-input.ts';
 
-const BLANKS: JsonObject = { integer: 1, number: 1, boolean: true, array: [], object: {} };
 const SPECIAL_IN_QUOTES = /["$`\\]/g;
 
 /** A command that calls the endpoint with its required fields. */
-export function curlExample({ method, path, fields, body, workflow }: Endpoint): string {
-  const needed = (place: InputLocation): Field[] => fields.filter((field) => field.place === place && field.required);
-  const inPath = new Map(needed('path').map((field) => [`{${field.name}}`, inUrl(sampleText(field))]));
-  const query = needed('query').map((field) => `${inUrl(field.name)}=${inUrl(sampleText(field))}`);
+export function curlExample(endpoint: Endpoint, origin: string): string {
+  const { method, path, body, workflow } = endpoint;
+  const input = sampleInput(endpoint);
+  const inPlace = (place: InputLocation): [string, Json][] => Object.entries(input[place]);
+  const inPath = new Map(inPlace('path').map(([name, value]) => [`{${name}}`, inUrl(textOf(value))]));
+  const query = inPlace('query').flatMap(([name, value]) =>
+    [value].flat().map((item) => `${inUrl(name)}=${inUrl(textOf(item))}`),
+  );
   const target = path.replace(/\{[^}]*\}/g, (name) => inPath.get(name) ?? name) + (query.length > 0 ? '?' : '');
-  const json = stringifyJson(Object.fromEntries(needed('body').map((field) => [field.name, sample(field)])));
   const verb = method === 'GET' ? '' : method === 'HEAD' ? '--head ' : `-X ${method} `;
+  const signatures = signatureHeaders(endpoint);
   return [
-    `curl ${verb}"$BRIDGE_URL${(target + query.join('&')).replace(SPECIAL_IN_QUOTES, '\\$&')}"`,
+    `curl ${verb}"${inQuotes(origin + target + query.join('&'))}"`,
     ...(workflow.plan.access === 'anonymous' ? [] : ['-H "Bridge-Key: $BRIDGE_KEY"']),
-    ...needed('header').map((field) => `-H ${shellWord(`${field.name}: ${sampleText(field)}`)}`),
-    ...(body === 'none' ? [] : ["-H 'Content-Type: application/json'", `-d ${shellWord(json)}`]),
+    ...inPlace('header')
+      .filter(([name]) => !signatures.some((header) => header.name === name))
+      .map(([name, value]) => `-H ${shellWord(`${name}: ${textOf(value)}`)}`),
+    ...signatures.map(({ name, variable }) => `-H "${inQuotes(name)}: $${variable}"`),
+    ...(body === 'none' ? [] : ["-H 'Content-Type: application/json'", `-d ${shellWord(stringifyJson(input.body))}`]),
   ].join(' \\\n  ');
 }
 
-function sample({ name, schema }: Field): Json {
-  const [offered] = [schema.examples, schema.enum].flatMap((list) => (Array.isArray(list) ? list : []));
-  const [type] = [schema.type].flat();
-  return offered ?? schema.const ?? schema.minimum ?? BLANKS[`${type}`] ?? name.toUpperCase();
+/** A workflow that reads the body's very bytes checks a signature, which no example can hold. */
+export function signatureHeaders({ workflow, fields }: Endpoint): { name: string; variable: string }[] {
+  return fields
+    .filter(({ place }) => place === 'header' && workflow.plan.program.reads.raw)
+    .map(({ name }) => ({ name, variable: name.toUpperCase().replace(/^(?=\d)|\W/g, '_') }));
 }
 
-function sampleText(field: Field): string {
-  return scalarText([sample(field)].flat()[0]) ?? field.name.toUpperCase();
+function textOf(value: Json): string {
+  return scalarText(value) ?? stringifyJson(value);
+}
+
+function inQuotes(text: string): string {
+  return text.replace(SPECIAL_IN_QUOTES, '\\$&');
 }
 
 /** In double quotes, an interactive shell would expand a `!`. */

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
-import { curlExample } from './curl-example.ts';
+import { curlExample, signatureHeaders } from './curl-example.ts';
 import { type Endpoint, type Field, objectAt } from './endpoint.ts';
 import { html, Markup } from './html.ts';
 import { PAGE_STYLE } from './page-style.ts';
@@ -8,7 +8,7 @@ import { PAGE_STYLE } from './page-style.ts';
 /** Keywords that have a column, or rows, of their own. All others are listed as they stand. */
 const SHOWN_APART = ['type', 'description', 'properties', 'required'];
 
-export function buildPage(endpoints: Endpoint[]): string {
+export function buildPage(endpoints: Endpoint[], origin: string): string {
   return html`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -21,10 +21,11 @@ export function buildPage(endpoints: Endpoint[]): string {
 </nav>
 <main>
   <h1>API docs</h1>
+  <p>The base address is <code>${origin}</code>. The examples take your key from <code>$BRIDGE_KEY</code>.</p>
   <p>Send your key as <code>Bridge-Key</code> or <code>Authorization: Bearer</code>. Every reply has a
   <code>Bridge-Run-Id</code>. A failure is <code>application/problem+json</code> with a stable <code>code</code>.
   For tools there is <a href="openapi.json">openapi.json</a>.</p>
-  ${endpoints.length === 0 ? html`<section><p>There is no workflow that you can call yet.</p></section>` : endpoints.map(section)}
+  ${endpoints.length === 0 ? html`<section><p>There is no workflow that you can call yet.</p></section>` : endpoints.map((endpoint) => section(endpoint, origin))}
 </main>
 </html>`.text;
 }
@@ -33,7 +34,7 @@ function badge(method: string): Markup {
   return html`<span class="method ${method.toLowerCase()}">${method}</span>`;
 }
 
-function section(endpoint: Endpoint): Markup {
+function section(endpoint: Endpoint, origin: string): Markup {
   const { method, path, fields, reply, workflow } = endpoint;
   const { description, access, inputSchema } = workflow.plan;
   const replyKeys = Object.keys(objectAt(reply.schema, 'properties'));
@@ -47,7 +48,8 @@ function section(endpoint: Endpoint): Markup {
   <h3>Reply</h3>
   <p>${reply.status} <code>${reply.mediaType}</code>${replyKeys.map((key, index) => html`${index ? ', ' : ' with '}<code>${key}</code>`)}</p>
   <h3>Example</h3>
-  <pre tabindex="0">${curlExample(endpoint)}</pre>
+  <pre tabindex="0">${curlExample(endpoint, origin)}</pre>
+  ${signatureHeaders(endpoint).map(({ name, variable }) => html`<p>Set <code>$${variable}</code> to the <code>${name}</code> that goes with exactly this body.</p>`)}
 </section>`;
 }
 

@@ -26,6 +26,10 @@ export const configSchema = z.strictObject({
   traces: z
     .strictObject({
       keep: z.int().min(0).default(1000).describe('How many recent traces are kept.'),
+      errorBodies: z
+        .boolean()
+        .default(false)
+        .describe("Keeps the masked start of the upstream's error with a failed run that has no journal, for admins."),
       publish: tracePublishSection.optional().describe('Publishes an event for each finished run.'),
     })
     .prefault({})

@@ -9,6 +9,7 @@ export interface TracedError {
   code: FailureCode;
   detail: string;
   step?: string;
+  upstreamStatus?: number;
 }
 
 export interface CompensationReport {
@@ -62,10 +63,28 @@ export interface StepTrace {
   attempts?: number;
   pages?: number;
   items?: number;
+  /** The first attempts that failed and were made again. */
+  retries?: Retry[];
+  /** Its result came from the journal, so it sent nothing this time. */
+  replayed?: true;
   /** Also set on a step that completed through `catch`. */
   error?: TracedError;
   /** Only in a test run. */
   inspection?: Inspection;
+}
+
+export interface Retry {
+  /** When the attempt failed, since the run started, and the pause before the next. */
+  atMs: number;
+  waitMs: number;
+  /** The upstream's status, or an error code where there was no reply. */
+  outcome: number | FailureCode;
+}
+
+/** A run was cut off `atMs` after its start, and taken up again `lostMs` later. Its own time leaves that out. */
+export interface Recovery {
+  atMs: number;
+  lostMs: number;
 }
 
 export interface Inspection {

@@ -1,4 +1,4 @@
-import { type Caller, permit } from '../access/caller.ts';
+import { type Caller, displayName, permit } from '../access/caller.ts';
 import type { Log } from '../base/log.ts';
 import type { Limits } from '../engine/limits.ts';
 import { Failure } from '../failure/failure.ts';
@@ -7,7 +7,14 @@ import { type Entry, nextHead } from './entry.ts';
 import { invalidDefinition } from './invalid-definition.ts';
 import type { LiveCatalog } from './live-catalog.ts';
 import { nameProblem } from './names.ts';
-import type { Precondition, Saved, WorkflowService, WorkflowSummary, WorkflowVersion } from './workflow-service.ts';
+import type {
+  DeletedWorkflow,
+  Precondition,
+  Saved,
+  WorkflowService,
+  WorkflowSummary,
+  WorkflowVersion,
+} from './workflow-service.ts';
 
 /** Every change is decided inside the store's lock, so it holds against concurrent ones on any instance. */
 export class ManagedWorkflows implements WorkflowService {
@@ -38,6 +45,14 @@ export class ManagedWorkflows implements WorkflowService {
     permit(caller, 'view');
     const summaries = this.#catalog.entries().map((entry) => entry.summary());
     return summaries.sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  listDeleted(caller: Caller): DeletedWorkflow[] {
+    permit(caller, 'view');
+    return [...this.#catalog.heads.values()]
+      .filter(({ name, state }) => state === 'deleted' && !this.#catalog.entry(name))
+      .map(({ name, version, description, author, savedAt }) => ({ name, version, description, author, savedAt }))
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
   async get(caller: Caller, name: string, version?: number): Promise<WorkflowVersion> {
@@ -93,7 +108,7 @@ export class ManagedWorkflows implements WorkflowService {
       const head = nextHead(this.#catalog.heads.get(name), plan, {
         name,
         source,
-        author: caller.name,
+        author: displayName(caller),
         state: 'registered',
       });
       isUnchanged = restores === undefined && current?.source === source;

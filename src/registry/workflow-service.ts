@@ -24,6 +24,9 @@ export interface WorkflowVersion extends WorkflowSummary {
   source: string;
 }
 
+/** The last version that it had. */
+export type DeletedWorkflow = Pick<WorkflowSummary, 'name' | 'version' | 'description' | 'author' | 'savedAt'>;
+
 export interface Saved {
   name: string;
   version: number;
@@ -38,6 +41,7 @@ export interface WorkflowService {
   /** Fails with `invalid_definition`, whose `findings` member lists them. */
   save(caller: Caller, name: string, source: string, precondition?: Precondition): Promise<Saved>;
   list(caller: Caller): WorkflowSummary[];
+  listDeleted(caller: Caller): DeletedWorkflow[];
   get(caller: Caller, name: string, version?: number): Promise<WorkflowVersion>;
   /** Newest first. */
   versions(caller: Caller, name: string): Promise<{ version: number; author: string | null; savedAt: string }[]>;

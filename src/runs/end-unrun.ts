@@ -7,10 +7,15 @@ import type { Failure } from '../failure/failure.ts';
 import type { Claim } from '../store/runs/run-store.ts';
 import { NO_CHANGE } from './journalled-runs.ts';
 import type { RunHistory } from './run-history.ts';
-import { encodeResult, endingOf, failureOf } from './run-result.ts';
+import { type EarlierAttempt, encodeResult, endingOf, failureOf } from './run-result.ts';
 
 /** Ends a claimed run without running it. If it has written before, it is interrupted, since nothing can undo that. */
-export async function endUnrun(claim: Claim, failure: Failure, history: RunHistory): Promise<void> {
+export async function endUnrun(
+  claim: Claim,
+  failure: Failure,
+  history: RunHistory,
+  earlierAttempts?: EarlierAttempt[],
+): Promise<void> {
   const { id, workflow, version, caller, tenant, startedAt } = claim.run;
   const ledger = new Ledger(claim.takeJournal().map(factsOf));
   const { written, uncertain, unsettled } = ledger.account;
@@ -22,7 +27,7 @@ export async function endUnrun(claim: Claim, failure: Failure, history: RunHisto
   const sent = problemReply(failure, { runId: id, written, uncertain });
   sent.headers['bridge-run-id'] = id;
   history.log({ trace, failure });
-  const result = encodeResult({ steps: [], sent, wrote, failure: failureOf({ failure }) });
+  const result = encodeResult({ steps: [], sent, wrote, earlierAttempts, failure: failureOf({ failure }) });
   await claim.finish({ state, ending: endingOf({ trace, unsettled }), attention, wrote, result, journal: NO_CHANGE });
   await history.recount();
 }

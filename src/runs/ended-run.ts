@@ -84,11 +84,12 @@ export class EndedRun {
 
   #next(given: RunInput, journal: RunRevision['journal']): NextAttempt {
     const { attempt, state, startedAt, ending } = this.run;
-    const { steps, earlierAttempts: before = [] } = this.result;
-    const earlierAttempts = [...before, { durationMs: 0, ...ending, attempt, state, startedAt, steps }].slice(
-      -EARLIER_ATTEMPTS_KEPT,
-    );
-    const input = { ...given, earlierAttempts };
+    const { steps, recoveries, earlierAttempts: before = [] } = this.result;
+    const earlierAttempts = [
+      ...before,
+      { durationMs: 0, ...ending, attempt, state, startedAt, steps, recoveries },
+    ].slice(-EARLIER_ATTEMPTS_KEPT);
+    const input = { ...given, earlierAttempts, settled: undefined };
     const result = encodeResult({ steps: [], earlierAttempts });
     return { input, change: { attention: false, attempt: attempt + 1, input: encodeInput(input), result, journal } };
   }

@@ -1,7 +1,7 @@
 import type { Json } from '../data/json.ts';
 import type { JournalSettings } from '../engine/journal/journal.ts';
 import { type LedgerWrite, mayRepeat, unsettledOf } from '../engine/journal/ledger.ts';
-import type { Plan } from '../engine/plan.ts';
+import type { DefinitionCompiler, Plan } from '../engine/plan.ts';
 import { needsPerson, type UnsettledWrite } from '../engine/trace.ts';
 import { Failure } from '../failure/failure.ts';
 import type { LiveCatalog } from '../registry/live-catalog.ts';
@@ -11,10 +11,13 @@ import { conflict, EndedRun } from './ended-run.ts';
 import type { FoundRun } from './journalled-runs.ts';
 import { queueFull } from './keyed-runs.ts';
 import type { RunHistory } from './run-history.ts';
+import { encodeInput } from './run-input.ts';
+import { reportWrites, type WriteReport } from './write-report.ts';
 
 export interface InterventionParts {
   store: RunStore;
-  catalog: Pick<LiveCatalog, 'findAccepted'>;
+  catalog: Pick<LiveCatalog, 'findAccepted' | 'findBegun'>;
+  compiler: Pick<DefinitionCompiler, 'compile'>;
   history: RunHistory;
   signalStore: Pick<SignalStore, 'dismiss'>;
   settings: JournalSettings;
@@ -37,23 +40,28 @@ export class Interventions {
 
   async rerun(found: FoundRun): Promise<void> {
     const ended = await this.#read(found);
-    const { change, input } = ended.rerun();
-    const { workflow, version } = ended.run;
-    if (input.definition === undefined) {
-      const accepted = await this.#parts.catalog.findAccepted(workflow, version);
-      if (!accepted) throw conflict(`Version ${version} of the workflow "${workflow}" is not registered.`);
-      if (ended.predatesJournals) refuseRepeatedWrite(ended, accepted.plan);
-    }
-    await this.#requeue(ended, change, this.#parts.mostQueued);
+    await this.#requeue(ended, await this.#prepareRerun(ended), this.#parts.mostQueued);
   }
 
   /** Runs the compensations that are still owed. */
   async undo(found: FoundRun): Promise<void> {
     const ended = await this.#read(found);
-    if (!ended.hasJournal) throw conflict('The run has already ended, and has no journal to undo it by.');
-    const [uncertain] = ended.reviser.ledger.uncertainSteps;
-    if (uncertain) throw conflict(`The write of "${uncertain}" is uncertain. Settle it first.`);
-    await this.#requeue(ended, { attention: false, journal: ended.reviser.undo().change });
+    await this.#requeue(ended, prepareUndo(ended));
+  }
+
+  /** Changes nothing. Its refusals come from the very checks that `rerun` and `undo` make. */
+  async report(found: FoundRun): Promise<WriteReport> {
+    const ended = await this.#read(found);
+    const { catalog, compiler } = this.#parts;
+    const { definition } = ended.input ?? {};
+    const { workflow, version } = ended.run;
+    const workflowRun =
+      definition === undefined ? await catalog.findBegun(workflow, version) : compiler.compile(definition);
+    const refusals = {
+      rerun: await refusalOf(() => this.#prepareRerun(ended)),
+      undo: await refusalOf(() => prepareUndo(ended)),
+    };
+    return { ...reportWrites(ended, workflowRun?.plan), refusals };
   }
 
   async settle(found: FoundRun, request: SettleRequest, by: string | null): Promise<void> {
@@ -71,7 +79,8 @@ export class Interventions {
     const { clock, resumeWithin } = this.#parts.settings;
     // A write that a crash cut off, and that may be repeated, needs no answer: the run sends it again as it goes on.
     const needsAnswer = ledger.uncertain.some((write) => write.result || !mayRepeat(write, clock.now(), resumeWithin));
-    if (!needsAnswer) return this.#requeue(ended, { attention: false, journal: change });
+    const input = ended.input && encodeInput({ ...ended.input, settled });
+    if (!needsAnswer) return this.#requeue(ended, { attention: false, journal: change, input });
     await this.#revise(ended, { attention: true, journal: change, ending: { ...ending, ...ledger.account, settled } });
   }
 
@@ -87,6 +96,17 @@ export class Interventions {
       journal,
       ending: { durationMs: 0, ...ending, dismissed: { note, by } },
     });
+  }
+
+  async #prepareRerun(ended: EndedRun): Promise<RunRevision> {
+    const { change, input } = ended.rerun();
+    const { workflow, version } = ended.run;
+    if (input.definition === undefined) {
+      const accepted = await this.#parts.catalog.findAccepted(workflow, version);
+      if (!accepted) throw conflict(`Version ${version} of the workflow "${workflow}" is not registered.`);
+      if (ended.predatesJournals) refuseRepeatedWrite(ended, accepted.plan);
+    }
+    return change;
   }
 
   /** A run that missed the output would fail, and undo what came before a write that did happen. */
@@ -128,6 +148,23 @@ export class Interventions {
     if (queued === 'stale') throw changedMeanwhile();
     if (queued === 'full') throw queueFull(mostQueued);
     await this.#parts.history.recount();
+  }
+}
+
+function prepareUndo({ hasJournal, reviser }: EndedRun): RunRevision {
+  if (!hasJournal) throw conflict('The run has already ended, and has no journal to undo it by.');
+  const [uncertain] = reviser.ledger.uncertainSteps;
+  if (uncertain) throw conflict(`The write of "${uncertain}" is uncertain. Settle it first.`);
+  return { attention: false, journal: reviser.undo().change };
+}
+
+async function refusalOf(prepare: () => unknown): Promise<string | undefined> {
+  try {
+    await prepare();
+    return undefined;
+  } catch (error) {
+    if (error instanceof Failure && error.code === 'conflict') return error.message;
+    throw error;
   }
 }
 

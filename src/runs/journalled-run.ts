@@ -2,11 +2,13 @@ import { systemClock } from '../base/clock.ts';
 import { extended } from '../base/extended.ts';
 import type { Log } from '../base/log.ts';
 import { Journal, type JournalSettings } from '../engine/journal/journal.ts';
+import { recoveriesOf } from '../engine/journal/recoveries.ts';
 import type { Reply } from '../engine/message/messages.ts';
 import type { Workflow } from '../engine/plan.ts';
 import { timeoutOf } from '../engine/run/root-run.ts';
 import type { RunHandle, RunResult } from '../engine/run-options.ts';
 import { tenantRefused } from '../engine/scope/tenant.ts';
+import type { Recovery } from '../engine/trace.ts';
 import { causeOf } from '../failure/cause-of.ts';
 import type { Claim, RunOutcome, RunStore } from '../store/runs/run-store.ts';
 import type { TurnStore } from '../store/turns/turn-store.ts';
@@ -46,6 +48,7 @@ export class JournalledRun {
   readonly #parts: JournalledRunParts;
   readonly #callerDeadline: number;
   readonly #takesTurns: boolean;
+  readonly #recoveries: Recovery[] | undefined;
   #isAwaited: boolean;
   #hasLeftCaller = false;
   #answer!: (reply: Reply) => void;
@@ -68,6 +71,7 @@ export class JournalledRun {
     });
     const journal = new Journal(claim, tenant ? { ...parts.settings, mask: tenant.mask } : parts.settings);
     this.#journal = journal;
+    this.#recoveries = journal.replay && recoveriesOf(journal.replay.unmet(), parts.settings.clock.now());
     if (claim.isCancelled || tenant?.isServing === false) journal.startsCancelled = true;
     journal.mayPutAway = () => parts.outlivesProcess && !this.#isAwaited;
     const onAwait = (reply: Reply | undefined): boolean => this.#leaveCaller(reply);
@@ -142,8 +146,9 @@ export class JournalledRun {
         // The caller may look the run up at once, and its last results must be there when it does.
         if (claim.isStalled) this.#goOnAlone(result);
         const { due } = this.#journal.stop ?? {};
+        const { earlierAttempts } = this.#input;
         const shown = (): string =>
-          encodeResult({ steps: result.trace.steps, earlierAttempts: this.#input.earlierAttempts });
+          encodeResult({ steps: result.trace.steps, earlierAttempts, recoveries: this.#recoveries });
         await (due === undefined ? claim.release(rest()) : claim.putAway(rest(), due, shown()));
       } else if (result.stop === 'lost') {
         this.#parts.log.warn(fields, 'A run was taken from this instance, and goes on elsewhere');
@@ -166,7 +171,7 @@ export class JournalledRun {
     const journal = keepsJournal ? rest() : undefined;
     await claim.finish({
       state,
-      ending: endingOf(result),
+      ending: Object.assign(endingOf(result), { settled: this.#input.settled }),
       attention,
       wrote,
       result: this.#encode(result, keepsReply),
@@ -192,6 +197,7 @@ export class JournalledRun {
       sent: keepsReply ? result.reply : undefined,
       failure: keepsReply ? failureOf(result) : undefined,
       earlierAttempts: this.#input.earlierAttempts,
+      recoveries: this.#recoveries,
       wrote: result.wrote,
       spentKeys: result.trace.state === 'cancelled' ? this.#journal.spentKeys : undefined,
     });

@@ -110,7 +110,7 @@ export class Launcher {
       history.log(result);
       if (tenant?.isServing === false) return;
       // A stored run's trace is stored with it.
-      if (!options.inspect && !options.journal?.store.mayBeStored) history.keep(result);
+      if (!options.inspect && !options.journal?.store.mayBeStored) history.keep(result, request);
     });
     return run;
   }

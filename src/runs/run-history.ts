@@ -1,11 +1,12 @@
 import type { Log } from '../base/log.ts';
+import type { RunRequest } from '../engine/message/messages.ts';
 import type { RunResult } from '../engine/run-options.ts';
 import { causeOf } from '../failure/cause-of.ts';
 import { stackFrames } from '../failure/stack-frames.ts';
 import type { RunStore } from '../store/runs/run-store.ts';
 import type { TraceStore } from '../store/traces/trace-store.ts';
 import type { TurnStore } from '../store/turns/turn-store.ts';
-import { encodeResult, endingOf } from './run-result.ts';
+import { type ErrorBody, encodeResult, endingOf } from './run-result.ts';
 
 export interface HistoryParts {
   store: RunStore;
@@ -17,6 +18,8 @@ export interface HistoryParts {
   /** `runs.keepFor` and `runs.keepFailed`. */
   keepFor: number;
   keepFailed: number;
+  /** Set with `traces.errorBodies`. */
+  errorBodyOf?(result: RunResult, request: RunRequest): ErrorBody | undefined;
 }
 
 /** Other instances change the count too. */
@@ -78,7 +81,7 @@ export class RunHistory {
   }
 
   /** For a run that is not in the store. One that went wrong is stored now, and nobody waits for that. */
-  keep(result: RunResult): void {
+  keep(result: RunResult, request: RunRequest): void {
     const { store, traces, log } = this.#parts;
     const { trace, wrote } = result;
     traces.record(trace);
@@ -88,7 +91,8 @@ export class RunHistory {
     const { id, workflow, version, caller, tenant, startedAt, state, steps, attention = false } = trace;
     // It has no owner: its caller got the reply, and has no business with the trace.
     const run = { id, workflow, version, caller, tenant, startedAt, owner: '', lane: '', background: false };
-    store.keep(run, { state, ending: endingOf(result), attention, wrote, result: encodeResult({ steps }) }).then(
+    const shown = encodeResult({ steps, errorBody: this.#parts.errorBodyOf?.(result, request) });
+    store.keep(run, { state, ending: endingOf(result), attention, wrote, result: shown }).then(
       () => (attention ? this.recount() : undefined),
       (error) => wrote && log.error({ runId: id, workflow, ...causeOf(error) }, 'A run that wrote could not be kept'),
     );

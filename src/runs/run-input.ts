@@ -2,6 +2,7 @@ import { extended } from '../base/extended.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
 import type { RunRequest } from '../engine/message/messages.ts';
 import type { RunCaller, RunOptions } from '../engine/run-options.ts';
+import type { RunEnding } from '../store/runs/run-store.ts';
 import type { EarlierAttempt } from './run-result.ts';
 
 /** A run's caller, as much of it as is stored. Runs that this one starts belong to the same `id`. */
@@ -18,6 +19,8 @@ export interface RunInput extends Pick<RunOptions, 'depth' | 'taskToDomain' | 'u
   /** The text of a workflow that was run without being registered. */
   definition?: string;
   earlierAttempts?: EarlierAttempt[];
+  /** What people have said of this attempt's writes. */
+  settled?: RunEnding['settled'];
   /** Absent in format 1, whose runs kept no journal. */
   format?: 2;
 }

@@ -5,7 +5,7 @@ import { formatOf } from '../data/media-type.ts';
 import { decodeText } from '../data/text.ts';
 import type { Reply } from '../engine/message/messages.ts';
 import type { RunResult } from '../engine/run-options.ts';
-import type { RunState, StepTrace } from '../engine/trace.ts';
+import type { Recovery, RunState, StepTrace } from '../engine/trace.ts';
 import type { RunEnding } from '../store/runs/run-store.ts';
 
 /** A reply as the API shows it. */
@@ -21,6 +21,15 @@ export interface EarlierAttempt extends RunEnding {
   state: RunState;
   startedAt: number;
   steps: StepTrace[];
+  recoveries?: Recovery[];
+}
+
+/** The masked start of the upstream's reply that failed a run. */
+export interface ErrorBody {
+  step: string;
+  status: number;
+  body: string;
+  truncated?: true;
 }
 
 /** What is stored of a run's end, beside the `RunEnding` that lists show. */
@@ -31,6 +40,8 @@ export interface StoredResult {
   /** In format 1, in place of `sent`. */
   reply?: ShownReply;
   earlierAttempts?: EarlierAttempt[];
+  recoveries?: Recovery[];
+  errorBody?: ErrorBody;
   /** A write succeeded or is uncertain, even if it was then undone. */
   wrote?: boolean;
   /** What a trigger needs to know of a failure. */

@@ -36,8 +36,10 @@ import { createCompiler } from './create-compiler.ts';
 import { createDrafts } from './drafts/drafts.ts';
 import { drainRuns } from './drain.ts';
 import { createMemoryCache } from './memory-cache.ts';
+import { overview } from './overview.ts';
 import { type Extension, loadPlugins } from './plugins/load-plugins.ts';
 import { RunOperations } from './run-operations.ts';
+import { errorBodyOf, journalPayloads } from './run-payloads.ts';
 import { createScheduleService } from './schedule-service.ts';
 import type { BridgeService } from './service.ts';
 import { createSignalService } from './signal-service.ts';
@@ -124,8 +126,21 @@ async function assemble(
   // A store in memory must not grow to the size that suits a disk.
   const keepFailed = outlivesProcess ? config.runs.keepFailed : Math.min(config.runs.keepFailed, config.traces.keep);
   const expiring = [store.signals, store.workflowState, store.turns];
+  const credentials = (): string[] => [...Object.values(secrets), ...upstream.credentials()];
+  const credentialsOf = (tenant = ''): string[] => [...credentials(), ...(tenants.find(tenant)?.credentials() ?? [])];
   const history = own(
-    new RunHistory({ store: store.runs, traces: store.traces, turns: store.turns, expiring, log, keepFor, keepFailed }),
+    new RunHistory({
+      store: store.runs,
+      traces: store.traces,
+      turns: store.turns,
+      expiring,
+      log,
+      keepFor,
+      keepFailed,
+      errorBodyOf: config.traces.errorBodies
+        ? (result, request) => errorBodyOf(result, request, () => credentialsOf(result.trace.tenant))
+        : undefined,
+    }),
   );
   const telemetry = own(await openTelemetry({ config, log, env, brokers, catalog, history }));
   const tasks = own(new WorkerTasks(store.tasks, config.runs.taskLease, log));
@@ -197,7 +212,6 @@ async function assemble(
   const ticks = new Ticks(tickParts);
   const tenantTicks = new TenantTicks({ ...tickParts, ticks, connections });
   const scheduler = new Scheduler({ ...tickParts, ticks: tenantTicks });
-  const credentials = (): string[] => [...Object.values(secrets), ...upstream.credentials()];
   const removals = new TenantRemovals({ tenants, store, launcher, cache: ports.cache, log });
   removals.open();
   history.open();
@@ -226,7 +240,7 @@ async function assemble(
     launcher,
     tasks,
     signals: createSignalService(signals, tenants, log),
-    tenants: createTenantService({ config, tenants, store: store.tenants, removals, log }),
+    tenants: createTenantService({ config, tenants, store: store.tenants, locks: store.state, removals, log }),
     tenantSources: common,
     state: createStateService(store.workflowState, tenants, log),
     schedules: createScheduleService({ ...tickParts, ticks, tenantTicks, scheduler }),
@@ -239,9 +253,12 @@ async function assemble(
       signals: store.signals,
       turns: store.turns,
       interventions: new Interventions(common),
+      showJournal: (kept, tenant) =>
+        journalPayloads(kept, maskOf(tenant ?? '') ?? settings.mask, credentialsOf(tenant)),
       log,
     }),
     metrics: (caller) => telemetry.metrics(caller),
+    overview: (caller) => overview(caller, { activity: telemetry.activity, upstream, tenants, store }),
     get isReady() {
       return !execution.isDraining;
     },

@@ -1,4 +1,4 @@
-import { type Action, type Caller, may, permit } from '../access/caller.ts';
+import { type Action, type Caller, displayName, may, permit } from '../access/caller.ts';
 import type { Log } from '../base/log.ts';
 import type { RunTrace } from '../engine/trace.ts';
 import { Failure } from '../failure/failure.ts';
@@ -6,11 +6,13 @@ import type { Interventions, SettleRequest } from '../runs/interventions.ts';
 import type { FoundRun } from '../runs/journalled-runs.ts';
 import type { Launcher } from '../runs/launcher.ts';
 import { decodeResult, shownReply } from '../runs/run-result.ts';
+import type { WriteReport } from '../runs/write-report.ts';
 import { hasEnded, type RunStore, type StoredRun } from '../store/runs/run-store.ts';
 import type { SignalStore } from '../store/signals/signal-store.ts';
 import { matchesFilter, newestFirst } from '../store/traces/trace-filter.ts';
 import type { TraceStore } from '../store/traces/trace-store.ts';
 import type { TurnStore } from '../store/turns/turn-store.ts';
+import type { KeptRun, RunPayloads } from './run-payloads.ts';
 import { asOfNow, DEFAULT_LIMIT, positionOf, summaryOf, withoutSteps } from './run-views.ts';
 import type { RunQuery, RunService, RunSummary, RunView } from './service.ts';
 
@@ -22,6 +24,8 @@ export interface RunSources {
   signals: Pick<SignalStore, 'ofRun'>;
   turns: Pick<TurnStore, 'ahead'>;
   interventions: Interventions;
+  /** Reads a journal for a person, with the credentials of the run's tenant masked too. */
+  showJournal(kept: KeptRun, tenant: string | undefined): RunPayloads;
   log: Log;
 }
 
@@ -30,6 +34,7 @@ const AUDIT_MESSAGES = {
   rerun: 'Run queued again',
   settle: 'Write settled',
   dismiss: 'Run dismissed',
+  payloads: "A run's payloads were read",
 };
 
 /** One view of runs in flight, recent traces and stored runs, and what people may do with them. */
@@ -70,15 +75,34 @@ export class RunOperations implements RunService {
     if (!found) return (await this.#trace(id)) ?? notFound();
     const { run } = found;
     const result = decodeResult(found.result);
-    const { steps, earlierAttempts } = result;
+    const { steps, earlierAttempts, recoveries } = result;
     const waitsBehind = hasEnded(run.state) ? undefined : await this.#sources.turns.ahead(run.id);
-    const summary = { ...summaryOf(run), ...(await this.#signalsOf(run)), waitsBehind, earlierAttempts };
+    const summary = { ...summaryOf(run), ...(await this.#signalsOf(run)), waitsBehind, earlierAttempts, recoveries };
     if (!hasEnded(run.state)) return { ...summary, steps: (this.#live(id) ?? asOfNow({ ...summary, steps })).steps };
     // A message that only reads is tried again under the same id, and only its failures are stored.
     const later = run.owner === '' ? await this.#trace(id).catch(() => undefined) : undefined;
     if (later && later.startedAt > run.startedAt) return later;
     const showsReply = run.owner === caller.id || may(caller, 'administer');
     return { ...summary, steps, reply: showsReply ? shownReply(result) : undefined };
+  }
+
+  async writes(caller: Caller, id: string): Promise<WriteReport> {
+    permit(caller, 'view');
+    return this.#sources.interventions.report(await this.#known(id));
+  }
+
+  async payloads(caller: Caller, id: string): Promise<RunPayloads> {
+    permit(caller, 'administer');
+    const { store, showJournal } = this.#sources;
+    const { run, result } = await this.#known(id);
+    const kept = await store.read(id);
+    const { errorBody } = decodeResult(result);
+    if (!kept && !errorBody) {
+      const detail = "The run has no journal. With traces.errorBodies, a failed run keeps its upstream's error.";
+      throw new Failure('conflict', detail);
+    }
+    this.#audit('payloads', caller, run);
+    return kept ? showJournal(kept, run.tenant) : { answers: errorBody ? [{ ...errorBody, headers: {} }] : [] };
   }
 
   async cancel(caller: Caller, id: string): Promise<void> {
@@ -107,7 +131,7 @@ export class RunOperations implements RunService {
   async settle(caller: Caller, id: string, request: SettleRequest): Promise<void> {
     permit(caller, 'edit');
     const found = await this.#known(id);
-    await this.#sources.interventions.settle(found, request, caller.name);
+    await this.#sources.interventions.settle(found, request, displayName(caller));
     const { step, pass, happened } = request;
     this.#audit('settle', caller, found.run, { step, pass, happened });
   }
@@ -115,7 +139,7 @@ export class RunOperations implements RunService {
   async dismiss(caller: Caller, id: string, note?: string): Promise<void> {
     permit(caller, 'edit');
     const found = await this.#known(id);
-    await this.#sources.interventions.dismiss(found, note, caller.name);
+    await this.#sources.interventions.dismiss(found, note, displayName(caller));
     this.#audit('dismiss', caller, found.run);
   }
 

@@ -9,13 +9,16 @@ import type { Json, JsonObject } from '../data/json.ts';
 import type { Finding } from '../document/finding.ts';
 import type { Reply, RunRequest } from '../engine/message/messages.ts';
 import type { PlanInput, Workflow } from '../engine/plan.ts';
-import type { RunTrace } from '../engine/trace.ts';
+import type { Recovery, RunTrace } from '../engine/trace.ts';
 import type { Catalog } from '../registry/catalog.ts';
 import type { WorkflowService } from '../registry/workflow-service.ts';
 import type { RunFootprint } from '../runs/footprint.ts';
 import type { SettleRequest } from '../runs/interventions.ts';
 import type { EarlierAttempt, ShownReply } from '../runs/run-result.ts';
+import type { WriteReport } from '../runs/write-report.ts';
 import type { RunEnding, RunFilter } from '../store/runs/run-store.ts';
+import type { Overview } from './overview.ts';
+import type { RunPayloads } from './run-payloads.ts';
 import type { ScheduleService } from './schedule-service.ts';
 import type { SignalService } from './signal-service.ts';
 import type { StateService } from './state-service.ts';
@@ -39,6 +42,7 @@ export interface BridgeService {
   readonly catalog: Catalog;
   /** In Prometheus's text format. */
   metrics(caller: Caller): string;
+  overview(caller: Caller): Overview;
   /** False once it is stopping. */
   readonly isReady: boolean;
   /** Takes no new work, and resolves when each run in flight has finished or been handed over. Workers can still report. */
@@ -109,6 +113,7 @@ export interface RunView extends RunTrace, Pick<RunEnding, 'unsettled' | 'settle
   /** Counts a stored run's reruns, from 1. */
   attempt?: number;
   earlierAttempts?: EarlierAttempt[];
+  recoveries?: Recovery[];
   /** The keys of the signals that it waits for, and of those that came after it had stopped waiting. */
   waitsFor?: string[];
   lateSignals?: string[];
@@ -129,6 +134,10 @@ export interface RunService {
   /** Newest first. */
   list(caller: Caller, query: RunQuery): Promise<RunSummary[]>;
   get(caller: Caller, id: string): Promise<RunView>;
+  /** Of a stored run that has ended. */
+  writes(caller: Caller, id: string): Promise<WriteReport>;
+  /** For admins, and audited. */
+  payloads(caller: Caller, id: string): Promise<RunPayloads>;
   /** Stops a run in progress, or undoes one that failed or was interrupted. */
   cancel(caller: Caller, id: string): Promise<void>;
   rerun(caller: Caller, id: string): Promise<{ runId: string }>;

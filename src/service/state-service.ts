@@ -16,6 +16,7 @@ export interface StateView {
 
 /** What editors can do with the entries of `state` steps. */
 export interface StateService {
+  namespaces(caller: Caller, tenant?: string): ReturnType<StateStore['namespaces']>;
   /** In order of key. `next` is the `cursor` of the page after this one. */
   list(
     caller: Caller,
@@ -31,10 +32,15 @@ export interface StateService {
 
 /** Each entry can have a mebibyte. */
 const PAGE_SIZE = 25;
+const NAMESPACES_LISTED = 1000;
 const LATEST_DATE = 8.64e15;
 
 export function createStateService(store: StateStore, tenants: KnownTenants, log: Log): StateService {
   return {
+    async namespaces(caller, tenant) {
+      await admit(caller, { tenant }, tenants);
+      return store.namespaces(NAMESPACES_LISTED, tenant);
+    },
     async list(caller, namespace, cursor = '', tenant) {
       await admit(caller, { tenant, namespace }, tenants);
       const found = await store.list(namespace, cursor, PAGE_SIZE + 1, tenant);

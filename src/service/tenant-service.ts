@@ -6,11 +6,13 @@ import type { Config } from '../config/schema.ts';
 import type { ConnectionSettings } from '../config/sections/connections.ts';
 import { checkTenantConnections } from '../config/sections/tenants.ts';
 import type { Json, JsonObject } from '../data/json.ts';
-import { stringifyJson } from '../data/json-text.ts';
+import { parseJson, stringifyJson } from '../data/json-text.ts';
 import { formatPath, type Mistake } from '../document/finding.ts';
 import { TENANT_ID, TENANT_ID_RULE } from '../engine/scope/tenant.ts';
 import { Failure } from '../failure/failure.ts';
+import type { SharedState } from '../store/shared-state.ts';
 import type { TenantStore } from '../store/tenants/tenant-store.ts';
+import { patchSettings, type TenantPatch } from '../tenants/patch-settings.ts';
 import type { Tenant } from '../tenants/tenant.ts';
 import type { TenantDirectory } from '../tenants/tenant-directory.ts';
 import { readTenantSettings } from '../tenants/tenant-settings.ts';
@@ -35,6 +37,8 @@ export interface TenantService {
   get(caller: Caller, id: string): Promise<TenantView>;
   /** Adds a tenant, or replaces all its settings. */
   put(caller: Caller, id: string, settings: Json): Promise<{ isNew: boolean; tenant: TenantView }>;
+  /** Changes some settings, and keeps the credentials that it does not name. */
+  patch(caller: Caller, id: string, change: TenantPatch): Promise<TenantView>;
   /** Waits a few seconds for the tenant's runs to end. If they have not, it is erased when they do. */
   remove(caller: Caller, id: string): Promise<{ isErased: boolean }>;
 }
@@ -43,6 +47,7 @@ export interface TenantServiceParts {
   config: Pick<Config, 'connections'>;
   tenants: TenantDirectory;
   store: TenantStore;
+  locks: Pick<SharedState, 'withLock'>;
   removals: Pick<TenantRemovals, 'advance'>;
   log: Log;
 }
@@ -52,7 +57,14 @@ const LARGEST_TENANT = 256 * 1024;
 const REMOVAL = { looks: 25, pauseMs: 200 };
 const MISTAKES_SHOWN = 10;
 
-export function createTenantService({ config, tenants, store, removals, log }: TenantServiceParts): TenantService {
+export function createTenantService({
+  config,
+  tenants,
+  store,
+  locks,
+  removals,
+  log,
+}: TenantServiceParts): TenantService {
   function checkChangeable(caller: Caller, id: string): void {
     permit(caller, 'administer');
     if (tenants.find(id)?.life.isConfigured)
@@ -62,6 +74,20 @@ export function createTenantService({ config, tenants, store, removals, log }: T
   async function current(id: string): Promise<Tenant | undefined> {
     if (TENANT_ID.test(id) && !tenants.find(id)?.life.isConfigured) await tenants.refresh(id);
     return tenants.find(id);
+  }
+
+  async function replace(caller: Caller, id: string, written: Json): ReturnType<TenantService['put']> {
+    const text = stringifyJson(written);
+    if (Buffer.byteLength(text) > LARGEST_TENANT)
+      throw new Failure('body_too_large', `A tenant's settings can have at most ${LARGEST_TENANT / 1024}KiB.`);
+    const { value, mistakes } = readTenantSettings(written);
+    const found = value ? checkTenantConnections(value, config.connections) : mistakes;
+    if (found.length > 0) throw invalidTenant(found);
+    const stored = await store.put(id, text);
+    if (!stored) throw new Failure('conflict', `An earlier tenant "${id}" is still being removed.`);
+    const isNew = stored.revision === 1;
+    log.info({ audit: 'tenant.put', caller: caller.name, tenant: id }, isNew ? 'Tenant added' : 'Tenant replaced');
+    return { isNew, tenant: viewOf((await current(id)) ?? notFound()) };
   }
 
   return {
@@ -80,17 +106,17 @@ export function createTenantService({ config, tenants, store, removals, log }: T
     async put(caller, id, written) {
       checkChangeable(caller, id);
       if (!TENANT_ID.test(id)) throw new Failure('bad_request', `A tenant's id ${TENANT_ID_RULE}`);
-      const text = stringifyJson(written);
-      if (Buffer.byteLength(text) > LARGEST_TENANT)
-        throw new Failure('body_too_large', `A tenant's settings can have at most ${LARGEST_TENANT / 1024}KiB.`);
-      const { value, mistakes } = readTenantSettings(written);
-      const found = value ? checkTenantConnections(value, config.connections) : mistakes;
-      if (found.length > 0) throw invalidTenant(found);
-      const stored = await store.put(id, text);
-      if (!stored) throw new Failure('conflict', `An earlier tenant "${id}" is still being removed.`);
-      const isNew = stored.revision === 1;
-      log.info({ audit: 'tenant.put', caller: caller.name, tenant: id }, isNew ? 'Tenant added' : 'Tenant replaced');
-      return { isNew, tenant: viewOf((await current(id)) ?? notFound()) };
+      return replace(caller, id, written);
+    },
+    async patch(caller, id, change) {
+      checkChangeable(caller, id);
+      if (!TENANT_ID.test(id)) notFound();
+      // Two people who each change one setting must not undo each other's change.
+      return locks.withLock(`patch tenant ${id}`, async () => {
+        const stored = (await store.get(id)) ?? notFound();
+        const written = parseJson(stored.settings(), { nesting: Infinity, keepSpelling: true }) as JsonObject;
+        return (await replace(caller, id, patchSettings(written, change))).tenant;
+      });
     },
     async remove(caller, id) {
       checkChangeable(caller, id);

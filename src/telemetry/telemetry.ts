@@ -8,6 +8,7 @@ import type { Workflow } from '../engine/plan.ts';
 import type { RunObserver } from '../engine/run-options.ts';
 import type { RunTrace } from '../engine/trace.ts';
 import type { Catalog } from '../registry/catalog.ts';
+import { Activity } from './activity.ts';
 import { type MessageOutcome, Metrics, type TickOutcome, type TriggerName } from './metrics.ts';
 import { metricsText } from './metrics-text.ts';
 import { otlpProtocol } from './otel-settings.ts';
@@ -34,6 +35,7 @@ export interface RunWatch {
 
 /** Metrics, spans and trace events. None of them holds a value, waits for anything on the request path, or throws. */
 export interface Telemetry {
+  readonly activity: Pick<Activity, 'report'>;
   /** Called as a run starts. */
   watch(workflow: Workflow, request: RunRequest): RunWatch;
   /** Counts a call that `limits.runsInFlight` or `limits.memory` refused. */
@@ -61,25 +63,34 @@ export async function openTelemetry({
   const protocol = otlpProtocol(env);
   const spans = protocol && (await (await import('./spans.ts')).openSpans(protocol, log));
 
+  const activity = new Activity();
+
   const withoutSpans: RunWatch = {
     traceparent: undefined,
-    observer: metrics,
+    observer: {
+      stepEnded(step, run) {
+        metrics.stepEnded(step, run);
+        activity.stepEnded(step, run);
+      },
+    },
     left() {
       metrics.runsInFlight--;
     },
     ended(trace) {
       metrics.runEnded(trace);
+      activity.runEnded(trace);
       events?.add(trace);
     },
   };
   return {
+    activity,
     watch(workflow, request) {
       metrics.runsInFlight++;
       if (!spans) return withoutSpans;
       const span = spans.start(workflow, request);
       return {
         traceparent: span.traceparent,
-        observer: metrics,
+        observer: withoutSpans.observer,
         left: withoutSpans.left,
         ended(trace) {
           withoutSpans.ended(trace);
@@ -100,6 +111,7 @@ export async function openTelemetry({
       return metricsText(metrics, events);
     },
     async close() {
+      activity.close();
       await Promise.all([events?.close(), spans?.close()]);
     },
   };

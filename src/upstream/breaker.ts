@@ -7,6 +7,12 @@ import { Failure } from '../failure/failure.ts';
 /** What a call showed of its upstream. One that its own run cancelled shows nothing. */
 export type Health = 'well' | 'ill' | 'unknown';
 
+export interface OpenBreaker {
+  connection: string;
+  /** When a call will be let through as a trial, in milliseconds since the epoch. */
+  trialAt: number;
+}
+
 /** Opens after failures in a row. Once `openFor` has passed, a single trial call decides whether it closes. */
 export class Breaker {
   readonly #connection: string;
@@ -24,6 +30,11 @@ export class Breaker {
     this.#settings = settings;
     this.#clock = clock;
     this.#log = log;
+  }
+
+  /** Undefined while it is closed. */
+  get ifOpen(): OpenBreaker | undefined {
+    return this.#state === 'closed' ? undefined : { connection: this.#connection, trialAt: this.#openUntil };
   }
 
   /** Why no call may be sent now, if none may. */

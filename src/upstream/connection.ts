@@ -4,7 +4,7 @@ import type { Log } from '../base/log.ts';
 import type { ConnectionSettings } from '../config/sections/connections.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import type { SharedState } from '../store/shared-state.ts';
-import { Breaker } from './breaker.ts';
+import { Breaker, type OpenBreaker } from './breaker.ts';
 import { type Credential, configuredSecrets, fixedCredential, secretInHeader, sentSecrets } from './credentials.ts';
 import { EchoFilter } from './echo-filter.ts';
 import { type Token, TokenSource } from './oauth2/token-source.ts';
@@ -68,6 +68,10 @@ export class Connection {
     }
     if (!this.#turns || this.#turns.takeNow()) return this.#sendNow(request, cancellation);
     return this.#turns.wait(request.whileQueued ?? cancellation).then(() => this.#sendNow(request, cancellation));
+  }
+
+  get openBreaker(): OpenBreaker | undefined {
+    return this.#breaker?.ifOpen;
   }
 
   secrets(): string[] {

@@ -1,6 +1,7 @@
 import type { Cancellation } from '../base/cancellation.ts';
 import type { ConnectionSettings } from '../config/sections/connections.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
+import type { OpenBreaker } from './breaker.ts';
 import { Connection, type Surroundings } from './connection.ts';
 
 /** An upstream may offer to keep a socket for a minute, and a thousand tenants would then always hold a thousand. */
@@ -26,6 +27,10 @@ export class TenantConnection {
 
   send(request: UpstreamRequest, cancellation: Cancellation): Promise<UpstreamResponse> {
     return this.#during(this.#connection.send(request, cancellation));
+  }
+
+  get openBreaker(): OpenBreaker | undefined {
+    return this.#connection.openBreaker;
   }
 
   secrets(): string[] {

@@ -6,6 +6,7 @@ import { getOwn } from '../data/json.ts';
 import type { Upstream, UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
 import type { SharedState } from '../store/shared-state.ts';
+import type { OpenBreaker } from './breaker.ts';
 import type { Surroundings } from './connection.ts';
 import { configuredSecrets } from './credentials.ts';
 import { TenantConnection } from './tenant-connection.ts';
@@ -57,6 +58,10 @@ export class TenantUpstream implements Upstream {
     if (connection === undefined || !this.#isPerTenant(connection))
       return this.#parts.shared.send(request, cancellation);
     return this.#own(connection)?.send(request, cancellation) ?? Promise.reject(this.#missing(connection));
+  }
+
+  openBreakers(): OpenBreaker[] {
+    return [...this.#used.values()].flatMap((connection) => connection.openBreaker ?? []);
   }
 
   /** For masking. */

@@ -6,6 +6,7 @@ import type { Limits } from '../engine/limits.ts';
 import type { Upstream } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
 import type { SharedState } from '../store/shared-state.ts';
+import type { OpenBreaker } from './breaker.ts';
 import { Connection } from './connection.ts';
 import { Proxies } from './proxies.ts';
 import { TenantUpstream } from './tenant-upstream.ts';
@@ -25,6 +26,7 @@ export interface UpstreamOptions {
 export interface UpstreamClient extends Upstream {
   /** Every secret of the connections and every recent token, for masking. */
   credentials(): string[];
+  openBreakers(): OpenBreaker[];
   /** The upstreams for one tenant's runs, which whoever asks must close. */
   forTenant(id: string): TenantUpstream;
   /** Closes every socket. It waits for a refresh token that is being rotated, so call it before closing the store. */
@@ -58,6 +60,7 @@ export function createUpstream(options: UpstreamOptions): UpstreamClient {
     send: (request, cancellation) =>
       (request.connection === undefined ? unnamed : named(request.connection)).send(request, cancellation),
     credentials: () => [...connections.values()].flatMap((connection) => connection.secrets()),
+    openBreakers: () => [...connections.values()].flatMap((connection) => connection.openBreaker ?? []),
     async close() {
       unnamed.close();
       await Promise.all(Array.from(connections.values(), (connection) => connection.close()));

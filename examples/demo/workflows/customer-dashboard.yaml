@@ -1,6 +1,10 @@
 description: Everything the account page shows, in one call. Try c1; for c2 the loyalty service is down.
 route: GET /customers/{customerId}/dashboard
 access: anonymous
+inputSchema:
+  type: object
+  properties:
+    customerId: { type: string, examples: [c1, c2] }
 steps:
   - id: customer
     type: http

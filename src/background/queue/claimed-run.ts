@@ -36,8 +36,9 @@ const LOOKUP_PAUSES_MS = [50, 200, 750, 2000];
 /** Takes a run from the queue to its end, or as far as this instance can. Never rejects. */
 export async function runClaim(claim: Claim, parts: ClaimedRunParts, onStarted: () => void): Promise<void> {
   const { journalled, catalog, history, log } = parts;
+  let input: RunInput | undefined;
   try {
-    const input = decodeInput(claim.input);
+    input = decodeInput(claim.input);
     const workflow = await findWorkflow(claim, input, parts);
     const { upstreams, awaits, takesTurns } = await footprintOf(workflow, catalog);
     if (await waitsForOldTurns(claim, input, parts)) return;
@@ -52,7 +53,7 @@ export async function runClaim(claim: Claim, parts: ClaimedRunParts, onStarted: 
     onStarted();
     await run?.done;
   } catch (error) {
-    await endUnrun(claim, Failure.from(error), history).catch((cause) => {
+    await endUnrun(claim, Failure.from(error), history, input?.earlierAttempts).catch((cause) => {
       log.warn({ runId: claim.run.id, ...causeOf(cause) }, "A run's end was not stored; it stays in the queue");
     });
   }

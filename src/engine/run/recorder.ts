@@ -67,7 +67,8 @@ export class Recorder {
       this.trace.omittedSteps = (this.trace.omittedSteps ?? 1) - 1;
     }
     // A step that is replayed was counted when it really ran.
-    if (!this.#journal?.replaying) this.#observer?.stepEnded?.(step, this.trace);
+    if (this.#journal?.replaying) step.replayed = true;
+    else this.#observer?.stepEnded?.(step, this.trace);
   }
 
   logger(step: StepTrace): ((line: string) => void) | undefined {
@@ -86,5 +87,5 @@ export function roundMilliseconds(milliseconds: number): number {
 }
 
 export function tracedError({ code, message, facts }: Failure): TracedError {
-  return { code, detail: message, step: facts.step };
+  return { code, detail: message, step: facts.step, upstreamStatus: facts.upstreamStatus };
 }

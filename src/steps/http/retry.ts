@@ -2,6 +2,7 @@ import { backoff } from '../../base/backoff.ts';
 import { type Cancellation, sleep } from '../../base/cancellation.ts';
 import { withTimeLimit } from '../../base/lifetime.ts';
 import { formatDuration } from '../../data/quantities.ts';
+import { roundMilliseconds } from '../../engine/run/recorder.ts';
 import type { StepCompiler, StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope } from '../../values/value.ts';
@@ -14,6 +15,7 @@ import { leavesDoubt, type WriteDoubt } from './write-doubt.ts';
 const DEFAULT_STATUSES = [408, 429, 502, 503, 504];
 const DEFAULT_DELAY = 100;
 const JITTER = 0.25;
+const RETRIES_TRACED = 20;
 const PASSING_FAILURES = new Set(['upstream_unreachable', 'upstream_connection_lost', 'timeout']);
 
 export class RetryPolicy {
@@ -59,6 +61,7 @@ export class RetryPolicy {
       // A run that is being handed over leaves the other attempts to the next instance.
       if (waiting.reason?.code === 'run_continues') throw waiting.reason.with({ harmless: true });
       if (clock.now() + wait >= waiting.deadline) return giveUp(outcome);
+      if (isOwn) traceRetry(step, outcome, wait);
       await (isOwn ? step.beforeAttempt(number, wait, waiting) : sleep(wait, clock, waiting)).catch(unsent);
     }
   }
@@ -121,6 +124,16 @@ export class RetryPolicy {
     const first = (needsResponse ? undefined : this.#delay(step)) ?? DEFAULT_DELAY;
     return backoff(attempt, { first, jitter: JITTER });
   }
+}
+
+function traceRetry({ trace, run }: StepContext, outcome: HttpResponse | Failure, wait: number): void {
+  trace.retries ??= [];
+  if (trace.retries.length === RETRIES_TRACED) return;
+  trace.retries.push({
+    atMs: roundMilliseconds(run.elapsed()),
+    waitMs: roundMilliseconds(wait),
+    outcome: outcome instanceof Failure ? outcome.code : outcome.status,
+  });
 }
 
 function unsent(reason: Failure): never {

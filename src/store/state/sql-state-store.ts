@@ -11,8 +11,9 @@ interface EntryRow {
 }
 
 const IN_NAMESPACE = 'tenant = $1 and namespace = $2';
+const IS_LIVE = `(expires_at is null or expires_at > ${NOW})`;
 const SELECT = `select key, value, updated_at, expires_at from api_bridge.state_entries
-  where ${IN_NAMESPACE} and (expires_at is null or expires_at > ${NOW})`;
+  where ${IN_NAMESPACE} and ${IS_LIVE}`;
 /** An instance that was frozen can still send a change after another has finished its run. */
 const REMEMBER_CHANGES_MS = 3_600_000;
 
@@ -34,6 +35,15 @@ export class SqlStateStore implements StateStore {
   async list(namespace: string, after: string, limit: number, tenant?: string): Promise<StateEntry[]> {
     const values = [...shelf(tenant, namespace), toColumn(after), limit];
     return (await this.#database.query<EntryRow>(`${SELECT} and key > $3 order by key limit $4`, values)).map(toEntry);
+  }
+
+  async namespaces(limit: number, tenant = ''): Promise<{ namespace: string; entries: number }[]> {
+    const rows = await this.#database.query<{ namespace: string; entries: number }>(
+      `select namespace, cast(count(*) as integer) as entries from api_bridge.state_entries
+       where tenant = $1 and ${IS_LIVE} group by namespace order by namespace limit $2`,
+      [toColumn(tenant), limit],
+    );
+    return rows.map(({ namespace, entries }) => ({ namespace: fromColumn(namespace), entries }));
   }
 
   change(change: StoredChange): Promise<void> {

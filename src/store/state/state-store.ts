@@ -16,6 +16,8 @@ export interface StateStore {
   get(place: StatePlace): Promise<StateEntry | undefined>;
   /** In order of key, from the first after `after`. */
   list(namespace: string, after: string, limit: number, tenant?: string): Promise<StateEntry[]>;
+  /** The first that have entries, by name. */
+  namespaces(limit: number, tenant?: string): Promise<{ namespace: string; entries: number }[]>;
   change(change: StoredChange): Promise<void>;
   /** Deletes a whole namespace. */
   clear(namespace: string, tenant?: string): Promise<void>;

@@ -2,7 +2,7 @@ import type { RunTrace, StepTrace } from '../../engine/trace.ts';
 
 /** Every field, so that the type checker notices one that is added and not copied. */
 type Whole<T> = { [Key in keyof Required<T>]: T[Key] };
-type KeptStep = Whole<Omit<StepTrace, 'inspection'>>;
+type KeptStep = Whole<Omit<StepTrace, 'inspection' | 'replayed'>>;
 
 /**
  * One place in a ring of traces, overwritten field by field. Keeping the run's own objects would have the garbage
@@ -69,6 +69,7 @@ class StepSlot implements KeptStep {
   attempts: StepTrace['attempts'];
   pages: StepTrace['pages'];
   items: StepTrace['items'];
+  retries: StepTrace['retries'];
   error: StepTrace['error'];
 
   fill(step: StepTrace): void {
@@ -86,6 +87,7 @@ class StepSlot implements KeptStep {
     this.attempts = step.attempts;
     this.pages = step.pages;
     this.items = step.items;
+    this.retries = step.retries;
     this.error = step.error;
   }
 }

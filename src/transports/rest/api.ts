@@ -10,6 +10,7 @@ import { readCookie, requireOwnOrigin } from './browser.ts';
 import { Cors, isPreflight, originRefused } from './cors.ts';
 import { failureReply } from './failure-reply.ts';
 import { type HttpApi, type HttpCall, splitUrl } from './http-call.ts';
+import { redirectReply } from './route.ts';
 import { builtInRouter, chooseByMethod, type Match, refuseBadEscape } from './router.ts';
 import { builtInRoutes } from './routes/index.ts';
 
@@ -82,6 +83,7 @@ function manage(
     if (caller !== anonymous) return handle(caller);
     const signedIn = session ? await access.sessionCaller(session) : anonymous;
     if (signedIn === anonymous) {
+      if (route.signInAt && call.headers.accept?.includes('text/html')) return redirectReply(route.signInAt);
       const detail = `This needs a key, sent as Bridge-Key or as Authorization: Bearer${route.noSession ? '' : ', or a sign-in at /ui'}.`;
       throw new Failure('unauthenticated', detail, { members: { sso: access.hasSingleSignOn } });
     }

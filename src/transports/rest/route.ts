@@ -18,11 +18,13 @@ export interface RouteCall extends HttpCall {
 /** One built-in call. It may throw a Failure, and leaves the check of roles to the service. */
 export interface BuiltInRoute {
   /** A `GET` route also serves `HEAD`. */
-  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** Such as `/api/runs/{id}`. Where two routes fit, a literal segment beats a parameter. */
   path: string;
   /** Credentials are not looked at, and the caller is anonymous. Any other route needs a known caller. */
   open?: boolean;
+  /** For a page: where a browser that is not signed in is sent. */
+  signInAt?: string;
   /** The UI's cookie does not count. */
   noSession?: boolean;
   /** Pages on the origins in `cors` may call it. */

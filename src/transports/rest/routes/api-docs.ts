@@ -1,6 +1,7 @@
 import { docsPage, openApiDocument } from '../../../api-docs/api-docs.ts';
 import { jsonReply } from '../../../engine/message/messages.ts';
 import type { BridgeService } from '../../../service/service.ts';
+import { ownOrigin } from '../browser.ts';
 import type { BuiltInRoute } from '../route.ts';
 
 export function apiDocsRoutes({ catalog }: BridgeService): BuiltInRoute[] {
@@ -13,8 +14,9 @@ export function apiDocsRoutes({ catalog }: BridgeService): BuiltInRoute[] {
     {
       method: 'GET',
       path: '/docs',
-      async handle({ caller }) {
-        const { html, contentSecurityPolicy } = await docsPage(caller, catalog);
+      signInAt: '/ui/#/docs',
+      async handle(call) {
+        const { html, contentSecurityPolicy } = await docsPage(call.caller, catalog, ownOrigin(call));
         const headers = {
           'content-type': 'text/html; charset=utf-8',
           'content-security-policy': contentSecurityPolicy,

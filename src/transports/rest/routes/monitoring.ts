@@ -1,7 +1,7 @@
 import { jsonReply } from '../../../engine/message/messages.ts';
 import { Failure } from '../../../failure/failure.ts';
 import type { BridgeService } from '../../../service/service.ts';
-import type { BuiltInRoute } from '../route.ts';
+import { type BuiltInRoute, checkedQuery, noFields } from '../route.ts';
 
 const PROMETHEUS = 'text/plain; version=0.0.4; charset=utf-8';
 
@@ -11,6 +11,15 @@ export function monitoringRoutes(service: BridgeService): BuiltInRoute[] {
       method: 'GET',
       path: '/metrics',
       handle: ({ caller }) => ({ status: 200, headers: { 'content-type': PROMETHEUS }, body: service.metrics(caller) }),
+    },
+    {
+      method: 'GET',
+      path: '/api/overview',
+      yields: true,
+      handle(call) {
+        checkedQuery(noFields, call);
+        return jsonReply(service.overview(call.caller));
+      },
     },
     { method: 'GET', path: '/healthz', open: true, handle: () => jsonReply({ status: 'ok' }) },
     {

@@ -57,6 +57,16 @@ export function runRoutes({ runs, config }: BridgeService): BuiltInRoute[] {
     },
     { method: 'GET', path: '/api/runs/{id}', handle: async ({ caller }, id) => jsonReply(await runs.get(caller, id)) },
     {
+      method: 'GET',
+      path: '/api/runs/{id}/writes',
+      handle: async ({ caller }, id) => jsonReply(await runs.writes(caller, id)),
+    },
+    {
+      method: 'GET',
+      path: '/api/runs/{id}/payloads',
+      handle: async ({ caller }, id) => jsonReply(await runs.payloads(caller, id)),
+    },
+    {
       method: 'POST',
       path: '/api/runs/{id}/cancel',
       handle: ({ caller }, id) => runs.cancel(caller, id).then(() => taken(id)),

@@ -1,6 +1,6 @@
 import { stringifySetCookie } from 'cookie';
 import { z } from 'zod';
-import type { Caller } from '../../../access/caller.ts';
+import { type Caller, displayName } from '../../../access/caller.ts';
 import { SESSION_COOKIE } from '../../../access/cookies.ts';
 import { jsonReply, type Reply } from '../../../engine/message/messages.ts';
 import { Failure } from '../../../failure/failure.ts';
@@ -89,9 +89,8 @@ function orBackToSignIn(handle: (call: HttpCall) => Promise<Reply>): (call: Http
     });
 }
 
-function describe({ name, roles, claims }: Caller): Reply {
-  // A provider's subject is often an opaque id, which would tell nobody who is signed in.
-  return jsonReply({ name: claims.preferred_username ?? claims.email ?? name, roles });
+function describe(caller: Caller): Reply {
+  return jsonReply({ name: displayName(caller), roles: caller.roles });
 }
 
 function withCookies(reply: Reply, ...cookies: string[]): Reply {

@@ -28,6 +28,13 @@ export function stateRoutes({ state, config }: BridgeService): BuiltInRoute[] {
   return [
     {
       method: 'GET',
+      path: '/api/state',
+      yields: true,
+      handle: async (call) =>
+        jsonReply({ namespaces: await state.namespaces(call.caller, checkedQuery(tenantQuery, call).tenant) }),
+    },
+    {
+      method: 'GET',
       path: NAMESPACE,
       yields: true,
       async handle(call, namespace) {

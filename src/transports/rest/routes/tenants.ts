@@ -1,6 +1,7 @@
 import { jsonReply } from '../../../engine/message/messages.ts';
 import type { BridgeService } from '../../../service/service.ts';
-import { type BuiltInRoute, checkedQuery, emptyReply, jsonBody, noFields } from '../route.ts';
+import { tenantPatch } from '../../../tenants/patch-settings.ts';
+import { type BuiltInRoute, checked, checkedQuery, emptyReply, jsonBody, noFields } from '../route.ts';
 
 const TENANT = '/api/tenants/{id}';
 
@@ -14,13 +15,17 @@ export function tenantRoutes({ tenants, config }: BridgeService): BuiltInRoute[]
       return handle(call, ...params);
     },
   });
+  const connections = Object.keys(config.connections).filter((name) => config.connections[name]?.perTenant);
   return [
-    route('GET', '/api/tenants', async ({ caller }) => jsonReply({ tenants: await tenants.list(caller) })),
+    route('GET', '/api/tenants', async ({ caller }) => jsonReply({ tenants: await tenants.list(caller), connections })),
     route('GET', TENANT, async ({ caller }, id) => jsonReply(await tenants.get(caller, id))),
     route('PUT', TENANT, async (call, id) => {
       const { isNew, tenant } = await tenants.put(call.caller, id, jsonBody(call, config.limits.nesting));
       return jsonReply(tenant, isNew ? 201 : 200);
     }),
+    route('PATCH', TENANT, async (call, id) =>
+      jsonReply(await tenants.patch(call.caller, id, checked(tenantPatch, jsonBody(call, config.limits.nesting)))),
+    ),
     route('DELETE', TENANT, async ({ caller }, id) =>
       emptyReply((await tenants.remove(caller, id)).isErased ? 204 : 202),
     ),

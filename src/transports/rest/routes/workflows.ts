@@ -7,13 +7,23 @@ import type { BridgeService } from '../../../service/service.ts';
 import type { HttpCall } from '../http-call.ts';
 import { type BuiltInRoute, checked, checkedQuery, emptyReply, jsonBody, textBody } from '../route.ts';
 
+const listQuery = z.object({ deleted: z.enum(['true', 'false']).optional() });
 const versionQuery = z.object({ version: z.coerce.number().int().min(1).optional() });
 const rollbackBody = z.strictObject({ version: z.int().min(1) });
 
 export function workflowRoutes({ workflows }: BridgeService): BuiltInRoute[] {
   const path = '/api/workflows/{name}';
   return [
-    { method: 'GET', path: '/api/workflows', handle: ({ caller }) => jsonReply({ workflows: workflows.list(caller) }) },
+    {
+      method: 'GET',
+      path: '/api/workflows',
+      handle(call) {
+        const wantsDeleted = checkedQuery(listQuery, call).deleted === 'true';
+        return jsonReply({
+          workflows: wantsDeleted ? workflows.listDeleted(call.caller) : workflows.list(call.caller),
+        });
+      },
+    },
     {
       method: 'GET',
       path,
