@@ -6,6 +6,7 @@ import { Failure } from '../failure/failure.ts';
 import type { SharedState } from '../store/shared-state.ts';
 import { anonymous, type Caller } from './caller.ts';
 import { hideOwnCookies } from './cookies.ts';
+import { credentialsIn } from './credentials-in.ts';
 import { FailedSignIns } from './failed-sign-ins.ts';
 import type { Issuers } from './issuers.ts';
 import { ADMIN_KEY_NAME, type Key, KeyRing } from './keys.ts';
@@ -84,6 +85,21 @@ export class AccessService {
     if (bearer !== undefined && this.#takesTokens() && JWT.test(bearer)) return this.#withToken(bearer, address, work);
     if (bearer === undefined && headers['x-authorization'] === undefined) return work(anonymous);
     return this.#asStranger(work, address);
+  }
+
+  /**
+   * Drops those of the named headers that hold a key of the bridge in any way, so that none is forwarded. Another
+   * caller's short key is not looked for: whether a header got through would then confirm a guess.
+   */
+  removeKeys(headers: HeaderFields, names: readonly string[], caller: Caller): void {
+    const isKey = (text: string): boolean => {
+      const key = this.#keys.find(text);
+      return key !== undefined && (text.length >= UNGUESSABLE_LENGTH || key.caller.id === caller.id);
+    };
+    for (const name of names) {
+      const value = headers[name];
+      if (value !== undefined && [value].flat().flatMap(credentialsIn).some(isKey)) delete headers[name];
+    }
   }
 
   /** Anonymous if the session has ended. */

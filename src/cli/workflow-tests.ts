@@ -1,7 +1,8 @@
 import { dirname, isAbsolute, join } from 'node:path';
-import type { ConfigOutline } from '../config/load.ts';
+import { type ConfigOutline, forwardedHeaders } from '../config/load.ts';
 import { isJsonObject } from '../data/json.ts';
 import { formatFindings } from '../document/excerpt.ts';
+import { withoutExtensionKeys } from '../document/extension-keys.ts';
 import { readTextFile } from '../document/read-file.ts';
 import { checkShape } from '../document/shape.ts';
 import { SourceDocument } from '../document/source-document.ts';
@@ -50,11 +51,14 @@ export async function* runTestFile(
   const { known, limits } = config;
   const baseUrls = baseUrlsFor(tests, config);
   const secrets = { ...Object.fromEntries(known.secrets.map((name) => [name, `secret-${name}`])), ...tests.secrets };
+  const vars = { ...(isJsonObject(config.written.vars) && config.written.vars), ...tests.vars };
   const names = {
     connections: Object.keys(baseUrls),
     perTenant: known.perTenant,
     brokers: [...known.brokers, ...tests.brokers],
     secrets: Object.keys(secrets),
+    vars: Object.keys(vars),
+    forwardHeaders: new Map([...(known.forwardHeaders ?? []), ...forwardedHeaders(Object.entries(tests.connections))]),
   };
   const compiled = new Map<string, Workflow>();
   const compiler = createCompiler(names, limits, extensions);
@@ -71,7 +75,7 @@ export async function* runTestFile(
     const ports = { ...world.ports, workflows, state, cache: createMemoryCache(limits.cacheSize) };
     const runRequest = toRunRequest(request, workflow);
     // If the request names none that can be used, the run fails with the reason.
-    const named = await tenantNamedBy(workflow.plan.program, runRequest, caller, { limits, secrets }).catch(
+    const named = await tenantNamedBy(workflow.plan.program, runRequest, caller, { limits, secrets, vars }).catch(
       () => undefined,
     );
     const tenant = testCase.tenant ?? (named && { id: named.id, values: {}, secrets: {} });
@@ -84,7 +88,7 @@ export async function* runTestFile(
       awaits,
       observer: world.clock,
     };
-    const result = await new RootRun(workflow, runRequest, options, { ports, limits, secrets }).result;
+    const result = await new RootRun(workflow, runRequest, options, { ports, limits, secrets, vars }).result;
     return judge(expect, result, world, state);
   }
 
@@ -110,7 +114,7 @@ function readTestFile(path: string): { document: SourceDocument; tests: TestFile
   const text = readTextFile(path);
   const document = new SourceDocument(text);
   if (document.value === undefined) throw new StartError(formatFindings(path, document.syntaxFindings, text));
-  const { value: tests, mistakes } = checkShape(testFileSchema, document.value);
+  const { value: tests, mistakes } = checkShape(testFileSchema, withoutExtensionKeys(document.value));
   if (!tests) throw new StartError(formatFindings(path, document.locate(mistakes), text));
   return { document, tests };
 }

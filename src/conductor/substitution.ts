@@ -142,7 +142,7 @@ function resolve(placeholder: string, conversion: Conversion): Source | null {
   const headEnd = written.search(/[.[]/);
   if (headEnd === -1) {
     throw new Refusal(
-      `${shown} reads an environment variable. Put the value in a connection, or under \`secrets\` in the configuration.`,
+      `${shown} reads an environment variable. Put the value in a connection, or under \`vars\` or \`secrets\` in the configuration.`,
     );
   }
   const [head, path] = [written.slice(0, headEnd), written.slice(headEnd)];

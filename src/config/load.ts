@@ -2,6 +2,7 @@ import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
 import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { formatFindings } from '../document/excerpt.ts';
+import { withoutExtensionKeys } from '../document/extension-keys.ts';
 import { formatPath, type Mistake } from '../document/finding.ts';
 import { readTextFile } from '../document/read-file.ts';
 import { checkShape } from '../document/shape.ts';
@@ -13,6 +14,7 @@ import { withBaseFolder } from './fields.ts';
 import { type Config, type ConfigInput, configSchema } from './schema.ts';
 import { checkTenantConnections } from './sections/tenants.ts';
 import { type Environment, substitute } from './substitute.ts';
+import { typeVariables } from './typed-variables.ts';
 
 /** The part of a configuration that compiling needs. It can be read where its credentials are not at hand. */
 export interface ConfigOutline extends Pick<Config, 'plugins' | 'limits' | 'workflows'> {
@@ -48,13 +50,18 @@ export function parseConfig(input: ConfigInput): Config {
 
 export function loadConfigOutline(file: string | undefined, env: Environment): ConfigOutline {
   if (file === undefined) return outlineOf(parseConfig({}), {});
-  const { document, folder, value } = read(file, env);
+  const { document, folder, value, mistakes } = read(file, env);
+  // A limit that comes from a variable which is not set here keeps its default.
+  const limits = isJsonObject(value) ? value.limits : undefined;
+  for (const { path } of mistakes) if (path[0] === 'limits' && isJsonObject(limits)) delete limits[String(path[1])];
   const checked = withBaseFolder(folder, () => checkShape(outlineSchema, value));
   if (!checked.value) throw new StartError(formatFindings(file, document.locate(checked.mistakes)));
   return outlineOf(checked.value, value as JsonObject);
 }
 
-export function knownNames(config: { connections?: unknown; brokers?: unknown; secrets?: unknown }): KnownNames {
+export function knownNames(
+  config: Partial<Record<'connections' | 'brokers' | 'secrets' | 'vars', unknown>>,
+): KnownNames {
   const namesIn = (section: unknown): string[] => (isJsonObject(section) ? Object.keys(section) : []);
   const connections = isJsonObject(config.connections) ? Object.entries(config.connections) : [];
   const brokers = isJsonObject(config.brokers) ? Object.entries(config.brokers) : [];
@@ -64,7 +71,19 @@ export function knownNames(config: { connections?: unknown; brokers?: unknown; s
     brokers: namesIn(config.brokers),
     brokerTypes: new Map(brokers.map(([name, broker]) => [name, isJsonObject(broker) ? broker.type : undefined])),
     secrets: namesIn(config.secrets),
+    vars: namesIn(config.vars),
+    forwardHeaders: forwardedHeaders(connections),
   };
+}
+
+/** By connection, and in lower case. */
+export function forwardedHeaders(connections: [name: string, settings: unknown][]): Map<string, string[]> {
+  return new Map(
+    connections.flatMap(([name, settings]) => {
+      const headers = isJsonObject(settings) ? settings.forwardHeaders : undefined;
+      return Array.isArray(headers) ? [[name, headers.map((header) => String(header).toLowerCase())]] : [];
+    }),
+  );
 }
 
 function outlineOf({ plugins, limits, workflows }: z.output<typeof outlineSchema>, written: JsonObject): ConfigOutline {
@@ -78,8 +97,8 @@ function read(
   const document = new SourceDocument(readTextFile(file));
   if (document.value === undefined) throw new StartError(formatFindings(file, document.syntaxFindings));
   const folder = dirname(resolve(file));
-  const mistakes: Mistake[] = [];
-  const value = substitute(document.value ?? {}, env, folder, (mistake) => mistakes.push(mistake));
+  const { value, mistakes, places } = substitute(withoutExtensionKeys(document.value ?? {}), env, folder);
+  withBaseFolder(folder, () => typeVariables(value, places, configSchema));
   return { document, folder, value, mistakes };
 }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Json } from '../data/json.ts';
 import { limitsSchema } from '../engine/limits.ts';
 import { moduleName, path } from './fields.ts';
 import { authSection, corsSection, tlsSection } from './sections/access.ts';
@@ -20,6 +21,10 @@ export const configSchema = z.strictObject({
   auth: authSection.prefault({}).describe('Who may call.'),
   connections: z.record(z.string(), connectionSection).default({}).describe('Upstreams, by name.'),
   secrets: z.record(z.string(), z.string()).default({}).describe('Values that workflows read as `secrets.NAME`.'),
+  vars: z
+    .record(z.string(), z.custom<Json>())
+    .default({})
+    .describe('Settings that are not secret, which workflows read as `vars.NAME`.'),
   tenants: z.record(tenantId, tenantSection).default({}).describe('Customers, by id; read-only through the API.'),
   brokers: z.record(z.string(), brokerSection).default({}).describe('Message brokers, by name.'),
   triggers: z.array(triggerSection).default([]).describe('Workflows that broker messages start.'),

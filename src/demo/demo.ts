@@ -33,6 +33,7 @@ export async function startDemo({ config, env }: Setup): Promise<Demo> {
         connections: { ...demo.connections, ...config.connections },
         tenants: { ...demo.tenants, ...config.tenants },
         secrets: { ...demo.secrets, ...config.secrets },
+        vars: { ...demo.vars, ...config.vars },
       },
       env: { ...env, no_proxy: noProxy, NO_PROXY: noProxy },
     },

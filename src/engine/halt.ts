@@ -32,6 +32,7 @@ const NEVER_HIDDEN = new Set([
   'script_limit',
   'call_too_deep',
   'call_refused',
+  'bad_child_input',
   'idempotency_key_reused',
   'internal_error',
   'run_continues',

@@ -44,6 +44,8 @@ export interface Footprint {
   countWrites(writesOf: (called: ChildWorkflow) => number): number;
   /** The connections that it names, and the origins written in its other URLs. */
   readonly upstreams: readonly string[];
+  /** The caller's headers that those connections take. */
+  readonly forwarded: readonly string[];
   /** What it reads of `request.headers`, `context` and `caller.claims`. */
   readonly headers: Names;
   readonly contextKeys: Names;

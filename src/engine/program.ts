@@ -85,6 +85,20 @@ export interface Program {
   readonly earlyChecks: readonly ((scope: Scope) => unknown)[];
   readonly reads: { readonly context: boolean; readonly body: boolean; readonly raw: boolean };
   readonly keepSpelling: boolean;
+  /** The names that it reads under `vars`. */
+  readonly vars: readonly string[];
+  /** By the id of a step that runs another workflow. */
+  readonly passedInputs: ReadonlyMap<string, readonly PassedInput[]>;
+}
+
+/** A part of a child workflow's input that is made from its parent's own. Paths are text, such as `context.user.id`. */
+export interface PassedInput {
+  /** Where the child has it. */
+  readonly to: string;
+  /** What the parent reads for it. */
+  readonly from: readonly string[];
+  /** It is that one value as it came, so a path below one is a path below the other. */
+  readonly isUnchanged: boolean;
 }
 
 /** The blocks around a step, innermost first. */

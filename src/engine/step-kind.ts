@@ -70,6 +70,9 @@ export interface KnownNames {
   /** Of those brokers whose type is known. */
   readonly brokerTypes?: ReadonlyMap<string, unknown>;
   readonly secrets: readonly string[];
+  readonly vars?: readonly string[];
+  /** By connection, the caller's headers that it takes, in lower case. */
+  readonly forwardHeaders?: ReadonlyMap<string, readonly string[]>;
 }
 
 export interface StepCompiler {
@@ -128,6 +131,8 @@ export interface RunFacts {
   readonly keepSpelling: boolean;
   /** It outlives its instance. */
   readonly isJournalled: boolean;
+  /** A header of the request that began the run, also within a called workflow. */
+  callersHeader(name: string): string | undefined;
   /** Resolves once all that has happened in the run so far is stored. */
   stored(): Promise<void>;
   /** False if this run has already used `key` for something with another fingerprint. */

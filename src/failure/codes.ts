@@ -31,6 +31,10 @@ export const failureCodes = {
     '`call` and `start` steps nest deeper than `limits.callDepth`, or one run has more calls in progress than `limits.runsInFlight`.',
   ],
   call_refused: [500, 'A `call` step names a workflow that has an `idempotencyKey` of its own.'],
+  bad_child_input: [
+    500,
+    "The `input` of a `call` or `start` step lacks a value or has a wrong one, and that value is not the caller's own.",
+  ],
   workflow_missing: [500, 'A `call` or `start` step names a workflow or version that is not registered.'],
   connection_missing: [500, 'A step names a `perTenant` connection, and the run has no tenant that has it.'],
   plugin_error: [500, "A plugin's step threw."],

@@ -5,6 +5,8 @@ export interface FailureFacts {
   /** The step that failed. */
   step?: string;
   upstreamStatus?: number;
+  /** For a 400: the request's values at fault, as paths such as `context.user.id`. */
+  inputs?: readonly string[];
   /** Seconds after which trying again makes sense. */
   retryAfter?: number;
   /** The write that met this failure certainly had no effect. Without it, a failed write counts as uncertain. */

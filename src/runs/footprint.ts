@@ -13,6 +13,8 @@ export interface RunFootprint {
   readonly claims: Names;
   /** The connections and origins that it calls. */
   readonly upstreams: readonly string[];
+  /** The caller's headers that it sends on to those connections. */
+  readonly forwarded: readonly string[];
 }
 
 type Lookup = (child: ChildWorkflow) => Plan | undefined;
@@ -62,6 +64,7 @@ function trace(root: Plan, lookUp: Lookup): RunFootprint {
     takesTurns: [...called].some(({ program }) => program.oneAtATime),
     claims: { all: claims.some(({ all }) => all), named: [...new Set(claims.flatMap(({ named }) => named))] },
     upstreams: [...new Set([...called].flatMap(({ footprint }) => footprint.upstreams))],
+    forwarded: [...new Set([...called].flatMap(({ footprint }) => footprint.forwarded))],
   };
 }
 

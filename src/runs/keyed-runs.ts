@@ -63,7 +63,8 @@ export class KeyedRuns {
       'base64url',
     );
     const request = await this.#digest(keyed, workflow);
-    const input = { ...keyed.input, request: readableRequest(keyed.input.request, workflow.plan) };
+    const footprint = await footprintOf(workflow, this.#parts.catalog);
+    const input = { ...keyed.input, request: readableRequest(keyed.input.request, workflow.plan, footprint) };
     const first = (): Promise<KeyedOutcome | undefined> =>
       this.#begin({ ...newRun(randomUUID(), workflow, input, !whileWaiting), key, request }, workflow, input);
     // Nearly every key is new, so that is tried first. Each further round follows a change that someone else made.
@@ -141,8 +142,8 @@ export class KeyedRuns {
   }
 
   async #digest({ input }: KeyedRequest, workflow: Workflow): Promise<string> {
-    const { claims } = await footprintOf(workflow, this.#parts.catalog);
-    const digest = requestDigest(input.request, input.caller, workflow.plan, claims);
+    const footprint = await footprintOf(workflow, this.#parts.catalog);
+    const digest = requestDigest(input.request, input.caller, workflow.plan, footprint);
     return input.definition === undefined ? digest : hash('sha256', input.definition, 'base64url') + digest;
   }
 }

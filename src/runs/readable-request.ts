@@ -2,9 +2,10 @@ import { createHash, hash } from 'node:crypto';
 import { getOwn, setOwn } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import type { RunRequest } from '../engine/message/messages.ts';
-import type { Names, Plan } from '../engine/plan.ts';
+import type { Plan } from '../engine/plan.ts';
 import type { HeaderFields } from '../engine/ports/upstream.ts';
 import { isInContext } from '../engine/scope/context-view.ts';
+import type { RunFootprint } from './footprint.ts';
 import type { Owner } from './run-input.ts';
 
 /** What the engine itself reads of any request. */
@@ -26,10 +27,11 @@ const TOKEN_CLAIMS = [
 ];
 
 /** The request without the headers that the workflow cannot read, which may be credentials that it has no use for. */
-export function readableRequest(request: RunRequest, plan: Plan): RunRequest {
+export function readableRequest(request: RunRequest, plan: Plan, footprint: RunFootprint): RunRequest {
   const headers: HeaderFields = {};
   for (const name in request.headers) {
-    if (ENGINE_HEADERS.includes(name) || readsHeader(plan, name)) setOwn(headers, name, request.headers[name]);
+    if (ENGINE_HEADERS.includes(name) || readsHeader(plan, footprint, name))
+      setOwn(headers, name, request.headers[name]);
   }
   return { ...request, headers };
 }
@@ -38,7 +40,8 @@ export function readableRequest(request: RunRequest, plan: Plan): RunRequest {
  * Two digests with a dot between: one of what a request asks and who asks, and one of the headers that the workflow
  * reads. Requests are the same if both agree.
  */
-export function requestDigest(request: RunRequest, caller: Owner, plan: Plan, claimsRead: Names): string {
+export function requestDigest(request: RunRequest, caller: Owner, plan: Plan, footprint: RunFootprint): string {
+  const claimsRead = footprint.claims;
   const { method, path, query, headers, body } = request;
   const isCounted = (name: string): boolean =>
     (claimsRead.all || claimsRead.named.includes(name)) && !TOKEN_CLAIMS.includes(name);
@@ -54,7 +57,7 @@ export function requestDigest(request: RunRequest, caller: Owner, plan: Plan, cl
   const isOwnToken = (name: string): boolean => name === 'authorization' && Object.keys(caller.claims).length > 0;
   const isIncidental = (name: string): boolean => isOwnToken(name) || name === 'traceparent' || name === 'tracestate';
   const read = Object.keys(headers)
-    .filter((name) => readsHeader(plan, name) && !isIncidental(name))
+    .filter((name) => readsHeader(plan, footprint, name) && !isIncidental(name))
     .sort();
   return `${asked}.${hash('sha256', JSON.stringify(read.map((name) => [name, getOwn(headers, name)])), 'base64url')}`;
 }
@@ -63,9 +66,13 @@ export function differOnlyInHeaders(a: string, b: string | undefined): boolean {
   return a.split('.')[0] === b?.split('.')[0];
 }
 
-function readsHeader({ footprint: { headers, contextKeys }, inputSchema }: Plan, name: string): boolean {
+function readsHeader(
+  { footprint: { headers, contextKeys }, inputSchema }: Plan,
+  { forwarded }: RunFootprint,
+  name: string,
+): boolean {
   const isName = (written: string): boolean => written.toLowerCase() === name;
-  if (headers.all || headers.named.some(isName)) return true;
+  if (headers.all || headers.named.some(isName) || forwarded.includes(name)) return true;
   if (inputSchema || !isInContext(name)) return false;
   return contextKeys.named.some(isName) || (contextKeys.all && name !== 'authorization');
 }

@@ -1,8 +1,7 @@
 import type { Workflow } from '../engine/plan.ts';
 import type { TurnTaking, TurnWait } from '../engine/ports/turns.ts';
-import type { RunEnvironment } from '../engine/run/setting.ts';
 import { turnKey } from '../engine/run/turns.ts';
-import { scopeBeforeSteps } from '../engine/scope/admission.ts';
+import { type Configured, scopeBeforeSteps } from '../engine/scope/admission.ts';
 import { untilStored } from '../store/outage-retry.ts';
 import type { TurnStore } from '../store/turns/turn-store.ts';
 import type { TenantDirectory } from '../tenants/tenant-directory.ts';
@@ -11,16 +10,12 @@ import type { RunInput } from './run-input.ts';
 /** Has the runs of `oneAtATime` workflows wait for their turn, on whichever instances they are. */
 export class RunTurns implements TurnTaking {
   readonly #store: TurnStore;
-  readonly #environment: Pick<RunEnvironment, 'limits' | 'secrets'>;
+  readonly #environment: Configured;
   readonly #tenants: Pick<TenantDirectory, 'find'>;
   /** By run: how to have each of its waits look again. */
   readonly #nudges = new Map<string, Set<() => void>>();
 
-  constructor(
-    store: TurnStore,
-    environment: Pick<RunEnvironment, 'limits' | 'secrets'>,
-    tenants: Pick<TenantDirectory, 'find'>,
-  ) {
+  constructor(store: TurnStore, environment: Configured, tenants: Pick<TenantDirectory, 'find'>) {
     this.#tenants = tenants;
     this.#store = store;
     this.#environment = environment;

@@ -107,7 +107,7 @@ async function assemble(
   closeParts: Closer,
 ): Promise<HostedService> {
   const { config, dataFolder, env = {}, log = silentLog } = options;
-  const { limits, secrets, connections } = config;
+  const { limits, secrets, vars, connections } = config;
   const compiler = createCompiler(knownNames(config), limits, [
     ...(await loadPlugins(config.plugins)),
     ...(options.extensions ?? []),
@@ -146,7 +146,7 @@ async function assemble(
   const tasks = own(new WorkerTasks(store.tasks, config.runs.taskLease, log));
 
   const signals = new SignalExchange(store.signals, history, log);
-  const turns = new RunTurns(store.turns, { limits, secrets }, tenants);
+  const turns = new RunTurns(store.turns, { limits, secrets, vars }, tenants);
   const memory = new MemoryBudget(limits.memory);
   const ports: Ports = {
     memory,
@@ -183,7 +183,7 @@ async function assemble(
       endTask: (id) => tasks.end(id),
     },
   };
-  const environment = { ports, limits, secrets };
+  const environment = { ports, limits, secrets, vars };
   const maskOf = (tenant: string): SecretMask | undefined => tenants.find(tenant)?.mask;
   const settings = { clock: systemClock, mask: new SecretMask(secrets), maskOf, resumeWithin };
   const launcher = new Launcher({ environment, telemetry, history, log });
@@ -207,7 +207,7 @@ async function assemble(
   const keyed = new KeyedRuns({ ...common, journalled });
   const runParts = { ...common, journalled, keyed };
   const background: BackgroundRuns = new BackgroundRuns(runParts);
-  const execution = new WorkflowCalls({ ...runParts, background });
+  const execution = new WorkflowCalls({ ...runParts, access, background });
   const tickParts = { ...common, schedules: store.schedules, telemetry, clock: options.scheduleClock ?? timeOfDay };
   const ticks = new Ticks(tickParts);
   const tenantTicks = new TenantTicks({ ...tickParts, ticks, connections });

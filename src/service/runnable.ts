@@ -1,17 +1,16 @@
 import { type Caller, permit } from '../access/caller.ts';
-import type { JsonObject } from '../data/json.ts';
 import type { Workflow } from '../engine/plan.ts';
-import { checkAllowedEarly } from '../engine/scope/admission.ts';
+import { type Configured, checkAllowedEarly } from '../engine/scope/admission.ts';
 import type { Catalog } from '../registry/catalog.ts';
 import { footprintOf } from '../runs/footprint.ts';
 import type { Runnable } from './service.ts';
 
 /** A caller with a list of workflows is shown only those, although it could also run one that is open to all. */
-export async function listRunnable(caller: Caller, catalog: Catalog, secrets: JsonObject): Promise<Runnable[]> {
+export async function listRunnable(caller: Caller, catalog: Catalog, environment: Configured): Promise<Runnable[]> {
   permit(caller, 'execute');
   const isAllowed = ({ plan }: Workflow): boolean => {
     try {
-      checkAllowedEarly(plan.program, caller, secrets);
+      checkAllowedEarly(plan.program, caller, environment);
       return true;
     } catch {
       return false;

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { AccessService } from '../access/access.ts';
 import { anonymous, type Caller, may, permit } from '../access/caller.ts';
 import { withTenantLimit } from '../access/tenant-rights.ts';
 import type { BackgroundRuns } from '../background/queue/background-runs.ts';
@@ -27,6 +28,7 @@ import { listRunnable } from './runnable.ts';
 import type { ExecuteCall, ExecutionService, Runnable } from './service.ts';
 
 export interface WorkflowCallParts extends TenantSources {
+  access: Pick<AccessService, 'removeKeys'>;
   catalog: Catalog;
   compiler: DefinitionCompiler;
   launcher: Launcher;
@@ -70,7 +72,7 @@ export class WorkflowCalls implements ExecutionService {
   }
 
   listRunnable(caller: Caller): Promise<Runnable[]> {
-    return listRunnable(caller, this.#parts.catalog, this.#parts.environment.secrets);
+    return listRunnable(caller, this.#parts.catalog, this.#parts.environment);
   }
 
   async findRunnable(caller: Caller, name: string): Promise<Runnable> {
@@ -84,7 +86,7 @@ export class WorkflowCalls implements ExecutionService {
     const { workflow } = this.#find(call);
     const footprint = await footprintOf(workflow, catalog);
     if (footprint.writes > 0) checkMethod(call, workflow);
-    checkAllowedEarly(workflow.plan.program, call.caller, environment.secrets);
+    checkAllowedEarly(workflow.plan.program, call.caller, environment);
     if (!wantsAsync(call)) launcher.checkRoom(workflow.name, footprint);
   }
 
@@ -100,6 +102,7 @@ export class WorkflowCalls implements ExecutionService {
     const tracing = footprintOf(workflow, catalog);
     const footprint = tracing instanceof Promise ? await tracing : tracing;
     if (footprint.writes > 0) checkMethod(call, workflow);
+    if (footprint.forwarded.length > 0) this.#parts.access.removeKeys(headers, footprint.forwarded, call.caller);
     const { allow, idempotencyKey } = plan.program;
     const isAsync = wantsAsync(call);
     // These parse or store the body before there is a run to count it.
@@ -127,7 +130,7 @@ export class WorkflowCalls implements ExecutionService {
     const input = { request, caller, tenant: tenant?.id, definition, isAdmitted: true };
     if (key !== undefined)
       return this.#runOnce({ workflow, input, key, isOwnKey: ownKey !== undefined }, isAsync, call, footprint);
-    input.request = readableRequest(request, plan);
+    input.request = readableRequest(request, plan, footprint);
     return isAsync
       ? this.#parts.background.accept(workflow, input)
       : this.#runJournalled(workflow, input, call, footprint);

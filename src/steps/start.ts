@@ -2,9 +2,11 @@ import { stringifyJson } from '../data/json-text.ts';
 import { value } from '../engine/fields.ts';
 import { asJson } from '../engine/journal/recordable.ts';
 import { compileTextFields, evaluateObject, expectObject, type TextPlace } from '../engine/message/text-fields.ts';
+import { blameForInput } from '../engine/run/child-input.ts';
 import type { TaskDomains } from '../engine/run-options.ts';
 import { chooseTenant } from '../engine/scope/tenant.ts';
 import { defineStep, type WriteSender } from '../engine/step-kind.ts';
+import { Failure } from '../failure/failure.ts';
 import { childDepth, childFields } from './child-workflow.ts';
 
 const domainPlace: TextPlace = {
@@ -51,7 +53,9 @@ export const startStep = defineStep({
           repeat: 'always' as const,
         };
         const start: WriteSender<string> = (_cancellation, _whileQueued, { whileIdle }) =>
-          step.ports.background.start(child, step.run.isJournalled ? whileIdle : undefined);
+          step.ports.background.start(child, step.run.isJournalled ? whileIdle : undefined).catch((thrown) => {
+            throw blameForInput(Failure.from(thrown), step.run.workflow, compiler.id, workflow);
+          });
         return { runId: await step.write(start, terms) };
       },
     };

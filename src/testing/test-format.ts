@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { forwardHeaders } from '../config/sections/forward-headers.ts';
 import type { ExactNumber } from '../data/exact-number.ts';
 import { type Json, scalarText } from '../data/json.ts';
 import { count, duration } from '../document/fields.ts';
@@ -145,9 +146,15 @@ const testCase = z.strictObject({
 
 export const testFileSchema = z.strictObject({
   workflow: z.string().optional(),
-  connections: z.record(z.string(), z.strictObject({ baseUrl: z.url({ protocol: /^https?$/ }) })).default({}),
+  connections: z
+    .record(
+      z.string(),
+      z.strictObject({ baseUrl: z.url({ protocol: /^https?$/ }), forwardHeaders: forwardHeaders.optional() }),
+    )
+    .default({}),
   brokers: z.array(z.string()).default([]),
   secrets: z.record(z.string(), z.string()).default({}),
+  vars: z.record(z.string(), json).default({}),
   cases: z.array(testCase).min(1),
 });
 

@@ -68,7 +68,10 @@ export class CompiledValue implements Value {
   refuse(complaint: string): Failure {
     const isCallersFault = this.reads.length > 0 && this.reads.every(({ root }) => isCallerInput(root));
     const sentence = `${this.#subject()} ${complaint}${complaint.endsWith('.') ? '' : '.'}`;
-    return new Failure(isCallersFault ? 'invalid_input' : 'unusable_value', sentence);
+    if (!isCallersFault) return new Failure('unusable_value', sentence);
+    const paths = this.reads.map(({ root, keys }) => formatPath([root, ...keys]));
+    // Where several values made it, any one of them can be at fault.
+    return new Failure('invalid_input', sentence, { inputs: new Set(paths).size === 1 ? paths : ['context'] });
   }
 
   /** Literal text is left out: callers see the message, and the text may be part of an upstream's URL. */

@@ -2,7 +2,7 @@ import type { ErrorObject, ValidateFunction } from 'ajv';
 import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import { pathText } from '../data/path-text.ts';
-import type { Mistake, Path } from '../document/finding.ts';
+import { formatPath, type Mistake, type Path } from '../document/finding.ts';
 import { Failure } from '../failure/failure.ts';
 import { closeBudget, openBudget } from './budget.ts';
 import { ExpressionError, messageOf } from './errors.ts';
@@ -81,16 +81,29 @@ function violation(errors: readonly ErrorObject[], values: JsonObject): Failure 
   const code = errors.some(({ keyword }) => keyword !== 'required' && keyword !== 'anyOf' && keyword !== 'oneOf')
     ? 'invalid_input'
     : 'missing_input';
-  return new Failure(code, `The input breaks inputSchema: ${[...sentences].join('; ')}.`);
+  // The last error is the outermost: where there are alternatives, it stands for all of them.
+  const inputs = errors.slice(-1).flatMap((error) => {
+    const path = ['context', ...pathOfPointer(error.instancePath, values)];
+    const keys = keysAtFault(error);
+    return keys.length > 0 ? keys.map((key) => formatPath([...path, key])) : formatPath(path);
+  });
+  return new Failure(code, `The input breaks inputSchema: ${[...sentences].join('; ')}.`, { inputs });
 }
 
-function describe({ keyword, instancePath, params, message, schema, data }: ErrorObject, values: JsonObject): string {
+/** The keys that an object lacks, or must not have. */
+function keysAtFault({ keyword, params, schema, data }: ErrorObject): string[] {
+  if (keyword === 'required') return (schema as string[]).filter((key) => !Object.hasOwn(data as JsonObject, key));
+  return [params.additionalProperty ?? params.unevaluatedProperty ?? []].flat();
+}
+
+function describe(error: ErrorObject, values: JsonObject): string {
+  const { keyword, instancePath, message } = error;
   const path = pathOfPointer(instancePath, values);
   const name = (...keys: string[]): string => `\`${pathText(['context', ...path, ...keys])}\``;
   if (keyword === 'required') {
-    const missing = (schema as string[]).filter((key) => !Object.hasOwn(data as JsonObject, key));
+    const missing = keysAtFault(error);
     return `${missing.map((key) => name(key)).join(', ')} ${missing.length === 1 ? 'is' : 'are'} missing (required)`;
   }
-  const extra: string | undefined = params.additionalProperty ?? params.unevaluatedProperty;
+  const [extra] = keysAtFault(error);
   return extra === undefined ? `${name()} ${message} (${keyword})` : `${name(extra)} is not allowed (${keyword})`;
 }

@@ -47,8 +47,9 @@ export interface DeadEnd {
 }
 
 export function missingFailure({ root, label }: ValueOrigin, deadEnd?: DeadEnd): Failure {
-  const code = isCallerInput(root) ? 'missing_input' : 'missing_value';
-  return new Failure(code, `\`${label}\` is missing${deadEnd ? explain(deadEnd) : ''}.`);
+  const detail = `\`${label}\` is missing${deadEnd ? explain(deadEnd) : ''}.`;
+  if (!isCallerInput(root)) return new Failure('missing_value', detail);
+  return new Failure('missing_input', detail, { inputs: [label.startsWith(`${root}`) ? label : `${root}`] });
 }
 
 function explain({ label, value, key }: DeadEnd): string {

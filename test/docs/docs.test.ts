@@ -24,6 +24,7 @@ describe('a workflow in the docs has no findings', () => {
       connections: matches(text, /connection: ([\w-]+)/g),
       brokers: matches(text, /broker: ([\w-]+)/g),
       secrets: matches(text, /secrets\.(\w+)/g),
+      vars: matches(text, /vars\.(\w+)/g),
     };
     expect(createCompiler(known, limitsSchema.parse({})).compile(text).findings).toEqual([]);
   });

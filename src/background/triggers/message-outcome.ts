@@ -22,11 +22,12 @@ export interface MessageFailure {
 /** `postponed`: the message stays with the broker, since the bridge is stopping or the delivery is void. */
 export type MessageEnd = 'completed' | 'postponed' | MessageFailure;
 
-/** The message itself is at fault, or someone stopped the run on purpose. */
+/** The message itself or the workflow is at fault, or someone stopped the run on purpose. */
 const NOT_WORTH_REPEATING = new Set<FailureCode>([
   'missing_input',
   'invalid_input',
   'conflicting_input',
+  'bad_child_input',
   'malformed_body',
   'unsupported_format',
   'forbidden',

@@ -216,6 +216,6 @@ export class MessageRuns {
   }
 }
 
-function storedInput({ input, workflow }: Delivery): RunInput {
-  return { ...input, request: readableRequest(input.request, workflow.plan) };
+function storedInput({ input, workflow, footprint }: Delivery): RunInput {
+  return { ...input, request: readableRequest(input.request, workflow.plan, footprint) };
 }

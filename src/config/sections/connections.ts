@@ -3,6 +3,7 @@ import { createSecureContext } from 'node:tls';
 import { z } from 'zod';
 import { count, rate, timeLimit } from '../../document/fields.ts';
 import { pem } from '../fields.ts';
+import { checkForwarding, forwardHeaders } from './forward-headers.ts';
 
 /** The start of a `baseUrl` that a field of the token reply fills. */
 export const TOKEN_FIELD = /^\{([\w-]+)\}(?=\/|$)/;
@@ -157,6 +158,9 @@ export const connectionSection = z
     baseUrl: connectionFields.baseUrl
       .optional()
       .describe(`${connectionFields.baseUrl.description} Required unless \`perTenant\`.`),
+    forwardHeaders: forwardHeaders
+      .optional()
+      .describe("Headers of the caller's request that steps send on to the connection's own origin."),
     perTenant: z
       .boolean()
       .optional()
@@ -166,6 +170,7 @@ export const connectionSection = z
   })
   .superRefine((connection, context) => {
     const { perTenant, baseUrl, auth, tls, headers } = connection;
+    checkForwarding(connection, context);
     if (!perTenant) {
       if (baseUrl !== undefined) return checkAuth(connection, context);
       return context.addIssue({ code: 'invalid_type', expected: 'string', input: undefined, path: ['baseUrl'] });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isJsonObject, type JsonObject } from '../../data/json.ts';
 import { formatSize } from '../../data/quantities.ts';
+import { withoutExtensionKeys } from '../../document/extension-keys.ts';
 import type { Finding } from '../../document/finding.ts';
 import { SourceDocument } from '../../document/source-document.ts';
 import { compileInputSchema } from '../../values/input-schema.ts';
@@ -13,11 +14,12 @@ import type { Compilation, DefinitionCompiler, Plan, Route } from '../plan.ts';
 import type { KnownNames, StepKind } from '../step-kind.ts';
 import { definitionSchema, stepSchema } from './definition-schema.ts';
 import { buildEditorSchema } from './editor-schema.ts';
-import { analyseFootprint, unreadSteps } from './footprint.ts';
+import { analyseFootprint, unreadSteps, varsRead } from './footprint.ts';
 import { analyseInputs } from './inputs.ts';
 import { link } from './link.ts';
 import { markOuterReads } from './outer-reads.ts';
 import { Outline } from './outline.ts';
+import { tracePassedInputs } from './passed-inputs.ts';
 import { markPassedOn } from './passed-on.ts';
 import { type DeclaredKind, Reader } from './reader.ts';
 import { parseRoute } from './route.ts';
@@ -81,7 +83,7 @@ export class Compiler implements DefinitionCompiler {
     const { report, byId, byOutputName } = outline;
     const fields = new Reader(outline, this.#kinds, values, anyStepSchema, limits.steps).readDefinition(
       definitionSchema,
-      definition,
+      withoutExtensionKeys(definition),
     );
     if (outline.steps.size > limits.steps) return undefined;
     link(outline);
@@ -130,6 +132,8 @@ export class Compiler implements DefinitionCompiler {
       tenant: fields.tenant,
       inputSchema,
       keepSpelling,
+      vars: varsRead(outline),
+      passedInputs: tracePassedInputs(outline),
       ...inputFacts,
     };
     if (schedule) checkScheduledInput(schedule, program, report);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { JsonObject } from '../../data/json.ts';
+import { EXTENSION_KEY } from '../../document/extension-keys.ts';
 import type { StepKind } from '../step-kind.ts';
 import { definitionSchema, stepSchema } from './definition-schema.ts';
 
@@ -36,6 +37,7 @@ export function buildEditorSchema(kinds: readonly StepKind[]): JsonObject {
     $schema: 'https://json-schema.org/draft/2020-12/schema',
     title: 'API Bridge workflow',
     ...toJsonSchema(definitionSchema),
+    patternProperties: { [EXTENSION_KEY.source]: { description: 'Yours, for YAML anchors. The bridge ignores it.' } },
     $defs: { step, ...Object.fromEntries(stepDefinitions) },
   };
 }

@@ -1,6 +1,7 @@
 import type { Footprint, Names } from '../plan.ts';
 import type { Block, StepNode } from '../program.ts';
 import type { Outline } from './outline.ts';
+import { findLocal } from './visibility.ts';
 
 /** What a workflow can touch, before the workflows that it calls are known. */
 export function analyseFootprint(outline: Outline, top: Block): Footprint {
@@ -8,10 +9,12 @@ export function analyseFootprint(outline: Outline, top: Block): Footprint {
   for (const { block } of outline.steps.keys())
     blocks.set(block.owner, (blocks.get(block.owner) ?? new Set<Block>()).add(block));
   const children = [...outline.steps.keys()].flatMap(({ action }) => action?.child ?? []);
+  const upstreams = [...new Set([...outline.steps.keys()].flatMap(({ action }) => action?.upstream ?? []))];
   return {
     children,
     awaits: [...outline.steps.keys()].some(({ action }) => action?.awaits),
-    upstreams: [...new Set([...outline.steps.keys()].flatMap(({ action }) => action?.upstream ?? []))],
+    upstreams,
+    forwarded: upstreams.flatMap((name) => outline.known.forwardHeaders?.get(name) ?? []),
     countWrites: (writesOf) => writesIn(top, blocks, writesOf),
     headers: namesRead(outline, ({ root, keys }) =>
       root === 'request' && (keys[0] ?? 'headers') === 'headers' ? (keys[1] ?? true) : undefined,
@@ -21,6 +24,14 @@ export function analyseFootprint(outline: Outline, top: Block): Footprint {
       root === 'caller' && (keys[0] ?? 'claims') === 'claims' ? (keys[1] ?? true) : undefined,
     ),
   };
+}
+
+/** Those of the configuration's `vars` that a workflow reads. */
+export function varsRead(outline: Outline): string[] {
+  const { known, byOutputName } = outline;
+  if (!known.vars?.length || byOutputName.has('vars')) return [];
+  const uses = [...outline.uses()].filter((use) => use.read.root === 'vars' && !findLocal('vars', use));
+  return known.vars.filter((name) => uses.some(({ read }) => String(read.keys[0] ?? name) === name));
 }
 
 /** The output of a step inside another can be read as a part of that one's, so such a step counts as read with it. */

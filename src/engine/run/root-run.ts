@@ -47,7 +47,7 @@ export class RootRun implements RunHandle {
     environment: RunEnvironment,
     watcher: Watcher = options,
   ) {
-    const { ports, limits, secrets } = environment;
+    const { ports, limits, secrets, vars } = environment;
     const effects = new Effects(ports.clock, options.journal, options.undone);
     const { clock } = effects;
     this.trace = {
@@ -70,6 +70,7 @@ export class RootRun implements RunHandle {
       ports,
       limits,
       secrets,
+      vars,
       options,
       recorder,
       effects,

@@ -19,6 +19,7 @@ export interface RunEnvironment {
   readonly ports: Ports;
   readonly limits: Limits;
   readonly secrets: JsonObject;
+  readonly vars?: JsonObject;
 }
 
 /** What a run has in common with the workflows that it calls. */

@@ -18,6 +18,7 @@ import { RequestView } from '../scope/request-view.ts';
 import { chooseTenant, otherTenant } from '../scope/tenant.ts';
 import type { Awaitable, RunFacts } from '../step-kind.ts';
 import { runInOrder } from './blocks.ts';
+import { blameForInput } from './child-input.ts';
 import type { CallSite, RunParts, Setting, StepHost } from './setting.ts';
 import { StepRun } from './step-run.ts';
 import { CallsInTurn, turnKey } from './turns.ts';
@@ -40,6 +41,8 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
   /** Shared by all the workflows of one run. */
   readonly #calls: { inFlight: number; inTurn?: CallsInTurn };
   readonly #calledBy: WorkflowRun | undefined;
+  readonly #site: CallSite | undefined;
+  readonly #vars: JsonObject | undefined;
   #turn: string | undefined;
   #context: Readable | undefined;
 
@@ -50,6 +53,7 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     this.#request = request;
     this.#calls = caller ? caller.#calls : { inFlight: 0 };
     this.#calledBy = caller;
+    this.#site = site;
     this.depth = caller ? caller.depth + 1 : (parts.options.depth ?? 0);
     this.keepSpelling = this.#program.keepSpelling || (caller?.keepSpelling ?? false);
     this.answersCaller = caller === undefined;
@@ -57,6 +61,7 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     this.lifetime = new Lifetime(site?.lifetime);
     this.#frame = site ? site.frame.forCall(this, site.step) : Frame.top(this);
     this.tenant = caller ? caller.tenant : this.#recordTenant();
+    this.#vars = this.#program.vars.length > 0 ? this.#recordVars() : undefined;
   }
 
   get id(): string {
@@ -95,6 +100,10 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     return this.parts.effects.useKey(`${this.workflow.name} ${key}`, fingerprint);
   }
 
+  callersHeader(name: string): string | undefined {
+    return this.#calledBy ? this.#calledBy.callersHeader(name) : this.#request.headers.get(name)?.toString();
+  }
+
   elapsed(): number {
     return this.parts.recorder.elapsed();
   }
@@ -107,6 +116,8 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
         return this.#request;
       case 'secrets':
         return this.parts.secrets;
+      case 'vars':
+        return this.#vars ?? {};
       case 'run':
         return {
           id: this.id,
@@ -132,8 +143,10 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
   }
 
   /** A called workflow that ends early ends only itself; its caller hears only of a failure. */
-  hearHalt(halt: Halt): Halt | undefined {
-    return failureOf(halt);
+  hearHalt(halt: Halt): Failure | undefined {
+    const failure = failureOf(halt);
+    const site = this.#site;
+    return failure && site ? blameForInput(failure, site.workflow.workflow, site.step, this.workflow.name) : failure;
   }
 
   limitTo(timeout: number, setting: string, facts?: FailureFacts): void {
@@ -226,7 +239,7 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
       halt = toHalt(thrown);
     }
     child.lifetime.close();
-    const failure = halt && failureOf(halt);
+    const failure = halt && child.hearHalt(halt);
     if (!failure) return child.answer(halt).body ?? null;
     // If this run may carry on, the child cleans up now. Otherwise all is undone together, once every write has ended.
     const carriesOn = !site.outerLifetime.reason && site.branch.mayRecover(failure);
@@ -240,6 +253,14 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     if (!tenant) return undefined;
     const values = this.recallIn(this.branch, 'tenant', () => tenant.values);
     return { id: tenant.id, values, secrets: tenant.secrets };
+  }
+
+  /** Likewise for `vars`, which a restart can change. A later version of the workflow may read more than were recorded. */
+  #recordVars(): JsonObject {
+    const { vars = {} } = this.parts;
+    if (!this.isJournalled) return vars;
+    const read = (): JsonObject => Object.fromEntries(this.#program.vars.map((name) => [name, vars[name] ?? null]));
+    return { ...vars, ...this.recallIn(this.branch, 'vars', read) };
   }
 
   readonly #unparsedOf: UnparsedLookup = (part) => {

@@ -8,6 +8,13 @@ import type { RunCaller, RunTenant } from '../run-options.ts';
 import { ContextView } from './context-view.ts';
 import { RequestView } from './request-view.ts';
 
+/** What the configuration gives to the values that are worked out before there is a run. */
+export interface Configured {
+  readonly limits: Limits;
+  readonly secrets: JsonObject;
+  readonly vars?: JsonObject;
+}
+
 /** Throws a 403 unless a workflow's `allow` holds. One that cannot be evaluated lets nobody in. */
 export function checkAllowed(allow: Condition | undefined, scope: Scope): void {
   let holds = false;
@@ -25,8 +32,8 @@ export function checkAllowed(allow: Condition | undefined, scope: Scope): void {
 }
 
 /** As `checkAllowed`, for an `allow` that can be judged before there is a request. Any other passes. */
-export function checkAllowedEarly({ allow }: Program, caller: RunCaller, secrets: JsonObject): void {
-  const known = namesBesideRequest(caller, secrets);
+export function checkAllowedEarly({ allow }: Program, caller: RunCaller, environment: Configured): void {
+  const known = namesBesideRequest(caller, environment);
   if (allow?.reads.every(({ root }) => root in known)) checkAllowed(allow, { read: (root) => known[root] });
 }
 
@@ -38,11 +45,11 @@ export async function admit(
   program: Program,
   request: RunRequest,
   caller: RunCaller,
-  environment: { limits: Limits; secrets: JsonObject },
+  environment: Configured,
   tenant?: RunTenant,
 ): Promise<string | undefined> {
   const { allow, idempotencyKey: key } = program;
-  const known = namesBesideRequest(caller, environment.secrets, tenant);
+  const known = namesBesideRequest(caller, environment, tenant);
   const needsRequest = allow?.reads.some(({ root }) => root === 'context' || root === 'request');
   // Someone who is turned away must not learn from a 400 what the input should look like.
   if (!needsRequest) checkAllowed(allow, { read: (root) => known[root] });
@@ -63,23 +70,27 @@ export async function scopeBeforeSteps(
   program: Program,
   request: RunRequest,
   caller: RunCaller,
-  { limits, secrets }: { limits: Limits; secrets: JsonObject },
+  environment: Configured,
   tenant?: RunTenant,
 ): Promise<Scope> {
   const view = new RequestView(request);
-  await view.readBody(program, limits);
+  await view.readBody(program, environment.limits);
   const merged = new ContextView(view, program.inputSchema === undefined);
   const context = program.inputSchema ? merged.validated(program.inputSchema) : merged;
-  const names: Record<string, Readable> = { ...namesBesideRequest(caller, secrets, tenant), request: view, context };
+  const names: Record<string, Readable> = {
+    ...namesBesideRequest(caller, environment, tenant),
+    request: view,
+    context,
+  };
   return { read: (root) => names[root] };
 }
 
 export function namesBesideRequest(
   { name, claims }: RunCaller,
-  secrets: JsonObject,
+  { secrets, vars = {} }: Configured,
   tenant?: RunTenant,
 ): Record<string, Readable> {
-  const names: Record<string, Readable> = { caller: { name, claims }, secrets };
+  const names: Record<string, Readable> = { caller: { name, claims }, secrets, vars };
   if (tenant) names.tenant = { id: tenant.id, values: tenant.values, secrets: tenant.secrets };
   return names;
 }

@@ -135,5 +135,5 @@ export function requireInputs(paths: readonly Path[], scope: Scope): void {
       value = child(value, path[depth] as string | number);
     if (value === undefined) missing = [...(missing ?? []), formatPath(path)];
   }
-  if (missing) throw new Failure('missing_input', `The request lacks ${missing.join(', ')}.`);
+  if (missing) throw new Failure('missing_input', `The request lacks ${missing.join(', ')}.`, { inputs: missing });
 }

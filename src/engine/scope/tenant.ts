@@ -1,11 +1,10 @@
-import { canonicalText, type JsonObject } from '../../data/json.ts';
+import { canonicalText } from '../../data/json.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope, Value } from '../../values/value.ts';
-import type { Limits } from '../limits.ts';
 import type { RunRequest } from '../message/messages.ts';
 import type { Program } from '../program.ts';
 import type { RunCaller } from '../run-options.ts';
-import { checkAllowed, namesBesideRequest, scopeBeforeSteps } from './admission.ts';
+import { type Configured, checkAllowed, namesBesideRequest, scopeBeforeSteps } from './admission.ts';
 
 /** The tenant that a run is asked for. */
 export interface TenantChoice {
@@ -38,11 +37,11 @@ export async function tenantNamedBy(
   program: Program,
   request: RunRequest,
   caller: RunCaller,
-  environment: { limits: Limits; secrets: JsonObject },
+  environment: Configured,
 ): Promise<TenantChoice | undefined> {
   const { tenant, allow } = program;
   if (!tenant) return undefined;
-  const names = namesBesideRequest(caller, environment.secrets);
+  const names = namesBesideRequest(caller, environment);
   const scope: Scope = { read: (root) => names[root] };
   // Someone who is turned away must not learn from a 400 what the input should look like.
   if (allow?.reads.every(({ root }) => root in names)) checkAllowed(allow, scope);

@@ -55,7 +55,7 @@ export function replayFile(run: RecordedRun, config: Config, mask: Mask): string
     expect: expected(expectation(result)),
   };
   const warning = `# Only the first ${formatSize(MAX_RECORDED_BYTES)} of calls were kept, so this case will not pass as it is.\n`;
-  return (recording.isComplete ? '' : warning) + toYaml({ ...setting(run, config), cases: [testCase] });
+  return (recording.isComplete ? '' : warning) + toYaml({ ...setting(run, config, mask), cases: [testCase] });
 }
 
 /** The ids and times that the run was given, as against those that it made up and an upstream may have echoed. */
@@ -74,16 +74,21 @@ function repeatable({ source, request, recording, state }: RecordedRun): Set<str
 }
 
 /** What the definition needs of the configuration, so that the file runs without it. */
-function setting({ source, recording }: RecordedRun, config: Config): JsonObject {
+function setting({ source, recording }: RecordedRun, config: Config, mask: Mask): JsonObject {
   const named = (all: object): string[] => Object.keys(all).filter((name) => source.includes(name));
   const configured = Object.entries(config.connections).filter(([name]) => source.includes(name));
   const baseUrls = Object.entries({ ...testBaseUrls(configured), ...recording.baseUrls });
   const [brokers, secrets] = [named(config.brokers), named(config.secrets)];
+  const vars = source.includes('vars') ? Object.entries(config.vars).filter(([name]) => source.includes(name)) : [];
+  const connections = baseUrls.map(([name, baseUrl]) => [
+    name,
+    defined({ baseUrl, forwardHeaders: config.connections[name]?.forwardHeaders }),
+  ]);
   return defined({
-    connections:
-      baseUrls.length > 0 ? Object.fromEntries(baseUrls.map(([name, baseUrl]) => [name, { baseUrl }])) : undefined,
+    connections: connections.length > 0 ? Object.fromEntries(connections) : undefined,
     brokers: brokers.length > 0 ? brokers : undefined,
     secrets: secrets.length > 0 ? Object.fromEntries(secrets.map((name) => [name, MASKED])) : undefined,
+    vars: vars.length > 0 ? mask.json(Object.fromEntries(vars)) : undefined,
   });
 }
 

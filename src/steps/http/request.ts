@@ -14,6 +14,7 @@ import type { HeaderFields, UpstreamRequest } from '../../engine/ports/upstream.
 import type { Awaitable, StepCompiler, StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope } from '../../values/value.ts';
+import { compileForwarding, type HeaderForwarder } from '../forwarded-headers.ts';
 import { type HttpFields, isRead } from './fields.ts';
 import { checkKeyIsUnused, compileKey, type KeyMaker } from './idempotency-key.ts';
 import { type Address, OriginPolicy, resolveLink } from './links.ts';
@@ -42,6 +43,7 @@ export class RequestMaker {
   readonly #headers: ((scope: Scope) => TextFields) | undefined;
   /** Undefined if the headers' names are only known at run time. */
   readonly #spellings: ReadonlyMap<string, string> | undefined;
+  readonly #forward: HeaderForwarder | undefined;
   readonly #body: MessageBody | undefined;
   readonly #key: KeyMaker | undefined;
   /** Headers that can differ while the request stays the same: a derived key, and whatever is made from a secret. */
@@ -58,6 +60,7 @@ export class RequestMaker {
     this.#query = input.query && compileTextFields(input.query, queryPlace, ['input', 'query'], compiler);
     this.#headers = input.headers && compileTextFields(input.headers, headerPlace, ['input', 'headers'], compiler);
     this.#spellings = input.headers?.fields && spellingsOf([...input.headers.fields.keys()]);
+    this.#forward = compileForwarding(target.connection, input.headers, compiler);
     this.#body =
       input.body &&
       new MessageBody(
@@ -170,6 +173,7 @@ export class RequestMaker {
     );
     const written = this.#headers?.(step);
     const headers: HeaderFields = written ? lowerCaseKeys(written) : {};
+    if (origin === home) this.#forward?.(headers, step);
     const request: HttpRequest = {
       connection: target.connection,
       origin,

@@ -25,6 +25,7 @@ export function scopeAt(
     run: fields('id', 'workflow', 'version'),
     caller: fields('name', 'claims'),
     secrets: {},
+    vars: {},
     steps,
   };
   const inspections = new Map(lastRun?.steps.map((step) => [step.id, step.inspection]));

@@ -11,14 +11,15 @@ export function knownBeforeSteps(
 ): void {
   for (const { read, field } of responseUses) {
     if (!FIELDS.includes(field) || KNOWN.includes(read.root)) continue;
+    if (read.root === 'vars' && !byOutputName.has('vars')) continue;
     // The tenant is worked out first, so the others can read it.
     if (read.root === 'tenant' && field !== 'tenant' && !byOutputName.has('tenant')) continue;
-    const message = `"${field}" is worked out before the run starts, so it can read only ${KNOWN.join(', ')}.`;
+    const message = `"${field}" is worked out before the run starts, so it can read only ${KNOWN.join(', ')} and the configuration's vars.`;
     report({ code: 'not_available', path: read.at, message });
   }
   const comesFromRequest = (name: string): boolean => {
     const value = compiled.find(({ node, field }) => !node && field === name)?.compiled;
-    const readsRequest = value?.reads.some(({ root }) => root !== 'secrets' && root !== 'tenant') ?? false;
+    const readsRequest = value?.reads.some(({ root }) => !['secrets', 'vars', 'tenant'].includes(root)) ?? false;
     return readsRequest && !(value && 'isVolatile' in value && value.isVolatile);
   };
   const { idempotencyKey, oneAtATime = false } = definition;

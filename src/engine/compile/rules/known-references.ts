@@ -12,7 +12,7 @@ const LOCAL_FIELDS: Record<string, readonly string[]> = {
 };
 
 const HINTS: Record<string, string> = {
-  env: 'The environment is read only in the configuration; put the value under `secrets` or in a connection.',
+  env: 'The environment is read only in the configuration; put the value under `vars` or `secrets`, or in a connection.',
   response: "It exists only in an http step's own expect, retry, output.select, paginate, perBatch and poll.",
   error: 'It exists only inside `catch`; elsewhere read steps.ID.error.',
   item: 'It exists only inside a `foreach` that has no other `as`.',
@@ -35,7 +35,8 @@ export function knownReferences(outline: Outline): void {
     else if (root === 'secrets') checkField(use, 0, outline.known.secrets, outline);
     else if (Object.hasOwn(ROOT_NAMES, root)) checkField(use, 0, ROOT_NAMES[root], outline);
     else if (target) checkVisible(use, target, 'output', outline);
-    // Unlike the names above, `tenant` is free for a step to take.
+    // Unlike the names above, `tenant` and `vars` are free for a step to take.
+    else if (root === 'vars') checkField(use, 0, outline.known.vars ?? [], outline);
     else if (root === 'tenant') checkField(use, 0, ['id', 'values', 'secrets'], outline);
     else reportUnknown(use, outline);
   }
@@ -100,6 +101,7 @@ function* namesAt(use: Use, outline: Outline): Generator<string> {
   for (const block of blocksAround(use.node)) yield* block.locals;
   for (const [name, node] of outline.byOutputName) if (node !== use.node) yield name;
   yield* Object.keys(ROOT_NAMES);
+  if (outline.known.vars?.length) yield 'vars';
 }
 
 function suggest(name: string, candidates: Iterable<string>, outline: Outline): string | undefined {
