@@ -1,16 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import {
-  newQuickJSWASMModuleFromVariant,
-  newVariant,
-  type QuickJSContext,
-  type QuickJSHandle,
-  RELEASE_SYNC,
-} from 'quickjs-emscripten';
+import type { QuickJSContext, QuickJSHandle } from 'quickjs-emscripten-core';
 import { defineConsole } from './guest/console.ts';
 import { type Guest, prelude } from './guest/prelude.ts';
 import { defineWebApis } from './guest/web-apis.ts';
 import { answerCall } from './host-calls.ts';
 import { ScriptMemory } from './memory.ts';
+import { loadQuickJs } from './quickjs.ts';
 import type { ScriptEnd, ScriptJob } from './script-job.ts';
 import { THROW_LINE } from './throw-lines.ts';
 
@@ -39,7 +34,7 @@ export class Interpreter {
 
   static async start(memoryBytes: number, isStopped: () => boolean): Promise<Interpreter> {
     const wasmMemory = new ScriptMemory(memoryBytes);
-    const quickJs = await newQuickJSWASMModuleFromVariant(newVariant(RELEASE_SYNC, { wasmMemory }));
+    const quickJs = await loadQuickJs(wasmMemory);
     return new Interpreter(quickJs.newContext(), wasmMemory, isStopped);
   }
 

@@ -1,11 +1,11 @@
-import { newQuickJSWASMModuleFromVariant, newVariant, RELEASE_SYNC } from 'quickjs-emscripten';
 import { expect, it } from 'vitest';
 import { ScriptMemory } from './memory.ts';
+import { loadQuickJs } from './quickjs.ts';
 
 // This fails if another build of QuickJS lays out its memory otherwise, which would let state pass between rounds.
 it('restores everything but the stack and the unused heap', async () => {
   const wasmMemory = new ScriptMemory(0);
-  const context = (await newQuickJSWASMModuleFromVariant(newVariant(RELEASE_SYNC, { wasmMemory }))).newContext();
+  const context = (await loadQuickJs(wasmMemory)).newContext();
   const bytes = Buffer.from(wasmMemory.buffer);
   const before = Buffer.from(bytes);
   const restore = wasmMemory.snapshot();

@@ -41,7 +41,7 @@ export interface BridgeService {
   readonly access: AccessService;
   readonly catalog: Catalog;
   /** In Prometheus's text format. */
-  metrics(caller: Caller): string;
+  metrics(caller: Caller): Promise<string>;
   overview(caller: Caller): Overview;
   /** False once it is stopping. */
   readonly isReady: boolean;

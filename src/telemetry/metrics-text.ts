@@ -1,151 +1,109 @@
+import { AggregatorRegistry } from 'prom-client';
 import { BUCKETS, type Histogram, type Metrics, type Tally } from './metrics.ts';
 import type { TraceEvents } from './trace-events.ts';
 
-/** What follows a family's name on one line: a suffix, labels and the value. */
-type Sample = string;
-type Labelled<T> = [labels: string, series: T][];
+type Labels = Record<string, string | number>;
+type Labelled<T> = [labels: Labels, series: T][];
 
-/** Prometheus's text format, version 0.0.4. */
-export function metricsText(metrics: Metrics, events: TraceEvents | undefined): string {
-  return [
-    runFamilies(metrics),
-    connectionFamilies(metrics),
-    triggerFamily(metrics),
-    scheduleFamily(metrics),
-    events ? eventFamilies(events) : [],
-    processFamilies(),
-  ]
-    .flat()
-    .join('');
+interface Sample {
+  labels: Labels;
+  value: number;
+  /** Follows the family's name, as `_sum` does. */
+  suffix?: string;
 }
 
-function runFamilies(metrics: Metrics): string[] {
+type Family = [name: string, type: string, help: string, samples: Sample[] | number];
+
+/**
+ * Runs count in plain numbers, since prom-client's own metrics would hash their labels on every request. They are
+ * handed over at each scrape, in the form in which it takes a cluster worker's.
+ */
+export function metricsText(metrics: Metrics, events: TraceEvents | undefined): Promise<string> {
+  const families = [...bridgeFamilies(metrics), ...(events ? eventFamilies(events) : []), ...processFamilies()];
+  const reported = families.map(([name, type, help, given]) => {
+    const samples: Sample[] = typeof given === 'number' ? [{ labels: {}, value: given }] : given;
+    const values = samples.map(({ labels, value, suffix = '' }) => ({ metricName: name + suffix, labels, value }));
+    return { name, type, help, values, aggregator: 'first' };
+  });
+  return AggregatorRegistry.aggregate([reported]).metrics();
+}
+
+function bridgeFamilies(metrics: Metrics): Family[] {
   const workflows = labelled('workflow', metrics.workflows);
-  const steps = workflows.flatMap(([labels, series]) => labelled('step', series.steps, `${labels},`));
-  return [
-    family('bridge_runs_in_flight', 'gauge', 'Runs in progress.', [` ${metrics.runsInFlight}`]),
-    family('bridge_runs_needing_attention', 'gauge', 'Runs in the store that need a person.', [
-      ` ${metrics.runsNeedingAttention}`,
-    ]),
-    family('bridge_runs_waiting_for_turn', 'gauge', 'Runs in the store that oneAtATime holds back.', [
-      ` ${metrics.runsWaitingForTurn}`,
-    ]),
-    family('bridge_runs_refused_total', 'counter', 'Calls refused by limits.runsInFlight or limits.memory.', [
-      ` ${metrics.runsRefused}`,
-    ]),
-    family(
-      'bridge_runs_total',
-      'counter',
-      'Finished runs.',
-      tallies(workflows, 'state', (series) => series.states),
-    ),
-    family(
-      'bridge_run_errors_total',
-      'counter',
-      'Runs that ended with an error.',
-      tallies(workflows, 'code', (series) => series.errors),
-    ),
-    family('bridge_run_duration_seconds', 'histogram', 'How long runs took.', workflows.flatMap(histogram)),
-    family(
-      'bridge_steps_total',
-      'counter',
-      'Finished steps.',
-      tallies(steps, 'state', (series) => series.states),
-    ),
-    family(
-      'bridge_step_duration_seconds',
-      'summary',
-      'How long steps took.',
-      steps.flatMap(([labels, { states, totalMs }]) => sumAndCount(labels, totalMs, states.values())),
-    ),
-  ];
-}
-
-function connectionFamilies(metrics: Metrics): string[] {
+  const steps = workflows.flatMap(([labels, series]) => labelled('step', series.steps, labels));
   const connections = labelled('connection', metrics.connections);
-  const outcomes = tallies(connections, 'outcome', (series) => series.outcomes);
-  return [
-    family('bridge_connection_steps_total', 'counter', 'Finished HTTP steps.', outcomes),
-    family(
-      'bridge_connection_duration_seconds',
-      'histogram',
-      'How long HTTP steps took.',
-      connections.flatMap(histogram),
-    ),
-  ];
-}
-
-function triggerFamily({ triggers }: Metrics): string {
-  const all: Labelled<Tally> = triggers.map(({ name: { broker, from, workflow }, outcomes }) => [
-    [label('broker', broker), label('from', from), label('workflow', workflow)].join(','),
+  const triggers: Labelled<Tally> = metrics.triggers.map(({ name: { broker, from, workflow }, outcomes }) => [
+    { broker, from, workflow },
     outcomes,
   ]);
-  const samples = tallies(all, 'outcome', (outcomes) => outcomes);
-  return family('bridge_trigger_messages_total', 'counter', 'Messages that triggers have settled.', samples);
-}
-
-function scheduleFamily({ ticks }: Metrics): string {
-  const samples = tallies(labelled('workflow', ticks), 'outcome', (outcomes) => outcomes);
-  return family(
-    'bridge_schedule_ticks_total',
-    'counter',
-    'What this instance did about the ticks of schedules.',
-    samples,
-  );
-}
-
-function eventFamilies({ published, dropped, buffered }: TraceEvents): string[] {
+  const runs = tallies(workflows, 'state', ({ states }) => states);
+  const errors = tallies(workflows, 'code', ({ errors }) => errors);
+  const stepStates = tallies(steps, 'state', ({ states }) => states);
+  const stepTimes = steps.flatMap(([labels, { states, totalMs }]) => sumAndCount(labels, totalMs, states.values()));
+  const calls = tallies(connections, 'outcome', ({ outcomes }) => outcomes);
+  const messages = tallies(triggers, 'outcome', (outcomes) => outcomes);
+  const ticks = tallies(labelled('workflow', metrics.ticks), 'outcome', (outcomes) => outcomes);
+  const { runsInFlight, runsNeedingAttention, runsWaitingForTurn, runsRefused } = metrics;
   return [
-    family('bridge_trace_events_published_total', 'counter', 'Trace events that the broker confirmed.', [
-      ` ${published}`,
-    ]),
-    family('bridge_trace_events_dropped_total', 'counter', 'Trace events that were given up.', [` ${dropped}`]),
-    family('bridge_trace_events_buffered', 'gauge', 'Trace events waiting for the broker.', [` ${buffered}`]),
+    ['bridge_runs_in_flight', 'gauge', 'Runs in progress.', runsInFlight],
+    ['bridge_runs_needing_attention', 'gauge', 'Runs in the store that need a person.', runsNeedingAttention],
+    ['bridge_runs_waiting_for_turn', 'gauge', 'Runs in the store that oneAtATime holds back.', runsWaitingForTurn],
+    ['bridge_runs_refused_total', 'counter', 'Calls refused by limits.runsInFlight or limits.memory.', runsRefused],
+    ['bridge_runs_total', 'counter', 'Finished runs.', runs],
+    ['bridge_run_errors_total', 'counter', 'Runs that ended with an error.', errors],
+    ['bridge_run_duration_seconds', 'histogram', 'How long runs took.', workflows.flatMap(histogram)],
+    ['bridge_steps_total', 'counter', 'Finished steps.', stepStates],
+    ['bridge_step_duration_seconds', 'summary', 'How long steps took.', stepTimes],
+    ['bridge_connection_steps_total', 'counter', 'Finished HTTP steps.', calls],
+    ['bridge_connection_duration_seconds', 'histogram', 'How long HTTP steps took.', connections.flatMap(histogram)],
+    ['bridge_trigger_messages_total', 'counter', 'Messages that triggers have settled.', messages],
+    ['bridge_schedule_ticks_total', 'counter', 'What this instance did about the ticks of schedules.', ticks],
   ];
 }
 
-function processFamilies(): string[] {
+function eventFamilies({ published, dropped, buffered }: TraceEvents): Family[] {
+  return [
+    ['bridge_trace_events_published_total', 'counter', 'Trace events that the broker confirmed.', published],
+    ['bridge_trace_events_dropped_total', 'counter', 'Trace events that were given up.', dropped],
+    ['bridge_trace_events_buffered', 'gauge', 'Trace events waiting for the broker.', buffered],
+  ];
+}
+
+/** prom-client's default metrics would leave a timer and an observer running in a program that only hosts a bridge. */
+function processFamilies(): Family[] {
   const { user, system } = process.cpuUsage();
   const { rss, heapUsed } = process.memoryUsage();
   return [
-    family('process_cpu_seconds_total', 'counter', 'User and system CPU time.', [` ${(user + system) / 1e6}`]),
-    family('process_resident_memory_bytes', 'gauge', 'Resident memory.', [` ${rss}`]),
-    family('process_start_time_seconds', 'gauge', 'When the process started.', [` ${performance.timeOrigin / 1000}`]),
-    family('nodejs_heap_size_used_bytes', 'gauge', 'JavaScript heap in use.', [` ${heapUsed}`]),
+    ['process_cpu_seconds_total', 'counter', 'User and system CPU time.', (user + system) / 1e6],
+    ['process_resident_memory_bytes', 'gauge', 'Resident memory.', rss],
+    ['process_start_time_seconds', 'gauge', 'When the process started.', performance.timeOrigin / 1000],
+    ['nodejs_heap_size_used_bytes', 'gauge', 'JavaScript heap in use.', heapUsed],
   ];
 }
 
-function family(name: string, type: string, help: string, samples: Sample[]): string {
-  return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${samples.map((sample) => `${name}${sample}\n`).join('')}`;
-}
-
-function label(name: string, value: string): string {
-  return `${name}="${value.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n')}"`;
-}
-
-function labelled<T>(name: string, all: ReadonlyMap<string, T>, before = ''): Labelled<T> {
-  return [...all].map(([value, series]) => [before + label(name, value), series]);
+function labelled<T>(name: string, all: ReadonlyMap<string, T>, outer?: Labels): Labelled<T> {
+  return Array.from(all, ([value, series]) => [{ ...outer, [name]: value }, series]);
 }
 
 function tallies<T>(all: Labelled<T>, name: string, pick: (series: T) => Tally): Sample[] {
-  return all.flatMap(([before, series]) =>
-    labelled(name, pick(series), `${before},`).map(([labels, count]) => `{${labels}} ${count}`),
+  return all.flatMap(([outer, series]) =>
+    labelled(name, pick(series), outer).map(([labels, value]) => ({ labels, value })),
   );
 }
 
-function histogram([labels, { duration }]: [string, { duration: Histogram }]): Sample[] {
+function histogram([labels, { duration }]: [Labels, { duration: Histogram }]): Sample[] {
   let soFar = 0;
   const buckets = Array.from(duration.counts, (count, index) => {
     const bound = BUCKETS[index];
     soFar += count;
-    return `_bucket{${labels},le="${bound === undefined ? '+Inf' : bound / 1000}"} ${soFar}`;
+    return { suffix: '_bucket', labels: { ...labels, le: bound === undefined ? '+Inf' : bound / 1000 }, value: soFar };
   });
   return [...buckets, ...sumAndCount(labels, duration.totalMs, duration.counts)];
 }
 
-function sumAndCount(labels: string, totalMs: number, counts: Iterable<number>): Sample[] {
+function sumAndCount(labels: Labels, totalMs: number, counts: Iterable<number>): Sample[] {
   return [
-    `_sum{${labels}} ${totalMs / 1000}`,
-    `_count{${labels}} ${[...counts].reduce((sum, count) => sum + count, 0)}`,
+    { suffix: '_sum', labels, value: totalMs / 1000 },
+    { suffix: '_count', labels, value: [...counts].reduce((sum, count) => sum + count, 0) },
   ];
 }

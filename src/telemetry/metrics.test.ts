@@ -10,16 +10,16 @@ function setUp(...names) {
     for (const step of steps) metrics.stepEnded({ state: 'completed', durationMs: 250, ...step }, whole);
     metrics.runEnded(whole);
   }
-  return { metrics, run, lines: () => metricsText(metrics, undefined).split('\n') };
+  return { metrics, run, lines: async () => (await metricsText(metrics, undefined)).split('\n') };
 }
 
-test('counts by workflow, step and connection', () => {
+test('counts by workflow, step and connection', async () => {
   const { run, lines } = setUp('pay');
   const charge = { id: 'charge', method: 'POST', connection: 'b"a\\nk' };
   const error = { code: 'timeout' };
   run({}, { ...charge, status: 201 });
   run({ state: 'failed', error, durationMs: 400_000 }, { ...charge, state: 'failed', error });
-  expect(lines()).toEqual(
+  expect(await lines()).toEqual(
     expect.arrayContaining([
       'bridge_runs_in_flight 0',
       'bridge_runs_total{workflow="pay",state="failed"} 1',

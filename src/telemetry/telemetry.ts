@@ -10,7 +10,6 @@ import type { RunTrace } from '../engine/trace.ts';
 import type { Catalog } from '../registry/catalog.ts';
 import { Activity } from './activity.ts';
 import { type MessageOutcome, Metrics, type TickOutcome, type TriggerName } from './metrics.ts';
-import { metricsText } from './metrics-text.ts';
 import { otlpProtocol } from './otel-settings.ts';
 import { TraceEvents } from './trace-events.ts';
 
@@ -45,7 +44,7 @@ export interface Telemetry {
   /** Counts what this instance did about a schedule's tick. */
   ticked(workflow: string, outcome: TickOutcome): void;
   /** In Prometheus's text format. */
-  metrics(caller: Caller): string;
+  metrics(caller: Caller): Promise<string>;
   /** Sends what is still buffered, for a few seconds at most. */
   close(): Promise<void>;
 }
@@ -103,8 +102,9 @@ export async function openTelemetry({
     },
     messageCounter: (trigger) => metrics.messageCounter(trigger),
     ticked: (workflow, outcome) => metrics.ticked(workflow, outcome),
-    metrics(caller) {
+    async metrics(caller) {
       permit(caller, 'view');
+      const { metricsText } = await import('./metrics-text.ts');
       metrics.forgetDeleted();
       metrics.runsNeedingAttention = history.needingAttention;
       metrics.runsWaitingForTurn = history.waitingForTurn;

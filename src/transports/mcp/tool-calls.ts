@@ -69,7 +69,7 @@ export class ToolCalls {
 
     const { workflow, footprint } = tool;
     const inOrder = toolRequest(tool, withSortedKeys(given) as JsonObject, client.headers);
-    const digest = requestDigest(inOrder, client.caller, workflow.plan, footprint.claims);
+    const digest = requestDigest(inOrder, client.caller, workflow.plan, footprint);
     const asked = JSON.stringify([client.caller.id, workflow.name, digest]);
     const earlier = this.#unheard.take(asked);
     const reply = earlier?.then((first) => (changedNothing(first) ? execute() : replayed(first))) ?? execute();

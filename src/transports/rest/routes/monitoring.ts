@@ -10,7 +10,11 @@ export function monitoringRoutes(service: BridgeService): BuiltInRoute[] {
     {
       method: 'GET',
       path: '/metrics',
-      handle: ({ caller }) => ({ status: 200, headers: { 'content-type': PROMETHEUS }, body: service.metrics(caller) }),
+      handle: async ({ caller }) => ({
+        status: 200,
+        headers: { 'content-type': PROMETHEUS },
+        body: await service.metrics(caller),
+      }),
     },
     {
       method: 'GET',
