@@ -56,7 +56,7 @@ function decodeFile(bytes: Uint8Array, options: DecodeOptions): Json | Promise<J
   if (charset)
     return decodeFile(bytes, { ...options, contentType: withCharset(contentType, charset), charset: undefined });
   if (!memory) return parse(bytes, format, options);
-  const { peak, kept } = parsingCost(bytes, format);
+  const { peak, kept } = memory.series?.next(bytes, format) ?? parsingCost(bytes, format);
   const settle = (value: Json): Json => {
     memory.give(peak - kept);
     return value;

@@ -7,6 +7,8 @@ export interface Meter {
   /** Gives a promise if the work must wait. Throws, or rejects, if it must not be done at all. */
   take(bytes: number): Promise<void> | undefined;
   give(bytes: number): void;
+  /** Set where one body follows another from the same source. */
+  readonly series?: CostSeries;
 }
 
 /** What parsing a body takes, beside the body's own bytes. */
@@ -20,6 +22,7 @@ export interface ParsingCost {
 /** Up to this size, looking at a body would cost more time than it is worth. */
 const SMALL_BODY = 2048;
 const SMALL_BODY_FACTOR = 4;
+const PAGES_PER_LOOK = 16;
 
 // Bytes in V8's heap, from parsing 8 MB of each shape on Node 20. `{}` costs twenty times its text.
 const PER_CONTAINER = 56;
@@ -65,6 +68,25 @@ export function parsingCost(bytes: Uint8Array, format: BodyFormat | undefined): 
   }
   const structure = format === 'csv' ? count('\n') * PER_ROW + count(',;\t|') * PER_FIELD : count('&[') * PER_NEW_KEY;
   return { peak: (length + structure) * 2, kept: length + structure };
+}
+
+/**
+ * Estimates for the pages of one source. Looking through a page takes nearly as long as parsing it, so most are taken
+ * to cost as much for each byte as the last one that was looked through.
+ */
+export class CostSeries {
+  #model: (ParsingCost & { length: number; format: BodyFormat | undefined; uses: number }) | undefined;
+
+  next(bytes: Uint8Array, format: BodyFormat | undefined): ParsingCost {
+    const { length } = bytes;
+    const model = this.#model;
+    const scale = length / (model?.length ?? 1);
+    if (model && model.format === format && scale > 0.8 && scale < 1.25 && ++model.uses < PAGES_PER_LOOK)
+      return { peak: Math.ceil(model.peak * scale), kept: Math.ceil(model.kept * scale) };
+    const cost = parsingCost(bytes, format);
+    if (length > SMALL_BODY) this.#model = { peak: cost.peak, kept: cost.kept, length, format, uses: 0 };
+    return cost;
+  }
 }
 
 /** What a value holds, but no more than `most`, at which counting stops. */

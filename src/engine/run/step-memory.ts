@@ -1,4 +1,5 @@
 import type { Cancellation } from '../../base/cancellation.ts';
+import type { CostSeries } from '../../data/memory-cost.ts';
 import type { ReplyMeter } from '../ports/upstream.ts';
 import type { StepContext } from '../step-kind.ts';
 import type { RunMemory } from './run-memory.ts';
@@ -7,6 +8,7 @@ import type { RunMemory } from './run-memory.ts';
 export class StepMemory implements ReplyMeter {
   /** It is reading the answer to a write, or is part of a rollback. */
   isOwed = false;
+  series: CostSeries | undefined;
   readonly #run: RunMemory;
   readonly #step: Pick<StepContext, 'cancellation'>;
   #reading = 0;

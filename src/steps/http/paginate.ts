@@ -1,4 +1,6 @@
 import { describeType, type Json } from '../../data/json.ts';
+import { CostSeries } from '../../data/memory-cost.ts';
+import { memoryOf } from '../../engine/run/step-memory.ts';
 import type { StepCompiler, StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope } from '../../values/value.ts';
@@ -30,6 +32,7 @@ export function compilePagination(
     const limit = limitOf(step) ?? Number.POSITIVE_INFINITY;
     const turner = turnerFor(request, step);
     const batches = new Batches(step, fields.perBatch);
+    memoryOf(step).series = new CostSeries();
     const resumed = (await step.resume()) as Checkpoint | undefined;
     const visited = new Set<string>(resumed?.recent);
     const repeats =
