@@ -62,6 +62,7 @@ describe("no call gets another's answer", () => {
     ['two lengths', 'content-length: 2\r\ncontent-length: 4\r\n\r\nokok'],
     ['a length and chunks', 'content-length: 2\r\ntransfer-encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n'],
     ['a space in a name', 'content-length : 2\r\n\r\nok'],
+    ['a header with no name', ': 1\r\ncontent-length: 2\r\n\r\nok'],
     ['a head of over 64 KiB', `x-long: ${'a'.repeat(70_000)}\r\ncontent-length: 0\r\n\r\n`],
   ])('a reply with %s is an error, and its socket is closed', async (_, rest) => {
     const { url, sockets } = await rawServer((socket) => socket.write(`HTTP/1.1 200 OK\r\n${rest}`));
