@@ -1,14 +1,18 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { SERVING_FLAGS } from '../../dist/cli/tune-engine.js';
 import { ENRICH_PATH } from '../support/enrich.js';
 import { startNginx } from '../support/nginx.js';
 import { freePort, SERVER_CORE, startServer, tempFolder } from '../support/processes.js';
 
+/** Every peer gets the V8 options that `serve` sets for itself. */
+const NODE = [process.execPath, ...SERVING_FLAGS];
+
 /** One of the hand-written servers in this folder. */
 export async function startHandWritten(name, upstream, env, core) {
   const port = await freePort();
-  return startServer([process.execPath, join(import.meta.dirname, `${name}.js`), port, upstream.url], {
+  return startServer([...NODE, join(import.meta.dirname, `${name}.js`), port, upstream.url], {
     port,
     env,
     core,
@@ -60,7 +64,7 @@ export async function startNodeRed(upstream) {
   };
   writeFileSync(join(folder, 'settings.js'), `module.exports = ${JSON.stringify(settings)};`);
   const server = await startServer(
-    [process.execPath, join(import.meta.dirname, '../node_modules/node-red/red.js'), '--userDir', folder],
+    [...NODE, join(import.meta.dirname, '../node_modules/node-red/red.js'), '--userDir', folder],
     { port },
   );
   // It listens before its flows have started.

@@ -33,7 +33,7 @@ function reshaping(url) {
   return { ...enrichWorkflow(url), response: { body } };
 }
 
-async function compare(name, { orders, tls, workflow = enrichWorkflow, connections }) {
+async function compare(name, { orders, tls, workflow = enrichWorkflow, connections, atLeast }) {
   const data = enrichData(orders);
   const upstream = await startEnrichUpstream({ data, tls });
   const env = tls && { NODE_EXTRA_CA_CERTS: tls.file };
@@ -46,13 +46,13 @@ async function compare(name, { orders, tls, workflow = enrichWorkflow, connectio
   await stopAll();
   return [
     { measure: `${name}: the bridge`, value: bridge.rate, unit: 'req/s' },
-    { measure: `${name}: against the floor`, value: bridge.rate / floor.rate, unit: '×' },
+    { measure: `${name}: against the floor`, value: bridge.rate / floor.rate, unit: '×', atLeast },
   ];
 }
 
 export default async function () {
   return [
-    ...(await compare('Every part rebuilt', { workflow: reshaping })),
+    ...(await compare('Every part rebuilt', { workflow: reshaping, atLeast: 1 })),
     ...(await compare('100 KB', { orders: 740 })),
     ...(await compare('1 MB', { orders: 7400, connections: 16 })),
     ...(await compare('TLS upstreams', { tls: selfSigned() })),

@@ -30,7 +30,7 @@ export default async function () {
       { measure: `${name}: CPU per request`, value: cpuMicros, unit: 'µs' },
       { measure: `${name}: peak memory`, value: memory, unit: 'MB', atMost: name === BRIDGE ? 200 : undefined },
     ]),
-    { measure: "The bridge's rate against the floor's", value: bridge.rate / floor.rate, unit: '×', atLeast: 0.85 },
+    { measure: "The bridge's rate against the floor's", value: bridge.rate / floor.rate, unit: '×', atLeast: 1.2 },
     {
       measure: "The floor's CPU per request against the bridge's",
       value: floor.cpuMicros / bridge.cpuMicros,

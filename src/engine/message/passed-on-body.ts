@@ -5,21 +5,33 @@ import type { Scope, Value } from '../../values/value.ts';
 /** Gives the document that a value stands for, if it is a step's whole output and was never parsed. */
 export type UnparsedLookup = (value: Value) => UnparsedJson | undefined;
 
-/** Writes a JSON body in which upstream documents go as their own bytes. Undefined if it is one other value. */
-export function writePassedOn(body: Value, scope: Scope, unparsedOf: UnparsedLookup): Uint8Array | undefined {
-  if (!body.fields) return unparsedOf(body)?.bytes;
-  const chunks: Uint8Array[] = [];
-  let text = '{';
-  let separator = '';
-  for (const [key, field] of body.fields) {
-    const unparsed = unparsedOf(field);
-    const computed = unparsed ? null : field.evaluate(scope);
-    if (computed === undefined) continue;
-    text += `${separator}${JSON.stringify(key)}:`;
-    separator = ',';
-    if (unparsed) chunks.push(Buffer.from(text), unparsed.bytes);
-    text = unparsed ? '' : text + stringifyJson(computed);
-  }
-  chunks.push(Buffer.from(`${text}}`));
-  return Buffer.concat(chunks);
+/** Undefined if the body is one value that was parsed or computed. */
+export type PassedOnWriter = (scope: Scope, unparsedOf: UnparsedLookup) => Uint8Array | undefined;
+
+const OPENING = 0x7b;
+const EMPTY_OBJECT = Buffer.from('{}');
+const CLOSING = Buffer.from('}');
+
+/** Writes a JSON body in which upstream documents go as their own bytes. */
+export function compilePassedOn(body: Value): PassedOnWriter {
+  if (!body.fields) return (_, unparsedOf) => unparsedOf(body)?.bytes;
+  const fields = Array.from(body.fields, ([key, value]) => ({ value, label: Buffer.from(`,${JSON.stringify(key)}:`) }));
+  return (scope, unparsedOf) => {
+    const pieces: Uint8Array[] = [];
+    for (const { value, label } of fields) {
+      const bytes = unparsedOf(value)?.bytes ?? written(value, scope);
+      if (bytes) pieces.push(label, bytes);
+    }
+    if (pieces.length === 0) return EMPTY_OBJECT;
+    pieces.push(CLOSING);
+    const whole = Buffer.concat(pieces);
+    // In place of the first label's comma.
+    whole[0] = OPENING;
+    return whole;
+  };
+}
+
+function written(value: Value, scope: Scope): Buffer | undefined {
+  const computed = value.evaluate(scope);
+  return computed === undefined ? undefined : Buffer.from(stringifyJson(computed));
 }

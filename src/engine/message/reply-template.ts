@@ -5,7 +5,7 @@ import type { Scope, Value } from '../../values/value.ts';
 import { value } from '../fields.ts';
 import { MessageBody } from './message-body.ts';
 import type { Reply } from './messages.ts';
-import { type UnparsedLookup, writePassedOn } from './passed-on-body.ts';
+import { compilePassedOn, type UnparsedLookup } from './passed-on-body.ts';
 import { compileTextFields, type FieldChecks, headerPlace, lowerCaseKeys, type TextFields } from './text-fields.ts';
 
 export const responseFields = z.strictObject({
@@ -48,11 +48,12 @@ export function compileReply(fields: z.output<typeof responseFields>, checks: Fi
       message: '"status" must be a number from 200 to 599.',
     });
   }
+  const writePassedOn = fields.body && compilePassedOn(fields.body);
   return {
     needsSpelling: writer?.needsSpelling ?? false,
     evaluate(scope, defaultStatus, unparsedOf) {
       const given = headers ? lowerCaseKeys(headers(scope)) : {};
-      const written = unparsedOf && fields.body && writePassedOn(fields.body, scope, unparsedOf);
+      const written = unparsedOf && writePassedOn?.(scope, unparsedOf);
       const body = written ? null : writer?.evaluate(scope, given['content-type']?.toString());
       return {
         status: (status && evaluateStatus(status, scope)) ?? defaultStatus,

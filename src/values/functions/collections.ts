@@ -17,8 +17,12 @@ function listToCopy(list: Json): Json[] {
   return items;
 }
 
-function fieldsToCopy(object: Json): [string, Json][] {
-  return listToCopy(Object.entries(asObject(object))) as [string, Json][];
+function copyFields(source: Json, target: JsonObject, isWanted?: (key: string) => boolean): JsonObject {
+  const object = asObject(source);
+  for (const key of listToCopy(Object.keys(object)) as string[]) {
+    if (!isWanted || isWanted(key)) setOwn(target, key, object[key] as Json);
+  }
+  return target;
 }
 
 /** Each item's key: the field of that name, or the keys that a loop has computed. */
@@ -82,7 +86,7 @@ function sortByKeys(items: Json[], keys: Json[]): Json[] {
 
 function selectFields(object: Json, keys: Json, keep: boolean): JsonObject {
   const named = new Set(asList(keys).map(toFieldName));
-  return Object.fromEntries(fieldsToCopy(object).filter(([key]) => named.has(key) === keep));
+  return copyFields(object, {}, (key) => named.has(key) === keep);
 }
 
 function toObject(pairs: Json): JsonObject {
@@ -103,7 +107,9 @@ export const collectionFunctions: readonly BuiltInFunction[] = [
     parameters: ['...objects'],
     call(...objects: Json[]): JsonObject {
       const [first] = objects;
-      return Object.fromEntries((objects.length === 1 && Array.isArray(first) ? first : objects).flatMap(fieldsToCopy));
+      const merged: JsonObject = {};
+      for (const each of objects.length === 1 && Array.isArray(first) ? first : objects) copyFields(each, merged);
+      return merged;
     },
   },
   {
