@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { adminKeyFile } from '../../access/admin-key.ts';
+import { allowUnoptimisedWasm } from '../../base/wasm-tiering.ts';
 import { loadConfig } from '../../config/load.ts';
 import { createService, type HostedService } from '../../service/create-service.ts';
 import { type Listeners, listen } from '../../transports/listen.ts';
@@ -47,6 +48,7 @@ export function addCommand(program: Command): void {
 }
 
 async function serve(options: ServeOptions, command: Command): Promise<void> {
+  allowUnoptimisedWasm();
   const stopped = stopSignal();
   const log = processLog();
   const setup = { config: loadConfig(configFile(options.config), process.env), env: process.env };

@@ -1,6 +1,11 @@
+import { createRequire } from 'node:module';
 import { parentPort, workerData } from 'node:worker_threads';
-import { Connection } from './connection.ts';
+import { withoutWasmOptimising } from '../../base/wasm-tiering.ts';
 import type { Request } from './messages.ts';
+
+// Optimising SQLite would take 60 MB that the process never gives back, and its time goes mostly to the disk.
+withoutWasmOptimising(() => createRequire(import.meta.url)('node-sqlite3-wasm'));
+const { Connection } = await import('./connection.ts');
 
 const connection = new Connection(workerData as string);
 parentPort?.on('message', (request: Request) => parentPort?.postMessage(connection.answer(request)));
