@@ -3,6 +3,7 @@ import type { Log } from './base/log.ts';
 import { loadConfig, parseConfig } from './config/load.ts';
 import type { ConfigInput } from './config/schema.ts';
 import type { Environment } from './config/substitute.ts';
+import { readWhole } from './data/files/bytes.ts';
 import type { Json } from './data/json.ts';
 import { parseJson, stringifyJson } from './data/json-text.ts';
 import { decodeText } from './data/text.ts';
@@ -134,7 +135,7 @@ async function execute(
   const reply = await service.execution
     .execute({ caller: host, name, request, timeout, onHangUp })
     .finally(() => signal?.removeEventListener('abort', hangUp));
-  const bytes = typeof reply.body === 'string' ? Buffer.from(reply.body) : reply.body;
+  const bytes = await readWhole(reply.body);
   const text = (): string => decodeText(bytes, reply.headers['content-type'] as string | undefined);
   return {
     status: reply.status,

@@ -2,6 +2,7 @@ import { archiveKindOf, nameInGzip, typeInArchive } from './archive.ts';
 import type { CsvOptions } from './csv/table.ts';
 import { DataError } from './data-error.ts';
 import { decompress } from './decompress.ts';
+import { NotData } from './files/is-file.ts';
 import { parseForm } from './form.ts';
 import type { Json } from './json.ts';
 import { parseJson } from './json-text.ts';
@@ -89,11 +90,14 @@ function parse(bytes: Uint8Array, format: BodyFormat | undefined, options: Decod
 /** What opens as a JSON object or list must be one, so that a cut-off reply is never passed on as text. */
 function decodeUnlabelled(bytes: Uint8Array, options: DecodeOptions): Json {
   if (ZIP_TYPES.includes(mediaTypeOf(options.contentType))) throw new DataError('it is not a ZIP archive');
+  let text: string | undefined;
   try {
-    const text = decodeText(bytes, options.contentType);
+    text = decodeText(bytes, options.contentType);
     return /^\s*[{[]/.test(text) ? parseJson(text, options) : text;
   } catch (error) {
-    throw error instanceof DataError ? new DataError(`no Content-Type names its format, and ${error.message}`) : error;
+    if (!(error instanceof DataError)) throw error;
+    const message = `no Content-Type names its format, and ${error.message}`;
+    throw text === undefined ? new NotData(message) : new DataError(message);
   }
 }
 
@@ -116,7 +120,7 @@ async function decodeGzip(archive: Uint8Array, options: DecodeOptions): Promise<
       throw new UnpacksTooLarge(`the gzip file unpacks to more than limits.responseBody (${formatSize(maxBytes)})`);
     throw error instanceof DataError ? new DataError('the gzip file is cut off or damaged') : error;
   });
-  if (bytes.toString('latin1', 257, 262) === 'ustar') throw new DataError('the gzip file holds a tar archive');
+  if (bytes.toString('latin1', 257, 262) === 'ustar') throw new NotData('the gzip file holds a tar archive');
   return decodeUnpacked(bytes, [nameInGzip(archive), options.nameOf?.()], options);
 }
 

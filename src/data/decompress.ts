@@ -1,6 +1,7 @@
-import type { Transform } from 'node:stream';
+import { pipeline, type Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { DataError } from './data-error.ts';
+import { bufferOf, type StoredBytes } from './files/bytes.ts';
 import type { Meter } from './memory-cost.ts';
 import { UnpacksTooLarge } from './unpacks-too-large.ts';
 
@@ -45,7 +46,7 @@ export async function decompress(
 ): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of decode(packed, coding)) {
+  for await (const chunk of unpacked(packed, coding)) {
     size += chunk.length;
     if (size > limit) throw new UnpacksTooLarge(`The ${coding} data unpacks to more than ${limit} bytes.`);
     await memory?.take(chunk.length);
@@ -61,9 +62,12 @@ function decoderFor(coding: ContentCoding, packed: Buffer): Decoder {
   return ((packed[0] ?? 0) & 0x0f) === 8 ? deflate : bareDeflate;
 }
 
-async function* decode(packed: Buffer, coding: ContentCoding): AsyncGenerator<Buffer> {
-  const decoder = decoderFor(coding, packed);
+/** What `packed` unpacks to, piece by piece. Rejects with a DataError if it is broken. */
+export async function* unpacked(packed: Buffer | StoredBytes, coding: ContentCoding): AsyncGenerator<Buffer> {
+  const decoder = decoderFor(coding, bufferOf(packed, 1));
   try {
+    if (!(packed instanceof Uint8Array))
+      return yield* pipeline(packed.open(), decoder.offThread({ chunkSize: SMALL_BODY }), () => {});
     const whole = packed.length < SMALL_BODY / 8 ? decodeIfSmall(decoder, packed) : undefined;
     if (whole) yield whole;
     else yield* decoder.offThread({ chunkSize: SMALL_BODY }).end(packed);

@@ -1,5 +1,6 @@
 import { type CsvDialect, stringifyCsv } from './csv-write.ts';
 import { DataError } from './data-error.ts';
+import type { Body } from './files/bytes.ts';
 import { type FormLists, stringifyForm } from './form.ts';
 import { describeType, type Json, scalarText } from './json.ts';
 import { stringifyJson } from './json-text.ts';
@@ -8,7 +9,7 @@ import { stringifyNdjson } from './ndjson.ts';
 import { writeXml } from './xml/write.ts';
 
 export interface EncodedBody {
-  body: string | Uint8Array;
+  body: Body;
   contentType: string;
 }
 

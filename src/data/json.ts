@@ -1,12 +1,20 @@
 import { ExactNumber } from './exact-number.ts';
+import { A_FILE, FileValue } from './files/file-value.ts';
 
-export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject;
+/** What a workflow computes with. A file is among it, though it cannot be written as JSON. */
+export type Json = null | boolean | number | string | ExactNumber | FileValue | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json;
 }
 
 export function isJsonObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+  return (
+    typeof value === 'object' &&
+    value !== null &&
+    !Array.isArray(value) &&
+    !(value instanceof ExactNumber) &&
+    !(value instanceof FileValue)
+  );
 }
 
 /** Reads a key that came from data: inherited names such as `constructor` are absent. */
@@ -39,6 +47,7 @@ export function describeType(value: unknown): string {
   if (value === null) return 'null';
   if (Array.isArray(value)) return 'a list';
   if (isJsonObject(value)) return 'an object';
+  if (value instanceof FileValue) return A_FILE;
   if (typeof value === 'string') return 'text';
   return typeof value === 'boolean' ? 'a boolean' : 'a number';
 }

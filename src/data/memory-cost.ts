@@ -1,4 +1,5 @@
 import { ALWAYS_FITS } from './exact-number.ts';
+import { FileValue } from './files/file-value.ts';
 import type { Json } from './json.ts';
 import type { BodyFormat } from './media-type.ts';
 
@@ -95,6 +96,7 @@ export function valueCost(value: Json, most: number): number {
   const add = (part: Json): void => {
     cost += PER_MEMBER;
     if (typeof part === 'string') cost += PER_STRING + part.length;
+    if (part instanceof FileValue && part.bytes instanceof Uint8Array) cost += part.size;
     if (typeof part !== 'object' || part === null || cost >= most) return;
     cost += PER_CONTAINER;
     for (const member of Array.isArray(part) ? part : Object.values(part)) if (cost < most) add(member);

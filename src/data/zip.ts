@@ -1,6 +1,9 @@
+import { Readable } from 'node:stream';
 import { crc32 } from 'node:zlib';
 import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { DataError } from './data-error.ts';
+import type { StoredBytes } from './files/bytes.ts';
+import { NotData } from './files/is-file.ts';
 import type { Meter } from './memory-cost.ts';
 import { formatSize } from './quantities.ts';
 import { UnpacksTooLarge } from './unpacks-too-large.ts';
@@ -23,6 +26,30 @@ export async function unzipOnlyFile(archive: Uint8Array, maxBytes: number, memor
   return { name: entry.fileName, bytes: await unpack(zip, entry).catch(damaged) };
 }
 
+/** Reads only the directory of an archive on disk. Undefined unless that lists one file. Rejects with a DataError. */
+export async function nameOfOnlyFile(archive: StoredBytes): Promise<string | undefined> {
+  try {
+    const zip = await yauzl.fromRandomAccessReaderPromise(new RangeReader(archive), archive.size);
+    return (await onlyEntry(zip)).fileName;
+  } catch (error) {
+    if (error instanceof NotData) return undefined;
+    return damaged(error);
+  }
+}
+
+class RangeReader extends yauzl.RandomAccessReader {
+  readonly #bytes: StoredBytes;
+
+  constructor(bytes: StoredBytes) {
+    super();
+    this.#bytes = bytes;
+  }
+
+  override _readStreamForRange(start: number, end: number): Readable {
+    return Readable.from(this.#bytes.open(start, end), { objectMode: false });
+  }
+}
+
 function damaged(error: unknown): never {
   throw error instanceof DataError ? error : new DataError('the ZIP archive is cut off or damaged');
 }
@@ -31,17 +58,17 @@ async function onlyEntry(zip: ZipFile): Promise<Entry> {
   let found: Entry | undefined;
   for await (const entry of zip.eachEntry()) {
     if (NOT_A_FILE.test(entry.fileName)) continue;
-    if (found) throw new DataError('the ZIP archive holds more than one file');
+    if (found) throw new NotData('the ZIP archive holds more than one file');
     found = entry;
   }
-  if (!found) throw new DataError('the ZIP archive holds no file');
+  if (!found) throw new NotData('the ZIP archive holds no file');
   return found;
 }
 
 function checkEntry(entry: Entry, maxBytes: number): void {
-  if (entry.isEncrypted()) throw new DataError('the ZIP archive is encrypted');
+  if (entry.isEncrypted()) throw new NotData('the ZIP archive is encrypted');
   if (entry.compressionMethod !== 0 && !entry.isCompressed()) {
-    throw new DataError('the ZIP archive uses a compression other than deflate');
+    throw new NotData('the ZIP archive uses a compression other than deflate');
   }
   // The stream fails as soon as it passes the declared size, so that size can be trusted.
   if (entry.uncompressedSize > maxBytes) {

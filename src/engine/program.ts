@@ -55,6 +55,8 @@ export interface StepNode {
   isOnlyPassedOn: boolean;
   /** It only gathers its children's outputs, and nothing reads the result. */
   isUnread: boolean;
+  /** Its output reaches no value, no other step and no reply. */
+  isNeverRead: boolean;
   /** What it and its children read from outside it. */
   outerReads: readonly Read[];
   settings: StepSettings;

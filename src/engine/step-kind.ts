@@ -18,8 +18,8 @@ import type { StepTrace } from './trace.ts';
 export type Awaitable<T> = T | Promise<T>;
 export type Locals = Readonly<Record<string, Readable>>;
 
-/** Is given the last output of a pass, and a way to its scope with more names in it. */
-export type AfterPass = (output: Json, scopeWith: (locals: Locals) => Scope) => void;
+/** Is given the last output of a pass, and a way to its scope with more names in it. Gives what it keeps of the pass. */
+export type AfterPass = (output: Json, scopeWith: (locals: Locals) => Scope) => Json | undefined;
 
 /** Sends a write. Only a timeout strikes `cancellation`; any wait before sending should heed `whileQueued`. */
 export type WriteSender<T> = (
@@ -113,6 +113,8 @@ export interface StepAction {
   readonly responds?: 'once' | 'inPages';
   /** Its output is what `runGraph` gives, which it does not look into. */
   readonly onlyGathers?: boolean;
+  /** It may read `previousResponse`, or look into the outputs of its own steps. */
+  readonly looksAtOtherSteps?: boolean;
   /** It writes XML, where `10.50` must not become `10.5`. */
   readonly needsSpelling?: boolean;
   /** What its traces show. Never a value. */
@@ -172,6 +174,8 @@ export interface StepContext extends Scope {
   readonly answersCaller: boolean;
   /** Nothing will look into its output, so it may set `unparsed`. */
   readonly isOnlyPassedOn: boolean;
+  /** Its output reaches no value, no other step and no reply. */
+  readonly isNeverRead: boolean;
   /** Is the step's output, in place of what `run` gives. */
   unparsed: UnparsedJson | undefined;
   /** Sent to the caller in place of the output as JSON. */

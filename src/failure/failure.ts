@@ -1,3 +1,5 @@
+import type { Body } from '../data/files/bytes.ts';
+import { FileInJson } from '../data/files/file-value.ts';
 import type { Json } from '../data/json.ts';
 import { type FailureCode, failureCodes } from './codes.ts';
 
@@ -24,7 +26,7 @@ export interface FailureFacts {
   /** What a workflow reads as `error.body`. It is never sent to a caller. */
   body?: Json;
   /** Sent in place of the problem reply: a `status` step's response, or the last step's upstream error. */
-  reply?: { status: number; headers: Record<string, string | string[] | undefined>; body: string | Uint8Array };
+  reply?: { status: number; headers: Record<string, string | string[] | undefined>; body: Body };
   /** The unexpected error behind an `internal_error`, for the log. */
   cause?: unknown;
 }
@@ -46,6 +48,8 @@ export class Failure extends Error {
 
   static from(error: unknown): Failure {
     if (error instanceof Failure) return error;
+    // Whatever writes a value as JSON can meet a file in it, and does so before it sends anything.
+    if (error instanceof FileInJson) return new Failure('unusable_value', `${error.message}.`, { harmless: true });
     return new Failure('internal_error', 'The bridge met an unexpected error; see its log.', { cause: error });
   }
 

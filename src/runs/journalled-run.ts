@@ -1,6 +1,7 @@
 import { systemClock } from '../base/clock.ts';
 import { extended } from '../base/extended.ts';
 import type { Log } from '../base/log.ts';
+import { StreamedBytes } from '../data/files/bytes.ts';
 import { Journal, type JournalSettings } from '../engine/journal/journal.ts';
 import { recoveriesOf } from '../engine/journal/recoveries.ts';
 import type { Reply } from '../engine/message/messages.ts';
@@ -138,6 +139,7 @@ export class JournalledRun {
   async #end(result: RunResult): Promise<void> {
     const claim = this.#claim;
     const rest = this.#journal.close();
+    const release = result.reply.body instanceof StreamedBytes ? result.reply.body.hold() : undefined;
     const fields = { runId: claim.run.id, workflow: claim.run.workflow };
     try {
       if (!claim.mayBeStored && result.stop !== 'paused') {
@@ -160,6 +162,8 @@ export class JournalledRun {
     }
     this.#stopWaiting?.();
     this.#goOnAloneUnlessAnswered(result);
+    // By then the caller's transport holds it.
+    if (release) setImmediate(release);
   }
 
   async #store(result: RunResult, rest: () => RunOutcome['journal']): Promise<void> {

@@ -1,11 +1,14 @@
 import { DataError } from '../data/data-error.ts';
+import { bufferOf, StreamedBytes } from '../data/files/bytes.ts';
 import type { Json } from '../data/json.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
 import { formatOf } from '../data/media-type.ts';
+import { formatSize } from '../data/quantities.ts';
 import { decodeText } from '../data/text.ts';
-import type { Reply } from '../engine/message/messages.ts';
+import { problemReply, type Reply } from '../engine/message/messages.ts';
 import type { RunResult } from '../engine/run-options.ts';
 import type { Recovery, RunState, StepTrace } from '../engine/trace.ts';
+import { Failure } from '../failure/failure.ts';
 import type { RunEnding } from '../store/runs/run-store.ts';
 
 /** A reply as the API shows it. */
@@ -50,11 +53,21 @@ export interface StoredResult {
   spentKeys?: string[];
 }
 
+/** As base64, this is well within what a store takes at once. */
+const LARGEST_STORED_FILE = 64 * 2 ** 20;
+
 export function encodeResult(result: StoredResult): string {
-  const { sent } = result;
-  return stringifyJson(
-    sent ? { ...result, sent: { ...sent, body: Buffer.from(sent.body).toString('base64') } } : result,
-  );
+  const sent = result.sent && storable(result.sent);
+  return stringifyJson(sent ? { ...result, sent: { ...sent, body: bufferOf(sent.body).toString('base64') } } : result);
+}
+
+function storable(reply: Reply): Reply {
+  if (!(reply.body instanceof StreamedBytes) || reply.body.size <= LARGEST_STORED_FILE) return reply;
+  const runId = reply.headers['bridge-run-id'];
+  const detail = `The run has ended, with status ${reply.status}. Its reply was a file of more than ${formatSize(LARGEST_STORED_FILE)}, which is not stored.`;
+  const problem = problemReply(new Failure('reply_not_kept', detail), { runId });
+  problem.headers['bridge-run-id'] = runId;
+  return problem;
 }
 
 export function decodeResult(text: string | undefined): StoredResult {
@@ -80,7 +93,7 @@ export function failureOf({ failure }: Pick<RunResult, 'failure'>): StoredResult
 export function shownReply({ sent, reply }: StoredResult): ShownReply | undefined {
   if (!sent) return reply;
   const { status, headers } = sent;
-  const body = Buffer.from(sent.body);
+  const body = bufferOf(sent.body);
   if (body.length === 0) return { status, body: null };
   const contentType = headers['content-type']?.toString();
   const text = ifReadable(() => decodeText(body, contentType));

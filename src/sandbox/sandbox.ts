@@ -1,6 +1,6 @@
 import { DataError } from '../data/data-error.ts';
 import { ExactNumber } from '../data/exact-number.ts';
-import type { Json, JsonObject } from '../data/json.ts';
+import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
 import type { ValuePath } from '../data/path-text.ts';
 import { formatDuration, formatSize } from '../data/quantities.ts';
@@ -32,8 +32,8 @@ function exactNumbersIn(globals: JsonObject): ScriptJob['exactNumbers'] {
     if (typeof value !== 'object' || value === null) return;
     path.push(key);
     if (Array.isArray(value)) value.forEach(visit);
-    else if (!(value instanceof ExactNumber)) for (const name in value) visit(value[name], name);
-    else if (value.toDouble() === undefined) found.push([[...path], value.text]);
+    else if (isJsonObject(value)) for (const name in value) visit(value[name], name);
+    else if (value instanceof ExactNumber && value.toDouble() === undefined) found.push([[...path], value.text]);
     path.pop();
   };
   for (const name in globals) visit(globals[name], name);

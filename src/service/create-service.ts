@@ -11,6 +11,7 @@ import { startTriggers, type Triggers } from '../background/triggers/triggers.ts
 import { type Clock, systemClock } from '../base/clock.ts';
 import { type Log, silentLog } from '../base/log.ts';
 import { MemoryBudget } from '../base/memory-budget.ts';
+import { TempSpace } from '../base/temp-file.ts';
 import { openBrokers } from '../brokers/brokers.ts';
 import { knownNames } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
@@ -150,6 +151,7 @@ async function assemble(
   const memory = new MemoryBudget(limits.memory);
   const ports: Ports = {
     memory,
+    temp: new TempSpace(limits),
     clock: systemClock,
     upstream,
     sandbox: own(createSandbox(limits)),

@@ -1,5 +1,5 @@
+import { stringifyWithFiles } from '../data/files/files-in.ts';
 import type { Json } from '../data/json.ts';
-import { stringifyJson } from '../data/json-text.ts';
 import { formatSize } from '../data/quantities.ts';
 import { count } from '../document/fields.ts';
 import { condition, steps, value } from '../engine/fields.ts';
@@ -22,6 +22,7 @@ export const loopStep = defineStep({
     maxPasses: count().default(10_000).describe('More passes than this are an error.'),
   },
   compile: ({ start, children, next, while: goesOn, maxPasses }) => ({
+    looksAtOtherSteps: next === undefined,
     async run(step) {
       // Before `resume`, so that a value such as uuid() is not forgotten with the first pass.
       const first: Progress = { carry: start?.evaluate(step) ?? null, passes: 0, goesOn: true };
@@ -36,6 +37,7 @@ export const loopStep = defineStep({
         await step.runPass(children, index, { carry: progress.carry }, (output, scopeWith) => {
           const carry = next ? (next.evaluate(scopeWith({})) ?? null) : output;
           progress = { carry, passes: index + 1, goesOn: goesOn.holds(scopeWith({ carry })) };
+          return carry;
         });
         // The pass has given back the data that it held, some of which may live on in `carry`.
         const bytes = sizeOf(progress.carry, step);
@@ -52,7 +54,7 @@ export const loopStep = defineStep({
 /** A `carry` that wraps or doubles itself on each pass soon outgrows what can be stored or sent. */
 function sizeOf(carry: Json, { limits }: StepContext): number {
   try {
-    const bytes = stringifyJson(carry).length;
+    const bytes = stringifyWithFiles(carry).length;
     if (bytes <= limits.runData) return bytes;
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;

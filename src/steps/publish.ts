@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { bufferOf, fingerprintOf, sizeOf } from '../data/files/bytes.ts';
+import { formatSize } from '../data/quantities.ts';
 import { value } from '../engine/fields.ts';
 import { asJson } from '../engine/journal/recordable.ts';
 import { MessageBody } from '../engine/message/message-body.ts';
@@ -44,6 +46,11 @@ export const publishStep = defineStep({
         const isType = ([name]: [string, string]): boolean => name.toLowerCase() === 'content-type';
         const type = given.find(isType)?.[1];
         const encoded = body.encode(body.evaluate(step, type) ?? null, type);
+        const { responseBody } = step.limits;
+        if (typeof encoded.body !== 'string' && sizeOf(encoded.body) > responseBody)
+          throw fields.body.refuse(
+            `is too large for a message: it passes limits.responseBody (${formatSize(responseBody)})`,
+          );
         const headers = { ...step.run.traceHeaders, ...Object.fromEntries(given.filter((header) => !isType(header))) };
         const message = {
           to: to(step),
@@ -51,12 +58,17 @@ export const publishStep = defineStep({
           key: key(step),
           headers,
           contentType: encoded.contentType,
-          body: Buffer.from(encoded.body),
+          body: bufferOf(encoded.body),
         };
         const { messageId } = await step.write(
           (cancellation) => step.ports.publisher.publish(broker, message, cancellation),
           {
-            ...asJson<{ messageId: string }>(() => [broker, message.to, message.key ?? '', encoded.body]),
+            ...asJson<{ messageId: string }>(() => [
+              broker,
+              message.to,
+              message.key ?? '',
+              fingerprintOf(encoded.body),
+            ]),
             repeat: 'never',
           },
         );

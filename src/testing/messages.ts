@@ -1,5 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { DataError } from '../data/data-error.ts';
+import { type Body, bufferOf } from '../data/files/bytes.ts';
 import { parseForm, parseQuery } from '../data/form.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
@@ -13,7 +14,7 @@ import type { TestRequest } from './test-format.ts';
 
 export interface Message {
   headers: HeaderFields;
-  body?: string | Uint8Array;
+  body?: Body;
 }
 
 const MAX_NESTING = 256;
@@ -47,7 +48,7 @@ export function bodyLike(expected: Json, message: Message): Json {
 }
 
 export function bodyText(body: Message['body']): string {
-  return typeof body === 'string' ? body : new TextDecoder().decode(body);
+  return typeof body === 'string' ? body : new TextDecoder().decode(body && bufferOf(body));
 }
 
 export function headerValues(headers: HeaderFields): JsonObject {

@@ -4,7 +4,7 @@ import { Failure } from '../failure/failure.ts';
 import type { Health } from './breaker.ts';
 import { decodeResponse } from './content-encoding.ts';
 import { Download } from './download.ts';
-import { cancelledUnsent, connectionLost, type NetworkError, proxyRefused, tooLarge, unreachable } from './failures.ts';
+import { cancelledUnsent, connectionLost, type NetworkError, proxyRefused, unreachable } from './failures.ts';
 import type { Call, Line } from './http1/line.ts';
 import type { WireRequest } from './http1/wire-request.ts';
 import type { WireResponse } from './http1/wire-response.ts';
@@ -18,7 +18,6 @@ export class Exchange implements Call {
   readonly #request: UpstreamRequest;
   readonly #wire: WireRequest;
   readonly #pool: Pool;
-  readonly #bodyLimit: number;
   readonly #unsubscribe: () => void;
   #report: ((health: Health) => void) | undefined;
   #resolve!: (response: UpstreamResponse) => void;
@@ -28,7 +27,6 @@ export class Exchange implements Call {
   #wasSent = false;
   #hasFailed = false;
   #answer: WireResponse | undefined;
-  #received = 0;
   readonly #download: Download;
   /** What has arrived while the download waits. Undefined if it is not waiting. */
   #backlog: Buffer[] | undefined;
@@ -47,9 +45,8 @@ export class Exchange implements Call {
     this.#request = request;
     this.#wire = wire;
     this.#pool = pool;
-    this.#bodyLimit = bodyLimit;
     this.#report = report;
-    this.#download = new Download(request.memory, cancellation);
+    this.#download = new Download(request, bodyLimit, cancellation);
     this.response = new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
@@ -70,16 +67,12 @@ export class Exchange implements Call {
 
   onHead(head: WireResponse): void {
     this.#answer = head;
-    this.#received = 0;
     if (head.status === 407 && this.#pool.way.urlPrefix) this.#fail(proxyRefused(head.status), 'ill');
-    else if (head.declaredSize > this.#bodyLimit) this.#failAsTooLarge();
-    else this.#store(() => this.#download.begin(head.declaredSize));
+    else this.#store(() => this.#download.begin(head, head.declaredSize));
   }
 
   onBody(bytes: Buffer): void {
-    this.#received += bytes.length;
-    if (this.#received > this.#bodyLimit) this.#failAsTooLarge();
-    else if (this.#backlog) this.#backlog.push(bytes);
+    if (this.#backlog) this.#backlog.push(bytes);
     else this.#store(() => this.#download.add(bytes));
   }
 
@@ -119,7 +112,7 @@ export class Exchange implements Call {
       const wait = take();
       if (wait) this.#wait = this.#catchUpAfter(wait);
     } catch (refusal) {
-      this.#fail(refusal as Failure, 'unknown');
+      this.#refuse(refusal as Failure);
     }
   }
 
@@ -133,14 +126,14 @@ export class Exchange implements Call {
       this.#backlog = undefined;
       this.#line?.resume();
     } catch (refusal) {
-      this.#fail(refusal as Failure, 'unknown');
+      this.#refuse(refusal as Failure);
     }
   }
 
   /** An upstream may give up on a client that has stopped reading, which is no fault of its own. */
   #readAgainIfKeptWaiting(): boolean {
     const wait = this.#wait;
-    if (!wait || !this.#request.isRead) return false;
+    if (!wait || !this.#download.wasKeptWaiting || !this.#request.isRead) return false;
     this.#line = this.#wait = this.#answer = undefined;
     void wait.then(() => this.#hasFailed || this.#sendOn(this.#pool.open()));
     return true;
@@ -154,30 +147,44 @@ export class Exchange implements Call {
     this.#report?.(this.#healthByStatus());
     this.#report = undefined;
     const response = this.#answer as WireResponse;
-    response.body = this.#download.finish();
-    if (response.first('content-encoding') === undefined || response.body.length === 0) {
+    const body = this.#download.finish();
+    if (body instanceof Promise) {
+      body.then(
+        (file) => this.#decode(Object.assign(response, { file })),
+        (refusal) => this.#refuse(refusal),
+      );
+    } else {
+      response.body = body;
+      this.#decode(response);
+    }
+  }
+
+  #decode(response: WireResponse & UpstreamResponse): void {
+    if (response.first('content-encoding') === undefined || (response.body.length === 0 && !response.file)) {
       this.#unsubscribe();
       this.#resolve(response);
     } else {
-      decodeResponse(response, this.#bodyLimit, this.#download)
-        .then(this.#resolve, this.#reject)
-        .finally(this.#unsubscribe);
+      decodeResponse(response, this.#download).then(this.#resolve, this.#reject).finally(this.#unsubscribe);
     }
   }
 
   #cancel(reason: Failure): void {
-    const health = reason.code === 'timeout' && !reason.facts.callersDeadline && !this.#wait ? 'ill' : 'unknown';
+    const health =
+      reason.code === 'timeout' && !reason.facts.callersDeadline && !this.#download.wasKeptWaiting ? 'ill' : 'unknown';
     if (!this.#wasSent) this.#fail(cancelledUnsent(reason, 'a connection to the upstream'), health);
     // The reason may be another step's failure, whose harmlessness says nothing about this request.
     else this.#fail(reason.facts.harmless ? reason.with({ harmless: false }) : reason, health);
   }
 
-  #failAsTooLarge(): void {
-    this.#fail(tooLarge(this.#bodyLimit, this.#status), this.#healthByStatus());
+  /** The download cannot take the reply. */
+  #refuse(refusal: Failure): void {
+    if (refusal.code !== 'upstream_too_large') this.#fail(refusal, 'unknown');
+    else this.#fail(refusal, this.#healthByStatus());
   }
 
   #fail(failure: Failure, health: Health): void {
     this.#hasFailed = true;
+    this.#download.discard();
     this.#line?.close();
     this.#line = undefined;
     this.#unsubscribe();

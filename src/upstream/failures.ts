@@ -65,9 +65,14 @@ export function connectionLost(error: NetworkError): Failure {
 }
 
 export function tooLarge(limit: number, upstreamStatus: number): Failure {
-  return new Failure('upstream_too_large', `The upstream's reply passes limits.responseBody (${formatSize(limit)}).`, {
-    upstreamStatus,
-  });
+  const advice = upstreamStatus < 300 ? ' Read it with perBatch, or pass it on with "output.format: file".' : '';
+  return new Failure(
+    'upstream_too_large',
+    `The upstream's reply passes limits.responseBody (${formatSize(limit)}).${advice}`,
+    {
+      upstreamStatus,
+    },
+  );
 }
 
 /** A cancellation's reason, for a call of which nothing was sent. A timeout says what the time went on. */

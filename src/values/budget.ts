@@ -1,5 +1,5 @@
 import { ExactNumber } from '../data/exact-number.ts';
-import type { Json } from '../data/json.ts';
+import { isJsonObject, type Json } from '../data/json.ts';
 import { formatDuration, formatSize } from '../data/quantities.ts';
 import { cpuTime } from './cpu-time.ts';
 import { ExpressionError } from './errors.ts';
@@ -69,7 +69,7 @@ function sizeLeftAfter(value: Json, allowed: number): number {
   else if (Array.isArray(value)) {
     spendWork(value.length);
     for (const item of value) left = sizeLeftAfter(item, left);
-  } else if (typeof value === 'object') {
+  } else if (isJsonObject(value)) {
     for (const key in value) {
       spendWork(1);
       left = sizeLeftAfter(value[key] as Json, left - key.length);

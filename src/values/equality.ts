@@ -1,3 +1,4 @@
+import { FileValue } from '../data/files/file-value.ts';
 import { isJsonObject, type Json } from '../data/json.ts';
 import { spendWork } from './budget.ts';
 import { compareNumbers, isNumeric, numberKey } from './numbers/numeric.ts';
@@ -10,6 +11,7 @@ export function jsonEquals(a: Json, b: Json | undefined): boolean {
   if (Array.isArray(a)) {
     return Array.isArray(b) && a.length === b.length && a.every((item, index) => jsonEquals(item, b[index]));
   }
+  if (a instanceof FileValue) return b instanceof FileValue && equalityKey(a) === equalityKey(b);
   if (!isJsonObject(a) || !isJsonObject(b)) return false;
   const keys = Object.keys(a);
   const size = Object.keys(b).length;
@@ -21,6 +23,7 @@ export function jsonEquals(a: Json, b: Json | undefined): boolean {
 export function equalityKey(value: Json): string {
   if (isNumeric(value)) return numberKey(value);
   if (Array.isArray(value)) return `[${value.map(equalityKey).join()}]`;
+  if (value instanceof FileValue) return `file${JSON.stringify([value.name, value.contentType, value.digest])}`;
   if (!isJsonObject(value)) return JSON.stringify(value);
   const keys = Object.keys(value).sort();
   return `{${keys.map((key) => JSON.stringify(key) + equalityKey(value[key] as Json)).join()}}`;

@@ -1,3 +1,4 @@
+import { FileInJson } from '../data/files/file-value.ts';
 import type { Json } from '../data/json.ts';
 import { formatPath, type Path } from '../document/finding.ts';
 import { Failure } from '../failure/failure.ts';
@@ -43,6 +44,7 @@ function repeatable(compute: Evaluate, scope: Scope): () => Json | undefined {
 }
 
 function expressionFailure(error: unknown, at: Path): Failure {
+  if (error instanceof FileInJson) return expressionFailure(new ExpressionError(error.message), at);
   const isExplained = error instanceof ExpressionError;
   const reason = isExplained ? error.message : 'its data cannot be computed with';
   return new Failure('expression_error', `The expression at ${formatPath(at)} failed: ${reason}.`, {

@@ -1,5 +1,5 @@
 import { ExactNumber } from '../data/exact-number.ts';
-import { describeType, isJsonObject, type Json } from '../data/json.ts';
+import { describeType, isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { formatPath } from '../document/finding.ts';
 import { Failure } from '../failure/failure.ts';
 import { type Readable, View } from './value.ts';
@@ -18,7 +18,7 @@ export function child(parent: Readable | undefined, key: Key): Readable | undefi
   if (typeof parent !== 'object' || parent === null) return undefined;
   if (Array.isArray(parent)) return typeof key === 'number' ? parent.at(key) : undefined;
   if (parent instanceof View) return parent.get(String(key));
-  return Object.hasOwn(parent, key) && !(parent instanceof ExactNumber) ? parent[key] : undefined;
+  return Object.hasOwn(parent, key) && !(parent instanceof ExactNumber) ? (parent as JsonObject)[key] : undefined;
 }
 
 /** JavaScript's `list.length` is a mistake here, which a default must not turn into "none". */

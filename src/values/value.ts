@@ -19,6 +19,8 @@ export abstract class View {
   /** Undefined if there is no such field. May throw a Failure. */
   abstract get(key: string): Readable | undefined;
   abstract toJson(): JsonObject;
+  /** For a field of text that came as bytes: those bytes. */
+  bytesOf?(key: string): Uint8Array | undefined;
 }
 
 /** One use of a name in a value, for the checks at registration. */

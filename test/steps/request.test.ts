@@ -46,7 +46,8 @@ describe('a body', () => {
     for (const [type, status] of [
       ['text/plain', 400],
       ['application/x-www-form-urlencoded', 400],
-      ['multipart/form-data; boundary=x', 415],
+      ['multipart/form-data; boundary=x', 400],
+      ['application/pdf', 415],
     ]) {
       expect((await bridge.execute('w', '{"filter":"mine"}', as(type))).status, type).toBe(status);
     }

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError } from 'commander';
 import { host } from '../../access/caller.ts';
 import { loadConfig } from '../../config/load.ts';
+import { holding, piecesOf, sizeOf } from '../../data/files/bytes.ts';
 import { getOwn, isJsonObject, type Json } from '../../data/json.ts';
 import { parseJson, stringifyJson } from '../../data/json-text.ts';
 import { formatFindings } from '../../document/excerpt.ts';
@@ -111,7 +113,7 @@ async function run(
     const stopped = stopSignal().then(() => handle.cancel());
     const result = await handle.result;
     progress.close();
-    report(result, mask);
+    await report(result, mask);
     await Promise.race([service.backgroundIdle(), stopped]);
     await reportBackground(service);
   } finally {
@@ -159,7 +161,7 @@ function requestFor({ plan: { route } }: Workflow, input: Json): RunRequest {
 }
 
 /** The body comes last: it may not end its line, and a log often takes both streams. */
-function report({ reply, failure }: RunResult, mask: (text: string) => string): void {
+async function report({ reply, failure }: RunResult, mask: (text: string) => string): Promise<void> {
   const partial = reply.headers['bridge-partial'];
   if (partial) process.stderr.write(`These optional steps failed: ${partial}\n`);
   if (failure) {
@@ -168,8 +170,8 @@ function report({ reply, failure }: RunResult, mask: (text: string) => string): 
     process.stderr.write(`${mask([heading, privateDetail ?? []].flat().join('\n'))}\n`);
     process.exitCode = 1;
   }
-  process.stdout.write(reply.body);
-  if (process.stdout.isTTY && reply.body.length > 0) process.stdout.write('\n');
+  await holding(reply.body, () => pipeline(piecesOf(reply.body), process.stdout, { end: false }));
+  if (process.stdout.isTTY && sizeOf(reply.body) > 0) process.stdout.write('\n');
 }
 
 /** Nobody could look them up afterwards. */

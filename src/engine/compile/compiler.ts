@@ -17,6 +17,7 @@ import { buildEditorSchema } from './editor-schema.ts';
 import { analyseFootprint, unreadSteps, varsRead } from './footprint.ts';
 import { analyseInputs } from './inputs.ts';
 import { link } from './link.ts';
+import { markNeverRead } from './never-read.ts';
 import { markOuterReads } from './outer-reads.ts';
 import { Outline } from './outline.ts';
 import { tracePassedInputs } from './passed-inputs.ts';
@@ -117,6 +118,7 @@ export class Compiler implements DefinitionCompiler {
     const { inputs, ...inputFacts } = analyseInputs(outline);
     const keepSpelling = response?.needsSpelling || nodes.some((node) => node.action?.needsSpelling);
     markOuterReads(outline);
+    markNeverRead(outline, response !== undefined);
     const footprint = analyseFootprint(outline, fields.steps);
     const { description, access, timeout, durable, idempotencyKey, allow } = fields;
     const program = {

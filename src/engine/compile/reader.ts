@@ -199,6 +199,7 @@ function outlineStep(written: JsonObject, path: Path, block: Block, isPure: bool
     awaitedBy: [],
     isOnlyPassedOn: false,
     isUnread: false,
+    isNeverRead: false,
     outerReads: [],
     settings: {},
     action: undefined,

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { stringifyWithFiles } from '../../data/files/files-in.ts';
 import type { Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { child, toPlain } from '../../values/paths.ts';
@@ -27,6 +28,6 @@ function resultOf({ root, keys }: Read, scope: Scope): Json {
 
 function digestOf(value: Json): string {
   if (typeof value !== 'object' || value === null) return stringifyJson(value);
-  if (!digests.has(value)) digests.set(value, hash('sha256', stringifyJson(value), 'base64url'));
+  if (!digests.has(value)) digests.set(value, hash('sha256', stringifyWithFiles(value), 'base64url'));
   return digests.get(value) as string;
 }

@@ -1,4 +1,5 @@
 import type { Cancellation } from '../../base/cancellation.ts';
+import { filesIn } from '../../data/files/files-in.ts';
 import type { Json } from '../../data/json.ts';
 import type { Section, StepBranch } from '../branch.ts';
 import { EarlyEnd } from '../halt.ts';
@@ -108,6 +109,8 @@ export class Folds {
   #fold(section: Section, owner: FoldOwner, name: string, value: Json, round?: number): boolean {
     const journal = this.#journal;
     if (journal.stop || section.isPinned || this.#events.hasDoubts(section)) return false;
+    // A fold cannot hold a file, and the entries that it would replace can give that file again.
+    if (filesIn(value).length > 0) return false;
     for (const position of section.positions.splice(0)) journal.writer.drop(position);
     const written = [...section.written];
     const inputs = written.length > 0 ? owner.inputs() : undefined;

@@ -1,4 +1,5 @@
 import { ExactNumber } from '../../data/exact-number.ts';
+import { bufferOf } from '../../data/files/bytes.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { Failure, type FailureFacts } from '../../failure/failure.ts';
 import type { Payload, Repeat, Result } from './entries.ts';
@@ -43,7 +44,7 @@ export function saveFailure<T>(thrown: unknown, how: Recordable<T>): Pick<Result
   const value = { facts: isJson(kept) ? kept : {}, more: how.saveFailed?.() ?? null } as JsonObject;
   return {
     failure: { code, detail, harmless, upstreamStatus },
-    payload: { value, bytes: reply && Buffer.from(reply.body) },
+    payload: { value, bytes: reply && bufferOf(reply.body) },
   };
 }
 

@@ -1,22 +1,28 @@
 import { csvDialectOf } from '../../data/csv-write.ts';
 import { DataError } from '../../data/data-error.ts';
 import { type EncodedBody, encodeBody } from '../../data/encode-body.ts';
+import { FileValue } from '../../data/files/file-value.ts';
+import { isMultipart, writeMultipart } from '../../data/files/multipart-write.ts';
 import type { FormLists } from '../../data/form.ts';
 import type { Json } from '../../data/json.ts';
-import { type BodyFormat, formatOf } from '../../data/media-type.ts';
+import { charsetOf, formatOf } from '../../data/media-type.ts';
 import { inDeclaredEncoding } from '../../data/xml/declared-encoding.ts';
 import type { Path } from '../../document/finding.ts';
 import type { Scope, Value } from '../../values/value.ts';
+import type { RequestView } from '../scope/request-view.ts';
 import { type FieldChecks, writtenContentType } from './text-fields.ts';
 import { escapedText, WrittenBody } from './written/written-body.ts';
 
-export const bodyFormats = ['json', 'form', 'xml', 'csv', 'ndjson', 'text'] as const satisfies BodyFormat[];
+export const bodyFormats = ['json', 'form', 'multipart', 'xml', 'csv', 'ndjson', 'text'] as const;
+type WrittenFormat = (typeof bodyFormats)[number];
+
+const RAW = '${request.raw}';
 
 /** What a document that its author wrote out as text starts with. */
 const OPENINGS: Record<string, RegExp | undefined> = { xml: /^\s*</, json: /^\s*[{[]/, form: /^[^=]+=/ };
 
 export interface BodySettings {
-  format?: BodyFormat;
+  format?: WrittenFormat;
   /** The headers that go with it, whose Content-Type decides where there is no `format`. */
   headers: Value | undefined;
   isReply?: boolean;
@@ -28,7 +34,7 @@ export class MessageBody {
   /** It may be XML or CSV, in which `10.50` and `10.5` are different texts. */
   readonly needsSpelling: boolean;
   readonly #value: Value;
-  readonly #format: BodyFormat | undefined;
+  readonly #format: WrittenFormat | undefined;
   readonly #isReply: boolean;
   readonly #formLists: FormLists | undefined;
   /** For the Content-Type that was last used, which is seldom computed. */
@@ -51,19 +57,24 @@ export class MessageBody {
   }
 
   evaluate(scope: Scope, contentType: string | undefined): Json | undefined {
-    return this.#writtenOut(contentType)?.write(scope) ?? this.#value.evaluate(scope);
+    const raw = this.#value.source === RAW ? this.#rawFile(scope, contentType) : undefined;
+    return raw ?? this.#writtenOut(contentType)?.write(scope) ?? this.#value.evaluate(scope);
   }
 
   encode(content: Json, contentType: string | undefined): EncodedBody {
     try {
+      if (content instanceof FileValue && this.#takesFile)
+        return { body: content.bytes, contentType: typeOfFile(content, contentType) };
       const format = this.#formatFor(content, contentType);
+      if (format === 'multipart') return writeMultipart(content, contentType);
       const encoded = encodeBody(
         content,
         format,
         format === 'csv' ? csvDialectOf(contentType, this.#isReply) : undefined,
         this.#formLists,
       );
-      const declared = format === 'text' && typeof content === 'string' && inDeclaredEncoding(content);
+      const isAuthorsText = format === 'text' && this.#value.source !== RAW;
+      const declared = isAuthorsText && typeof content === 'string' && inDeclaredEncoding(content);
       if (declared) {
         const type = (contentType ?? encoded.contentType).replace(/;\s*charset=[^;]*/i, '');
         return { body: declared.bytes, contentType: `${type}; charset=${declared.charset}` };
@@ -76,6 +87,17 @@ export class MessageBody {
     }
   }
 
+  get #takesFile(): boolean {
+    return this.#format === undefined || this.#format === 'text';
+  }
+
+  /** The caller's body as a file, unless sending its text comes to the same, or the author has asked for that text. */
+  #rawFile(scope: Scope, contentType: string | undefined): FileValue | undefined {
+    const request = scope.read('request') as RequestView;
+    const wantsText = contentType === undefined ? this.#isReply || this.#format !== undefined : request.isPlainText;
+    return this.#takesFile && !wantsText ? request.file : undefined;
+  }
+
   /** `contentType` is null if it is only known at run time. */
   #check(contentType: string | null | undefined, path: Path, checks: FieldChecks): void {
     const report = (message: string): void => checks.report({ code: 'invalid_value', path, message });
@@ -85,6 +107,14 @@ export class MessageBody {
       report(
         `With "format: ${this.#format}" the body must be a list. To write it out as text, set only a Content-Type.`,
       );
+    }
+    if (this.#format === 'multipart') {
+      if (isText || this.#value.items)
+        report(
+          'With "format: multipart" the body must be an object. To write it out as text, set only a Content-Type.',
+        );
+      if (contentType && !isMultipart(contentType))
+        report('With "format: multipart" a Content-Type header must be multipart too, or be left out.');
     }
     const written = contentType === null ? undefined : this.#writtenOut(contentType);
     if (!written) return;
@@ -105,14 +135,23 @@ export class MessageBody {
   }
 
   /** With no `format`, a Content-Type among the headers decides, so that the two never disagree. */
-  #formatFor(content: Json, contentType: string | undefined): BodyFormat {
+  #formatFor(content: Json, contentType: string | undefined): WrittenFormat {
     if (this.#format || contentType === undefined) return this.#format ?? 'json';
     const declared = formatOf(contentType);
-    if (declared === undefined) return typeof content === 'string' ? 'text' : 'json';
+    if (declared === undefined)
+      return typeof content === 'string' ? 'text' : isMultipart(contentType) ? 'multipart' : 'json';
     if (declared === 'csv' || declared === 'ndjson') return typeof content === 'object' ? declared : 'text';
     const opening = OPENINGS[declared];
     const { parts, source } = this.#value;
     const isWrittenOut = typeof parts?.[0] === 'string' && opening?.test(parts[0]);
-    return !opening || isWrittenOut || source === '${request.raw}' ? 'text' : declared;
+    return !opening || isWrittenOut || source === RAW ? 'text' : declared;
   }
+}
+
+/** A Content-Type header wins over the file's own type, but cannot change the charset of its bytes. */
+export function typeOfFile(file: FileValue, declared: string | undefined): string {
+  if (declared === undefined) return file.contentType;
+  const own = formatOf(declared) && charsetOf(file.contentType)?.toLowerCase();
+  if (!own || own === (charsetOf(declared)?.toLowerCase() ?? 'utf-8')) return declared;
+  return `${declared.replace(/;\s*charset=[^;]*/i, '')}; charset=${own}`;
 }

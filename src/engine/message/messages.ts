@@ -1,4 +1,5 @@
 import { STATUS_CODES } from 'node:http';
+import type { Body } from '../../data/files/bytes.ts';
 import type { Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import type { Failure } from '../../failure/failure.ts';
@@ -21,7 +22,8 @@ export interface RunRequest {
 export interface Reply {
   status: number;
   headers: HeaderFields;
-  body: string | Uint8Array;
+  /** If it is streamed, read or `hold` it before the event loop next turns. */
+  body: Body;
 }
 
 /** A request whose body is `input`, which makes its fields the run's `context`. */

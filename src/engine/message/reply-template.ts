@@ -1,9 +1,11 @@
 import { z } from 'zod';
+import { attachmentNamed } from '../../data/files/disposition.ts';
+import { FileValue, UNNAMED } from '../../data/files/file-value.ts';
 import { canonicalText, type Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import type { Scope, Value } from '../../values/value.ts';
 import { value } from '../fields.ts';
-import { MessageBody } from './message-body.ts';
+import { MessageBody, typeOfFile } from './message-body.ts';
 import type { Reply } from './messages.ts';
 import { compilePassedOn, type UnparsedLookup } from './passed-on-body.ts';
 import { compileTextFields, type FieldChecks, headerPlace, lowerCaseKeys, type TextFields } from './text-fields.ts';
@@ -82,6 +84,11 @@ function toStatus(result: Json): number | undefined {
 export function writeAnswer({ status, headers, body, writer, written }: Answer): Reply {
   if (body === undefined) return { status, headers, body: '' };
   const declared = headers['content-type']?.toString();
+  if (body instanceof FileValue) {
+    headers['content-type'] = typeOfFile(body, declared);
+    if (body.name !== UNNAMED) headers['content-disposition'] ??= attachmentNamed(body.name);
+    return { status, headers, body: body.bytes };
+  }
   if (declared === undefined || !writer) {
     headers['content-type'] = 'application/json';
     return { status, headers, body: written ?? stringifyJson(body) };

@@ -1,5 +1,6 @@
 import type { Clock } from '../../base/clock.ts';
 import type { MemoryBudget } from '../../base/memory-budget.ts';
+import type { TempSpace } from '../../base/temp-file.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import type { Failure } from '../../failure/failure.ts';
 import type { Workflow } from '../plan.ts';
@@ -27,6 +28,8 @@ export interface Ports {
   turns?: TurnTaking;
   /** Without one, memory is not bounded. */
   memory?: MemoryBudget;
+  /** Without one, files stay in memory. */
+  temp?: TempSpace;
   /** Stands between a plugin's step and its work, in tests. */
   plugins?: PluginSteps;
 }

@@ -1,4 +1,6 @@
 import type { Cancellation } from '../../base/cancellation.ts';
+import type { TempFile } from '../../base/temp-file.ts';
+import type { Body, StoredBytes } from '../../data/files/bytes.ts';
 import type { Meter } from '../../data/memory-cost.ts';
 
 /** Names in lower case. A header that came more than once is a list. */
@@ -15,7 +17,17 @@ export interface WriteGate {
 /** Is asked before more of a reply is read. */
 export interface ReplyMeter extends Meter {
   take(bytes: number, cancellation?: Cancellation): Promise<void> | undefined;
+  /** A temporary file that goes when the run no longer needs it. Undefined if the run can have none. */
+  createFile(): TempFile | undefined;
 }
+
+/**
+ * What becomes of a successful reply that is large.
+ * - `file`: it goes into a temporary file.
+ * - `fileUnlessData`: the same, unless it is in a format that steps read.
+ * - `dropped`: nothing reads it, so it is left empty.
+ */
+export type LargeReply = 'file' | 'fileUnlessData' | 'dropped';
 
 /** A body that is read piece by piece as it is sent, and anew for each attempt. */
 export interface StreamedBody {
@@ -39,13 +51,15 @@ export interface UpstreamRequest {
   spellings?: ReadonlyMap<string, string>;
   /** Its Cookie header holds only what redirects have set, so the connection's own cookies go with it. */
   addsCookies?: boolean;
-  body: string | Uint8Array | undefined;
+  body: Body | undefined;
   /** Changes nothing, so it may be sent again if a kept-alive connection turns out to be closed. */
   isRead: boolean;
   /** For a write: also cancels it while it waits for a token or for its turn, when nothing has been sent yet. */
   whileQueued?: Cancellation;
   gate?: WriteGate;
   memory?: ReplyMeter;
+  /** By default it is kept in memory like any other, up to `limits.responseBody`. */
+  large?: LargeReply;
   /** It must not use a socket that was kept alive, since the last one turned out to be closed. */
   needsNewSocket?: boolean;
   /** Statuses of 500 and above that the step accepts, and that the breaker therefore does not count. */
@@ -59,6 +73,8 @@ export interface UpstreamResponse {
   contentType?: string;
   /** Complete, and with its Content-Encoding undone. */
   body: Buffer;
+  /** Holds a large body, if the request allows that. `body` is then empty. */
+  file?: StoredBytes;
 }
 
 export interface Upstream {

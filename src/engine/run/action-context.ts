@@ -66,7 +66,7 @@ export class ActionContext implements StepContext {
   }
 
   get memory(): StepMemory {
-    this.#memory ??= new StepMemory(this.#parts.memory, this);
+    this.#memory ??= new StepMemory(this.#parts.memory, this, this.#pass);
     this.#memory.isOwed = this.#isWriting || this.#parts.effects.isRollingBack;
     return this.#memory;
   }
@@ -89,6 +89,10 @@ export class ActionContext implements StepContext {
     return this.#node.isOnlyPassedOn && this.answersCaller && !this.trace.inspection;
   }
 
+  get isNeverRead(): boolean {
+    return this.#node.isNeverRead;
+  }
+
   get log(): ((line: string) => void) | undefined {
     return this.#parts.recorder.logger(this.trace);
   }
@@ -106,8 +110,7 @@ export class ActionContext implements StepContext {
     if (bytes > 0 && !this.#isWriting) this.#checkRoom(bytes);
     const cost = bytes < 0 ? -(this.#memory?.release(-bytes / this.#heldBytes) ?? 0) : (this.#memory?.keep() ?? 0);
     this.#heldBytes += bytes;
-    const pass = this.#frame.held;
-    if (pass instanceof PassData) pass.add(bytes, cost);
+    this.#pass?.add(bytes, cost);
     this.#parts.held.add(bytes);
   }
 
@@ -209,13 +212,16 @@ export class ActionContext implements StepContext {
   async runPass(block: Block, index: number, locals: Locals, after?: AfterPass): Promise<void> {
     const held = new PassData();
     const branch = new Branch(this.#current, String(index));
+    const { debtMark } = this.#parts.effects;
+    let kept: Json | undefined;
     try {
       const frame = this.#frame.forPass(index, locals, branch, held);
       const output = await this.run.runBlock(block, branch, frame, this.cancellation);
-      after?.(output, (more) => frame.with(more));
+      kept = after ? (after(output, (more) => frame.with(more)) ?? output) : null;
       const pause = shareThread();
       if (pause) await this.#parts.effects.during(pause);
     } finally {
+      this.#endFiles(held, debtMark, kept);
       this.#parts.held.add(-held.bytes);
       this.#parts.memory.account.add(-held.cost);
     }
@@ -258,19 +264,32 @@ export class ActionContext implements StepContext {
     const { effects, memory } = this.#parts;
     const { debtMark } = effects;
     const held = new PassData();
-    const end = (output: Json): Json => {
-      const kept = effects.debtMark === debtMark ? valueCost(output, held.cost) : held.cost;
+    const end = (output: Json | undefined): Json => {
+      const kept = effects.debtMark === debtMark ? valueCost(output ?? null, held.cost) : held.cost;
       memory.account.add(kept - held.cost);
-      const outer = this.#frame.held;
-      if (outer instanceof PassData) outer.add(held.bytes, kept);
-      return output;
+      this.#pass?.add(held.bytes, kept);
+      this.#endFiles(held, debtMark, output);
+      return output ?? null;
     };
     const output = run(held);
     if (!(output instanceof Promise)) return end(output);
     return output.then(end, (thrown) => {
-      end(null);
+      end(undefined);
       throw thrown;
     });
+  }
+
+  /** `kept` is what lives on of the pass. One that halted or owes a compensation may still need any of its files. */
+  #endFiles(held: PassData, debtMark: number, kept: Json | undefined): void {
+    if (!held.files) return;
+    const { effects, memory } = this.#parts;
+    if (kept !== undefined && effects.debtMark === debtMark) memory.files?.endPass(held, kept, this.#pass);
+    else for (const file of held.files) this.#pass?.addFile(file);
+  }
+
+  get #pass(): PassData | undefined {
+    const { held } = this.#frame;
+    return held instanceof PassData ? held : undefined;
   }
 
   #foldOwner(): FoldOwner {

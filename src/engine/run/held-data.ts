@@ -1,3 +1,4 @@
+import type { TempFile } from '../../base/temp-file.ts';
 import { formatSize } from '../../data/quantities.ts';
 import { Failure } from '../../failure/failure.ts';
 
@@ -6,10 +7,16 @@ export class PassData {
   bytes = 0;
   /** As `limits.memory` counts it. */
   cost = 0;
+  files: TempFile[] | undefined;
 
   add(bytes: number, cost: number): void {
     this.bytes += bytes;
     this.cost += cost;
+  }
+
+  addFile(file: TempFile): void {
+    this.files ??= [];
+    this.files.push(file);
   }
 }
 

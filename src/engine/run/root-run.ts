@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { StreamedBytes } from '../../data/files/bytes.ts';
 import type { FailureCode } from '../../failure/codes.ts';
 import { Failure } from '../../failure/failure.ts';
 import { Effects } from '../effects/effects.ts';
@@ -64,7 +65,7 @@ export class RootRun implements RunHandle {
     if (options.tenant) this.trace.tenant = options.tenant.id;
     const recorder = new Recorder(this.trace, clock, options.inspect ?? false, watcher.observer, options.journal);
     const held = new HeldData(limits.runData);
-    const memory = new RunMemory(ports.memory, this.trace.id, effects, options.unattended ?? false);
+    const memory = new RunMemory(ports, this.trace.id, effects, options.unattended ?? false);
     memory.account.add(request.body.length);
     const parts = {
       ports,
@@ -152,8 +153,12 @@ export class RootRun implements RunHandle {
     if (failure) return this.#fail(failure);
     try {
       const passedOn = halt ? undefined : run.lastStep()?.reply;
-      return this.#finish(passedOn ?? writeAnswer(run.answer(halt)), undefined);
+      const reply = passedOn ?? writeAnswer(run.answer(halt));
+      if (reply.body instanceof StreamedBytes) reply.body.checkPresent();
+      return this.#finish(reply, undefined);
     } catch (thrown) {
+      // The reply needs a file that the run lost in a crash.
+      if (journal?.stop?.kind === 'interrupted') await never();
       // Every step did its work, so nothing is undone.
       return this.#fail(Failure.from(thrown));
     }
@@ -183,7 +188,7 @@ export class RootRun implements RunHandle {
   #finish(reply: Reply, failure: Failure | undefined): RunResult {
     const { trace } = this;
     const { recorder, effects, memory } = this.#run.parts;
-    memory.account.close();
+    memory.close();
     if (!failure) this.#account();
     reply.headers['bridge-run-id'] = trace.id;
     if (effects.partial) reply.headers['bridge-partial'] = [...effects.partial].join(', ');

@@ -2,9 +2,12 @@ import { requestNeverFits } from '../../base/call-memory.ts';
 import type { Cancellation } from '../../base/cancellation.ts';
 import { systemClock } from '../../base/clock.ts';
 import { ALLOWANCE, type MemoryAccount, MemoryBudget, type Standing, safeMemory } from '../../base/memory-budget.ts';
+import type { TempSpace } from '../../base/temp-file.ts';
 import type { Meter } from '../../data/memory-cost.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Effects } from '../effects/effects.ts';
+import type { Ports } from '../ports/ports.ts';
+import { RunFiles } from './run-files.ts';
 
 /** Upstreams commonly close a connection that has not been read for a minute. */
 const LONGEST_WAIT = 20_000;
@@ -22,11 +25,30 @@ export class RunMemory {
   readonly #isUnattended: boolean;
   /** What is owed has waited in vain once, and does not wait again for every piece of a reply. */
   #hasInsisted = false;
+  readonly #temp: TempSpace | undefined;
+  #files: RunFiles | undefined;
 
-  constructor(budget: MemoryBudget | undefined, runId: string, effects: Effects, isUnattended: boolean) {
-    this.account = (budget ?? UNBOUNDED).open(runId);
+  constructor(
+    { memory, temp }: Pick<Ports, 'memory' | 'temp'>,
+    runId: string,
+    effects: Effects,
+    isUnattended: boolean,
+  ) {
+    this.account = (memory ?? UNBOUNDED).open(runId);
+    this.#temp = temp;
     this.#effects = effects;
     this.#isUnattended = isUnattended;
+  }
+
+  /** What it keeps on disk instead of in memory. */
+  get files(): RunFiles | undefined {
+    this.#files ??= this.#temp && new RunFiles(this.#temp, this.#effects.journal);
+    return this.#files;
+  }
+
+  close(): void {
+    this.account.close();
+    this.#files?.close();
   }
 
   /** For a read. A caller's run that has not written is refused; any other waits. */

@@ -1,7 +1,10 @@
 import type { Cancellation } from '../../base/cancellation.ts';
+import type { TempFile } from '../../base/temp-file.ts';
 import type { CostSeries } from '../../data/memory-cost.ts';
 import type { ReplyMeter } from '../ports/upstream.ts';
 import type { StepContext } from '../step-kind.ts';
+import type { PassData } from './held-data.ts';
+import type { RunFiles } from './run-files.ts';
 import type { RunMemory } from './run-memory.ts';
 
 /** What one step has of its run's memory: for the reply that it is reading, and for those that it has accepted. */
@@ -11,13 +14,23 @@ export class StepMemory implements ReplyMeter {
   series: CostSeries | undefined;
   readonly #run: RunMemory;
   readonly #step: Pick<StepContext, 'cancellation'>;
+  readonly #pass: PassData | undefined;
   #reading = 0;
   #kept = 0;
   #isClosed = false;
 
-  constructor(run: RunMemory, step: Pick<StepContext, 'cancellation'>) {
+  constructor(run: RunMemory, step: Pick<StepContext, 'cancellation'>, pass: PassData | undefined) {
+    this.#pass = pass;
     this.#run = run;
     this.#step = step;
+  }
+
+  get files(): RunFiles | undefined {
+    return this.#run.files;
+  }
+
+  createFile(): TempFile | undefined {
+    return this.files?.create(this.#pass);
   }
 
   take(bytes: number, cancellation: Cancellation = this.#step.cancellation): Promise<void> | undefined {

@@ -1,3 +1,4 @@
+import { stringifyWithFiles } from '../../data/files/files-in.ts';
 import {
   canonicalText,
   getOwn,
@@ -7,7 +8,6 @@ import {
   scalarText,
   setOwn,
 } from '../../data/json.ts';
-import { stringifyJson } from '../../data/json-text.ts';
 import { formatPath, type Path } from '../../document/finding.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { InputSchema } from '../../values/input-schema.ts';
@@ -116,7 +116,7 @@ const NO_FIELDS: JsonObject = {};
 function differ(a: Json | undefined, b: Json | undefined): boolean {
   if (a === undefined || b === undefined) return false;
   const agreeAs = (text: typeof canonicalText): boolean => {
-    const [first, second] = [a, b].map((value) => stringifyJson([value].flat().map((item) => text(item) ?? item)));
+    const [first, second] = [a, b].map((value) => stringifyWithFiles([value].flat().map((item) => text(item) ?? item)));
     return first === second;
   };
   return !agreeAs(scalarText) && !agreeAs(canonicalText);

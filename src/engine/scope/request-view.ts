@@ -1,9 +1,13 @@
+import { isUtf8 } from 'node:buffer';
 import { DataError } from '../../data/data-error.ts';
 import { decodeBody } from '../../data/decode-body.ts';
+import { parseDisposition } from '../../data/files/disposition.ts';
+import { FileValue } from '../../data/files/file-value.ts';
+import { MultipartForm } from '../../data/files/multipart-read.ts';
 import { parseQuery } from '../../data/form.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
-import { type BodyFormat, formatOf } from '../../data/media-type.ts';
+import { type BodyFormat, charsetOf, formatOf, mediaTypeOf } from '../../data/media-type.ts';
 import { type Meter, parsingCost } from '../../data/memory-cost.ts';
 import { decodeText } from '../../data/text.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -15,8 +19,14 @@ import type { Awaitable } from '../step-kind.ts';
 import { HeadersView } from './headers-view.ts';
 import { ListedView } from './views.ts';
 
+type RequestFormat = BodyFormat | 'multipart' | 'file';
+
+/** The formats that give no fields to `context`. They are read only for `request.body`. */
+const FIELDLESS: readonly RequestFormat[] = ['csv', 'ndjson', 'file'];
 const FIELDS = ['method', 'path', 'params', 'query', 'headers', 'body', 'raw'];
 const OPENING_BRACE = 0x7b;
+/** Its first byte. */
+const BYTE_ORDER_MARK = 0xef;
 
 /** What a workflow reads as `request`. */
 export class RequestView extends ListedView {
@@ -59,6 +69,24 @@ export class RequestView extends ListedView {
     }
   }
 
+  /** The body as it came. Undefined if there is none. */
+  get file(): FileValue | undefined {
+    const { body } = this.#request;
+    if (body.length === 0) return undefined;
+    const { filename } = parseDisposition(String(this.headers.get('content-disposition') ?? ''));
+    return new FileValue(body, filename, this.#contentType() ?? 'application/json');
+  }
+
+  /** The body's text, written in UTF-8, is the very bytes that came. */
+  get isPlainText(): boolean {
+    const { body } = this.#request;
+    return body[0] !== BYTE_ORDER_MARK && /^utf-?8$/i.test(charsetOf(this.#contentType()) ?? 'utf-8') && isUtf8(body);
+  }
+
+  override bytesOf(key: string): Uint8Array | undefined {
+    return key === 'raw' && this.#request.body.length > 0 ? this.#request.body : undefined;
+  }
+
   get(key: string): Readable | undefined {
     if (key === 'method' || key === 'path') return this.#request[key];
     if (key === 'params' || key === 'query' || key === 'headers' || key === 'body') return this[key];
@@ -72,11 +100,10 @@ export class RequestView extends ListedView {
     const { reads, inputSchema } = program;
     const wantsFields = reads.context || inputSchema !== undefined;
     const contentType = this.#contentType();
-    const format = parsedFormat(contentType);
+    const format = formatOfRequest(contentType);
+    if (wantsFields && !reads.raw) checkGivesFields(format, bytes, reads.body);
     if (!isParsed(program, format)) return;
-    checkFormat(format, bytes, wantsFields && !reads.raw, reads.body);
-    if (!format) return;
-    this.bodyIsText = format === 'form';
+    this.bodyIsText = format === 'form' || format === 'multipart';
     const keep = (body: Json): void => {
       this.body = body;
     };
@@ -84,6 +111,9 @@ export class RequestView extends ListedView {
       throw callersFault(error, 'malformed_body', 'The request body');
     };
     try {
+      if (format === 'file') return keep(this.file as FileValue);
+      if (format === 'multipart')
+        return new MultipartForm(bytes, contentType).read(limits.nesting, memory).then(keep, refuse);
       const body = decodeBody(bytes, {
         contentType,
         format,
@@ -100,8 +130,10 @@ export class RequestView extends ListedView {
 
   /** The memory that `readBody` would take. */
   costOfBody(program: Program): number {
-    const format = parsedFormat(this.#contentType());
-    return format && isParsed(program, format) ? parsingCost(this.#request.body, format).peak : 0;
+    const { body } = this.#request;
+    const format = formatOfRequest(this.#contentType());
+    if (format === 'file' || !isParsed(program, format)) return 0;
+    return parsingCost(body, format === 'multipart' ? 'text' : format).peak;
   }
 
   protected keys(): string[] {
@@ -112,39 +144,36 @@ export class RequestView extends ListedView {
     return this.headers.get('content-type') as string | undefined;
   }
 
-  #raw(): string {
+  /** Text, or a file if it is not text. */
+  #raw(): string | FileValue {
     const { body } = this.#request;
     if (body.length === 0) return this.body === null ? '' : stringifyJson(this.body);
     try {
       return decodeText(body, this.#contentType());
     } catch (error) {
-      throw callersFault(error, 'malformed_body', 'The request body');
+      if (error instanceof DataError) return this.file as FileValue;
+      throw error;
     }
   }
 }
 
-function parsedFormat(contentType: string | undefined): BodyFormat | undefined {
-  const declared = contentType === undefined ? 'json' : formatOf(contentType);
-  return declared === 'csv' || declared === 'ndjson' ? undefined : declared;
+function formatOfRequest(contentType: string | undefined): RequestFormat {
+  if (contentType === undefined) return 'json';
+  return formatOf(contentType) ?? (mediaTypeOf(contentType) === 'multipart/form-data' ? 'multipart' : 'file');
 }
 
-function isParsed({ reads, inputSchema }: Program, format: BodyFormat | undefined): boolean {
-  return reads.context || inputSchema !== undefined || reads.body || (!reads.raw && format !== undefined);
+function isParsed({ reads, inputSchema }: Program, format: RequestFormat): boolean {
+  return reads.body || ((reads.context || inputSchema !== undefined || !reads.raw) && !FIELDLESS.includes(format));
 }
 
 /** A body whose values the workflow would never see must not be ignored quietly. */
-function checkFormat(
-  format: BodyFormat | undefined,
-  bytes: Uint8Array,
-  wantsFields: boolean,
-  wantsBody: boolean,
-): void {
-  if (!format && (wantsFields || wantsBody)) {
+function checkGivesFields(format: RequestFormat, bytes: Uint8Array, readsBody: boolean): void {
+  if (!readsBody && FIELDLESS.includes(format)) {
     const detail =
-      "The request's Content-Type cannot be read. Send application/json, application/xml, application/x-www-form-urlencoded or text/plain.";
+      "The workflow reads fields, and the request's Content-Type has none. Send application/json, application/xml, application/x-www-form-urlencoded or multipart/form-data.";
     throw new Failure('unsupported_format', detail);
   }
-  if (bytes[0] === OPENING_BRACE && format === 'text' && wantsFields) {
+  if (bytes[0] === OPENING_BRACE && format === 'text') {
     throw new Failure(
       'malformed_body',
       'The request body looks like JSON, but its Content-Type is not application/json.',

@@ -38,7 +38,7 @@ export function guardStep(kind: StepKind): StepKind {
             return runGuarded(kind.type, action, hasChildren, step);
           });
         };
-        return { ...action, run: (step) => step.recordOutput(() => run(step)) };
+        return { ...action, looksAtOtherSteps: true, run: (step) => step.recordOutput(() => run(step)) };
       } catch (error) {
         const message = `The step type "${kind.type}" refused this step: ${describe(error)}`;
         compiler.report({ code: 'invalid_value', path: ['type'], message });

@@ -55,6 +55,11 @@ export function checkHttpFields(fields: HttpFields, compiler: StepCompiler): voi
   if (form && (format ?? (writtenType === null ? 'form' : formatOf(writtenType))) !== 'form')
     refuse('input.form', '"form" has no effect unless the body is a form. Add "format: form".');
   if (perBatch && !paginate) refuse('perBatch', '"perBatch" needs "paginate".');
+  const readsData = ['charset', 'csv', 'xml'].find((key) => key in (output ?? {}));
+  if (output?.format === 'file' && readsData)
+    refuse(`output.${readsData}`, `With "format: file" the body is not read, so "${readsData}" would do nothing.`);
+  if (output?.format === 'file' && perBatch && !paginate)
+    refuse('output.format', '"perBatch" reads a list from the body, so it cannot be a file.');
   if (paginate && output?.select)
     refuse('output.select', "A paginated step's output is its items; pick them with paginate.items.");
 }

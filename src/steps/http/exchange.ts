@@ -1,5 +1,6 @@
 import type { Cancellation } from '../../base/cancellation.ts';
 import { joinCookies } from '../../data/cookies.ts';
+import { bufferOf, StreamedBytes, sizeOf } from '../../data/files/bytes.ts';
 import { escapeRawBytes } from '../../engine/message/header-text.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../../engine/ports/upstream.ts';
 import { roundMilliseconds, tracedError } from '../../engine/run/recorder.ts';
@@ -14,6 +15,8 @@ import type { HttpRequest, RequestMaker } from './request.ts';
 export interface Arrival {
   readonly request: HttpRequest;
   readonly response: UpstreamResponse;
+  /** It comes from a journal, and was taken for a file the first time. */
+  readonly isFile?: boolean;
 }
 
 /** The redirects that have led to a request. */
@@ -93,6 +96,7 @@ function send(request: HttpRequest, step: StepContext, cancellation: Cancellatio
   const { traceHeaders } = step.run;
   const memory = memoryOf(step);
   memory.discard();
+  if (request.body instanceof StreamedBytes) request.body.checkPresent();
   // A copy, since the request itself may stay in a cache, and must not keep the run alive. It is written out
   // because V8 gives each spread with a further field a hidden class of its own, which slows all that reads it.
   const outgoing = {
@@ -110,6 +114,7 @@ function send(request: HttpRequest, step: StepContext, cancellation: Cancellatio
     needsNewSocket: request.needsNewSocket,
     acceptStatus: request.acceptStatus,
     memory,
+    large: request.large,
   } satisfies Record<keyof UpstreamRequest, unknown>;
   const exchanges = step.trace.inspection?.exchanges;
   if (exchanges && exchanges.length < INSPECTED_EXCHANGES)
@@ -127,7 +132,13 @@ async function sendInspected(
   const record: InspectedExchange = {
     startMs: roundMilliseconds(step.run.elapsed()),
     durationMs: 0,
-    request: { method, url: origin + path, connection, headers, body: body?.toString() },
+    request: {
+      method,
+      url: origin + path,
+      connection,
+      headers,
+      body: typeof body === 'object' ? bufferOf(body, INSPECTED_BYTES).toString() : body,
+    },
   };
   exchanges.push(record);
   try {
@@ -135,9 +146,9 @@ async function sendInspected(
     record.response = {
       status: response.status,
       headers: response.headers,
-      body: response.body.toString('utf8', 0, INSPECTED_BYTES),
+      body: bufferOf(response.file ?? response.body, INSPECTED_BYTES).toString(),
     };
-    if (response.body.length > INSPECTED_BYTES) record.response.truncated = true;
+    if (sizeOf(response.file ?? response.body) > INSPECTED_BYTES) record.response.truncated = true;
     return response;
   } catch (thrown) {
     record.error = tracedError(Failure.from(thrown));

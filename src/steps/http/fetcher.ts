@@ -7,7 +7,7 @@ import { memoryOf } from '../../engine/run/step-memory.ts';
 import type { Awaitable, StepCompiler, StepContext, WriteSender } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import { type Arrival, exchange } from './exchange.ts';
-import type { HttpFields } from './fields.ts';
+import { conditionsReadBody, type HttpFields, onlyOutputsBody, wantsFile } from './fields.ts';
 import { keyKindOf } from './idempotency-key.ts';
 import { resolveLink } from './links.ts';
 import { ReadCache } from './read-cache.ts';
@@ -36,20 +36,22 @@ export class Fetcher implements Follower {
   readonly #isPlain: boolean;
   readonly #isPlainReply: boolean;
   readonly #conditionsReadBody: boolean;
+  readonly #onlyOutputsBody: boolean;
+  readonly #wantsFile: boolean;
 
   constructor(fields: HttpFields, compiler: StepCompiler) {
-    const { target, retry, cache, expect, paginate, poll, output = {} } = fields;
+    const { target, retry, cache, paginate, poll, output = {} } = fields;
     this.#fields = fields;
     this.#retry = retry && new RetryPolicy(retry, fields, compiler);
     this.requests = new RequestMaker(fields, this.#retry, compiler);
     this.#redirects = target.redirects === 'follow' ? this.requests : undefined;
     this.#cache = cache && new ReadCache(cache, fields);
     this.#isPlain = !paginate && !poll && Object.keys(output).every((key) => key === 'saveas');
-    this.#isPlainReply = this.#isPlain && compiler.makesReply;
-    const reads = [expect, Array.isArray(retry?.on) ? undefined : retry?.on, retry?.delay].flatMap(
-      (field) => field?.reads ?? [],
-    );
-    this.#conditionsReadBody = reads.some(({ root, keys }) => root === 'response' && (keys[0] ?? 'body') === 'body');
+    const isPlainFile = output.format === 'file' && !output.select && !paginate && !poll;
+    this.#isPlainReply = (this.#isPlain || isPlainFile) && compiler.makesReply;
+    this.#onlyOutputsBody = onlyOutputsBody(fields);
+    this.#wantsFile = wantsFile(fields);
+    this.#conditionsReadBody = conditionsReadBody(fields);
   }
 
   /** Whether the upstream's bytes go to the caller as they are. */
@@ -87,6 +89,7 @@ export class Fetcher implements Follower {
       request: () => this.requests.partsOf(request),
       accept: async (arrival) => use(this.#accept(await this.#decode(arrival, step), step)),
       follow: (...link) => this.follow(...link),
+      redirects: this.#redirects,
     });
   }
 
@@ -177,12 +180,17 @@ export class Fetcher implements Follower {
       this.#conditionsReadBody ||
       response.status >= 400 ||
       (this.#cache && formatOf(response.header('content-type')) === 'json');
+    // What no step reads must not fail one. It is decoded only for `error.body`, or for whoever inspects the run.
+    const isNeedless = step.isNeverRead && !mustParse && this.#onlyOutputsBody;
+    if (isNeedless && !this.#fields.expect && !step.trace.inspection) return response;
     const staysUnread =
       !mustParse &&
       (this.#isPlainReply
         ? step.answersCaller
         : this.#isPlain && step.isOnlyPassedOn && response.leaveUnparsed(step.limits.nesting));
-    return staysUnread ? response : response.decode(this.#fields.output, step);
+    if (staysUnread) return response;
+    const isFile = response.status < 400 && (this.#wantsFile || arrival.isFile);
+    return isFile ? response.takeAsFile() : response.decode(this.#fields.output, step, isNeedless);
   }
 
   #accept(response: HttpResponse, step: StepContext): HttpResponse {
@@ -195,7 +203,7 @@ export class Fetcher implements Follower {
       throw new Failure('upstream_status', `The upstream answered with status ${status}.`, facts);
     }
     if (expect && !expect.holds(step.with({ response }))) {
-      const facts = { upstreamStatus: status, body: response.body, harmless: !leavesDoubt(response) };
+      const facts = { upstreamStatus: status, body: response.data, harmless: !leavesDoubt(response) };
       throw new Failure('expectation_failed', 'The response does not meet the step\'s "expect".', facts);
     }
     if (isRunning(step)) step.hold(response.size);

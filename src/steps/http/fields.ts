@@ -47,9 +47,9 @@ const input = z.strictObject({
 const output = outputFields.extend({
   select: value(overResponse).optional().describe('The output, as a value over `response`. By default the body.'),
   format: z
-    .enum(['json', 'xml', 'csv', 'ndjson', 'text'])
+    .enum(['json', 'xml', 'csv', 'ndjson', 'text', 'file'])
     .optional()
-    .describe('How the body is read, whatever its Content-Type.'),
+    .describe('How the body is read, whatever its Content-Type. A `file` is not read: its bytes stay as they came.'),
   charset: z
     .string()
     .optional()
@@ -151,4 +151,22 @@ export type HttpFields = z.output<z.ZodObject<typeof httpFields>>;
 
 export function isRead({ target: { method }, readOnly }: HttpFields): boolean {
   return readOnly === true || method === 'GET' || method === 'HEAD' || method === 'OPTIONS';
+}
+
+/** The response's body is a file, whatever it holds. */
+export function wantsFile({ output, perBatch, paginate }: HttpFields): boolean {
+  return output?.format === 'file' || (perBatch !== undefined && !paginate);
+}
+
+export function conditionsReadBody({ expect, retry }: HttpFields): boolean {
+  const reads = [expect, Array.isArray(retry?.on) ? undefined : retry?.on, retry?.delay].flatMap(
+    (field) => field?.reads ?? [],
+  );
+  return reads.some(({ root, keys }) => root === 'response' && (keys[0] ?? 'body') === 'body');
+}
+
+/** The step has no use of its own for the response's body. */
+export function onlyOutputsBody(fields: HttpFields): boolean {
+  const { output, perBatch, paginate, poll, cache } = fields;
+  return !(output?.select || perBatch || paginate || poll || cache || conditionsReadBody(fields));
 }

@@ -1,13 +1,14 @@
 import { createHash, hash } from 'node:crypto';
+import { fingerprintOf } from '../../data/files/bytes.ts';
 import { scalarText } from '../../data/json.ts';
 import type { RequestParts } from '../../engine/journal/recordable.ts';
 import { findFault, headerPlace } from '../../engine/message/text-fields.ts';
-import type { UpstreamRequest } from '../../engine/ports/upstream.ts';
 import type { StepCompiler, StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Value } from '../../values/value.ts';
 import { type Expectation, requiredValue } from '../field-values.ts';
 import type { HttpFields } from './fields.ts';
+import type { HttpRequest } from './request.ts';
 
 const aKey: Expectation<string> = {
   description: 'true, or text that is not empty and fits in a header',
@@ -44,7 +45,7 @@ export function compileKey({ idempotencyKey: key, input }: HttpFields, compiler:
  * that an equal write is a repeat, which is then the upstream's to drop.
  */
 export function checkKeyIsUnused(
-  { headers, origin, path, body }: UpstreamRequest,
+  { headers, origin, path, body }: HttpRequest,
   written: Value | undefined,
   step: StepContext,
 ): void {
@@ -54,7 +55,7 @@ export function checkKeyIsUnused(
   const fingerprint = isFromData
     ? createHash('sha256')
         .update(`${origin}${path} `)
-        .update(body ?? '')
+        .update(fingerprintOf(body ?? ''))
         .digest('base64')
     : step.occurrence;
   if (step.run.claim(`${step.trace.id} ${key}`, fingerprint)) return;

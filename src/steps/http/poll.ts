@@ -16,7 +16,7 @@ export async function poll(
   const judge = (response: HttpResponse): { response: HttpResponse; isDone: boolean } => {
     const scope = step.with({ response });
     if (!failWhen?.holds(scope)) return { response, isDone: until.holds(scope) };
-    const facts = { upstreamStatus: response.status, body: response.body, harmless: true };
+    const facts = { upstreamStatus: response.status, body: response.data, harmless: true };
     throw new Failure('poll_failed', 'The polled response meets poll.failWhen.', facts);
   };
   await step.resume();

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Cancellation, untilCancelled } from '../../base/cancellation.ts';
 import { Lifetime } from '../../base/lifetime.ts';
+import { fingerprintOf, sizeOf } from '../../data/files/bytes.ts';
 import type { Cache } from '../../engine/ports/cache.ts';
 import type { StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -56,7 +57,7 @@ export class ReadCache {
     const head = JSON.stringify([this.#rules, connection, method, origin, path, Object.entries(headers).sort()]);
     return `http ${createHash('sha256')
       .update(head)
-      .update(body ?? '')
+      .update(fingerprintOf(body ?? ''))
       .digest('base64')}`;
   }
 
@@ -111,6 +112,6 @@ function store(cache: Cache, key: string, stored: Stored): void {
   cache.set(
     key,
     { ...stored, arrival },
-    response.body.buffer.byteLength + request.path.length + (request.body?.length ?? 0) + HEADER_ALLOWANCE,
+    response.body.buffer.byteLength + request.path.length + sizeOf(request.body ?? '') + HEADER_ALLOWANCE,
   );
 }

@@ -1,14 +1,21 @@
+import { bufferOf } from '../../data/files/bytes.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import type { Recordable, RequestParts } from '../../engine/journal/recordable.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
+import { memoryOf } from '../../engine/run/step-memory.ts';
 import type { StepContext } from '../../engine/step-kind.ts';
 import type { Arrival } from './exchange.ts';
-import type { HttpRequest } from './request.ts';
+import { type FileMark, readAgain } from './read-again.ts';
+import type { HttpRequest, RequestMaker } from './request.ts';
 import { type Follower, HttpResponse } from './response.ts';
 
 type Head = { status: number; headers: JsonObject; attempts: number; movedTo: [origin: string, path: string] | null };
 
+/** Of a reply that was in a temporary file. With `isStored` its bytes are in the journal. */
+type FileHead = Head & { file?: FileMark & { isStored: boolean } };
+
 export interface ResponseReader<T> extends Follower {
+  readonly redirects: RequestMaker | undefined;
   request(): RequestParts;
   /** Decodes and judges a response, as if it had just arrived. */
   accept(arrival: Arrival): Promise<T>;
@@ -39,9 +46,18 @@ export function recordedResponse<T>(request: HttpRequest, step: StepContext, rea
     request: reader.request,
     save() {
       const response = step.response as HttpResponse;
-      return { value: headOf(response), bytes: response.arrival.response.body };
+      const { body, file } = response.arrival.response;
+      if (!file) return { value: headOf(response), bytes: body };
+      const isStored = memoryOf(step).files?.fitsInJournal(file) ?? false;
+      const head: FileHead = { ...headOf(response), file: { size: file.size, digest: file.digest, isStored } };
+      return { value: head as JsonObject, bytes: isStored ? bufferOf(file) : undefined };
     },
-    restore: ({ value, bytes }) => reader.accept(arrivalOf(value, bytes)),
+    async restore({ value, bytes }) {
+      const { file } = value as FileHead;
+      const arrival = arrivalOf(value, bytes);
+      if (file && !file.isStored) arrival.response.file = await readAgain(file, request, reader.redirects, step);
+      return reader.accept(file ? { ...arrival, isFile: true } : arrival);
+    },
     saveFailed: () => (step.response instanceof HttpResponse ? headOf(step.response) : null),
     restoreFailed(saved) {
       step.response = new HttpResponse(arrivalOf(saved), reader);

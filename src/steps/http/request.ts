@@ -1,4 +1,6 @@
 import { encodeBody } from '../../data/encode-body.ts';
+import { fingerprintOf } from '../../data/files/bytes.ts';
+import { writeMultipart } from '../../data/files/multipart-write.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { setOwn } from '../../data/json.ts';
 import type { RequestParts } from '../../engine/journal/recordable.ts';
@@ -10,12 +12,12 @@ import {
   lowerCaseKeys,
   type TextFields,
 } from '../../engine/message/text-fields.ts';
-import type { HeaderFields, UpstreamRequest } from '../../engine/ports/upstream.ts';
+import type { HeaderFields, LargeReply, UpstreamRequest } from '../../engine/ports/upstream.ts';
 import type { Awaitable, StepCompiler, StepContext } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope } from '../../values/value.ts';
 import { compileForwarding, type HeaderForwarder } from '../forwarded-headers.ts';
-import { type HttpFields, isRead } from './fields.ts';
+import { type HttpFields, isRead, onlyOutputsBody, wantsFile } from './fields.ts';
 import { checkKeyIsUnused, compileKey, type KeyMaker } from './idempotency-key.ts';
 import { type Address, OriginPolicy, resolveLink } from './links.ts';
 import type { RetryPolicy } from './retry.ts';
@@ -48,6 +50,8 @@ export class RequestMaker {
   readonly #key: KeyMaker | undefined;
   /** Headers that can differ while the request stays the same: a derived key, and whatever is made from a secret. */
   readonly #incidentalHeaders: Set<string>;
+  readonly #large: LargeReply | undefined;
+  readonly #mayDropReply: boolean;
   #base: { text: string; address: Address } | undefined;
 
   constructor(fields: HttpFields, retry: RetryPolicy | undefined, compiler: StepCompiler) {
@@ -55,6 +59,9 @@ export class RequestMaker {
     const { target, input = {} } = fields;
     this.#fields = fields;
     this.#isRead = isRead(fields);
+    // The cache outlives any run, and so its temporary files.
+    if (!fields.cache) this.#large = wantsFile(fields) ? 'file' : fields.output?.format ? undefined : 'fileUnlessData';
+    this.#mayDropReply = !this.#isRead && onlyOutputsBody(fields);
     this.#policy = new OriginPolicy(target.allowOrigins ?? [], compiler);
     this.#url = compileUrl(target.url, input.params, target.connection !== undefined, this.#policy, compiler);
     this.#query = input.query && compileTextFields(input.query, queryPlace, ['input', 'query'], compiler);
@@ -142,14 +149,17 @@ export class RequestMaker {
       .filter((name) => !this.#incidentalHeaders.has(name))
       .sort()
       .map((name) => `${name}: ${headers[name]}`);
-    return [method, (origin === home && connection) || origin, path, ...lines, '', body];
+    return [method, (origin === home && connection) || origin, path, ...lines, '', fingerprintOf(body)];
   }
 
   /** The same request with another body. */
   withContent(request: HttpRequest, content: Json): HttpRequest {
     const type = request.headers['content-type'] as string | undefined;
     // Paging can put its cursor in a body that the step does not otherwise have.
-    const encoded = this.#body?.encode(content, type) ?? encodeBody(content, this.#fields.input?.format ?? 'json');
+    const { format = 'json' } = this.#fields.input ?? {};
+    const encoded =
+      this.#body?.encode(content, type) ??
+      (format === 'multipart' ? writeMultipart(content, type) : encodeBody(content, format));
     return {
       ...request,
       content,
@@ -184,6 +194,7 @@ export class RequestMaker {
       body: undefined,
       isRead: this.#isRead,
       acceptStatus,
+      large: this.#mayDropReply && step.isNeverRead && !step.trace.inspection ? 'dropped' : this.#large,
       home,
       content: undefined,
       first: undefined,

@@ -1,6 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { DataError } from '../../data/data-error.ts';
 import { decodeBody } from '../../data/decode-body.ts';
+import type { StoredBytes } from '../../data/files/bytes.ts';
+import { FileValue } from '../../data/files/file-value.ts';
+import { isSurelyFile, NotData } from '../../data/files/is-file.ts';
 import type { Json } from '../../data/json.ts';
 import { hasJsonSyntax } from '../../data/json-syntax.ts';
 import { isPlainJson } from '../../data/media-type.ts';
@@ -19,7 +22,10 @@ import { Failure } from '../../failure/failure.ts';
 import type { Readable } from '../../values/value.ts';
 import type { Arrival } from './exchange.ts';
 import type { HttpFields } from './fields.ts';
+import { contentTypeOf, fileNameOf, fileOf, loadUnlessFile } from './reply-file.ts';
 import type { HttpRequest } from './request.ts';
+
+const PASSED_ON = ['content-type', 'content-disposition', 'etag', 'last-modified'];
 
 export interface Follower {
   follow(current: HttpRequest, ...link: Parameters<StepResponse['follow']>): Promise<StepResponse>;
@@ -53,6 +59,11 @@ export class HttpResponse extends ListedView implements StepResponse {
     return this.unparsed ? this.unparsed.value : this.#body;
   }
 
+  /** The body, for `error.body`. A file is left out, as a failure may be recorded as JSON. */
+  get data(): Json {
+    return this.body instanceof FileValue ? null : this.body;
+  }
+
   get url(): string {
     return this.request.origin + this.request.path;
   }
@@ -83,31 +94,18 @@ export class HttpResponse extends ListedView implements StepResponse {
   }
 
   /** Parses the body. An error status says enough by itself, so its body may be anything. */
-  decode(output: HttpFields['output'], step: StepContext): Awaitable<this> {
-    const bytes = this.#raw.body;
-    const contentType = this.#raw.contentType ?? [this.#raw.headers['content-type']].flat()[0];
+  decode(output: HttpFields['output'], step: StepContext, mayBeAnything: boolean): Awaitable<this> {
+    const raw = this.#raw;
+    const contentType = contentTypeOf(raw);
     const isFault = this.status >= 400;
-    const format = isFault ? undefined : output?.format;
-    const keep = (body: Json): this => {
-      this.#body = body;
-      return this;
-    };
-    const refuse = (error: unknown): this => {
-      if (!(error instanceof DataError)) throw error;
-      this.#body = bytes.toString();
-      if (isFault) return this;
-      const advice = error instanceof WrongCharset ? '; name its character set in output.charset' : '';
-      const code = error instanceof UnpacksTooLarge ? 'upstream_too_large' : 'upstream_bad_body';
-      throw new Failure(code, `The upstream's body cannot be read: ${error.message}${advice}.`, {
-        upstreamStatus: this.status,
-      });
-    };
-    try {
-      const body = decodeBody(bytes, {
+    const format = isFault || output?.format === 'file' ? undefined : output?.format;
+    const mayBeFile = !isFault && !format;
+    const parse = (bytes: Buffer): Awaitable<Json> =>
+      decodeBody(bytes, {
         contentType,
         format,
         charset: output?.charset,
-        nameOf: () => this.request.path.replace(/\?.*/s, ''),
+        nameOf: () => fileNameOf(this.arrival),
         nesting: step.limits.nesting,
         maxBytes: step.limits.responseBody,
         keepSpelling: step.run.keepSpelling,
@@ -118,20 +116,60 @@ export class HttpResponse extends ListedView implements StepResponse {
           this.size = size;
         },
       });
+    const keep = (body: Json): this => {
+      this.#body = body;
+      return this;
+    };
+    const refuse = (error: unknown): this => {
+      if (!(error instanceof DataError)) throw error;
+      if (error instanceof NotData && mayBeFile) return this.takeAsFile();
+      if (isFault || mayBeAnything) return keep(raw.body.toString());
+      const advice = error instanceof WrongCharset ? '; name its character set in output.charset' : '';
+      const code = error instanceof UnpacksTooLarge ? 'upstream_too_large' : 'upstream_bad_body';
+      throw new Failure(code, `The upstream's body cannot be read: ${error.message}${advice}.`, {
+        upstreamStatus: this.status,
+      });
+    };
+    if (raw.file) return this.#decodeStored(raw.file, step, parse).then(keep, refuse);
+    if (mayBeFile && !output?.charset && isSurelyFile(raw.body, contentType)) return this.takeAsFile();
+    try {
+      const body = parse(raw.body);
       return body instanceof Promise ? body.then(keep, refuse) : keep(body);
     } catch (error) {
       return refuse(error);
     }
   }
 
-  /** The upstream's status, Content-Type and bytes. A redirect that was not followed needs its Location too. */
+  takeAsFile(): this {
+    this.#body = fileOf(this.arrival);
+    this.size = this.#raw.body.length;
+    return this;
+  }
+
+  /** A large body that turns out to be data is then held in memory, like any other. */
+  async #decodeStored(file: StoredBytes, step: StepContext, parse: (bytes: Buffer) => Awaitable<Json>): Promise<Json> {
+    const bytes = await loadUnlessFile(file, this.arrival, step);
+    if (!bytes) return fileOf(this.arrival);
+    this.size = bytes.length;
+    const body = await parse(bytes);
+    Object.assign(this.#raw, { body: bytes, file: undefined });
+    file.release();
+    return body;
+  }
+
+  /** The upstream's status, its bytes and the headers that describe them. A redirect that was not followed needs its Location too. */
   asReply(): Reply {
-    const { status, headers, body } = this.#raw;
-    const passed = status >= 300 && status < 400 ? ['content-type', 'location'] : ['content-type'];
+    const { status, headers, body, file } = this.#raw;
+    const passed =
+      status >= 300 && status < 400
+        ? [...PASSED_ON, 'location']
+        : status === 206
+          ? [...PASSED_ON, 'content-range']
+          : PASSED_ON;
     return {
       status,
       headers: Object.fromEntries(passed.filter((name) => headers[name]).map((name) => [name, headers[name]])),
-      body,
+      body: file ?? body,
     };
   }
 

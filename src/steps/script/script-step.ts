@@ -76,6 +76,7 @@ export const scriptStep = defineStep({
       });
     }
     return {
+      looksAtOtherSteps: loops || readsResponse,
       async run(step) {
         const given = input?.evaluate(step) ?? (input ? null : {});
         const round: Round = (response, link, state) => {

@@ -1,6 +1,7 @@
 import { type Action, anonymous, type Caller, permit } from '../../access/caller.ts';
 import { hideOwnCookies } from '../../access/cookies.ts';
 import type { CallMemory } from '../../base/call-memory.ts';
+import { bufferOf } from '../../data/files/bytes.ts';
 import type { Reply, RunRequest } from '../../engine/message/messages.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -134,8 +135,7 @@ function givenHeaders(message: ExecuteRequest): HeaderFields {
 }
 
 function toResponse({ status, headers, body }: Reply): object {
-  const bytes = typeof body === 'string' ? Buffer.from(body) : body;
-  return { status, headers: toPairs(headers), body: bytes, runId: headers['bridge-run-id'] };
+  return { status, headers: toPairs(headers), body: bufferOf(body), runId: headers['bridge-run-id'] };
 }
 
 function precondition(expectedVersion: number): Precondition | undefined {

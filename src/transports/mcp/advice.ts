@@ -1,3 +1,4 @@
+import { bufferOf } from '../../data/files/bytes.ts';
 import type { Reply } from '../../engine/message/messages.ts';
 
 /** The members of a problem reply that tell what a failed run has left behind. */
@@ -37,7 +38,7 @@ export function changedNothing(reply: Reply): boolean {
 function remainsOf({ headers, body }: Reply): Remains {
   if (headers['content-type'] !== 'application/problem+json') return {};
   try {
-    return Object(JSON.parse(Buffer.from(body).toString()));
+    return Object(JSON.parse(bufferOf(body).toString()));
   } catch {
     // A workflow may give that type to any text.
     return {};

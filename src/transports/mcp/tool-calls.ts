@@ -11,6 +11,7 @@ import { changedNothing } from './advice.ts';
 import type { Tool } from './tool.ts';
 import { toolRequest } from './tool-request.ts';
 import { UnheardReplies } from './unheard-replies.ts';
+import { wholeReply } from './whole-reply.ts';
 
 /** The other end: one HTTP request, or the process at the end of a pipe. */
 export interface Client {
@@ -83,6 +84,7 @@ export class ToolCalls {
     const onHangUp = (listener: () => void): void => whenAborted(gaveUp, listener);
     const reply = execution
       .execute({ caller, name: workflow.name, request, params: request.params, memory, timeout, onHangUp })
+      .then(wholeReply)
       .catch((error) => problemReply(reportedFailure(error, log)));
     this.#running.add(reply);
     return reply.finally(() => this.#running.delete(reply));

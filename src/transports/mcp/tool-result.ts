@@ -1,6 +1,7 @@
 import type { CallToolResult, JsonSchemaValidator } from '@modelcontextprotocol/server';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
 import { DataError } from '../../data/data-error.ts';
+import { bufferOf } from '../../data/files/bytes.ts';
 import { hasJsonSyntax } from '../../data/json-syntax.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { formatOf, mediaTypeOf } from '../../data/media-type.ts';
@@ -34,7 +35,9 @@ export function toolResult(reply: Reply, tool: Tool | undefined, verbatim: Verba
   };
 }
 
-function readBody({ body, headers }: Reply, nesting: number): { content: Content; json: string } {
+function readBody(reply: Reply, nesting: number): { content: Content; json: string } {
+  const { headers } = reply;
+  const body = typeof reply.body === 'string' ? reply.body : bufferOf(reply.body);
   if (body.length === 0) return { content: { type: 'text', text: 'null' }, json: 'null' };
   const contentType = headerText(headers, 'content-type');
   const format = formatOf(contentType);

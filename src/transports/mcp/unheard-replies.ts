@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { sizeOf } from '../../data/files/bytes.ts';
 import type { Reply } from '../../engine/message/messages.ts';
 
 const KEPT_FOR_MS = 3_600_000;
@@ -15,7 +16,7 @@ export class UnheardReplies {
     void reply.then(({ body }) => {
       if (this.#byRequest.peek(request) !== replies) return;
       // A copy, since the cache takes a new size only with a new value.
-      this.#byRequest.set(request, [...replies], { size: (ENTRY_BYTES + body.length) * replies.length });
+      this.#byRequest.set(request, [...replies], { size: (ENTRY_BYTES + sizeOf(body)) * replies.length });
     });
   }
 

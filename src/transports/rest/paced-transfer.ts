@@ -17,6 +17,33 @@ export function writePaced(stream: Writable, body: Uint8Array, onSent: () => voi
   writeFrom(0);
 }
 
+/** As `writePaced`, for pieces that come one by one. Resolves to false if not all were written. */
+export async function writeAllPaced(stream: Writable, pieces: AsyncIterable<Uint8Array>): Promise<boolean> {
+  let giveUp = (): void => {};
+  const onLost = (): void => giveUp();
+  const timer = setTimeout(onLost, STALL_MS).unref();
+  stream.once('close', onLost);
+  try {
+    for await (const whole of pieces) {
+      for (let start = 0; start < whole.length; start += PIECE) {
+        if (stream.destroyed) return false;
+        timer.refresh();
+        const isWritten = await new Promise((resolve) => {
+          giveUp = () => resolve(false);
+          stream.write(whole.subarray(start, start + PIECE), (error) => resolve(!error));
+        });
+        if (!isWritten) return false;
+      }
+    }
+    return true;
+  } catch {
+    return false;
+  } finally {
+    clearTimeout(timer);
+    stream.off('close', onLost);
+  }
+}
+
 /**
  * All that `stream` still has. `onChunk` may throw to refuse it. After a failure the rest is read and dropped, so that
  * the client gets to read the refusal.

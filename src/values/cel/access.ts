@@ -1,4 +1,5 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
+import { FileValue } from '../../data/files/file-value.ts';
 import { ExpressionError, ValueMistake } from '../errors.ts';
 import { toSafeInteger } from '../numbers/numeric.ts';
 import { asksForLength, child, type Key, labelWith, missingFailure, type ValueOrigin } from '../paths.ts';
@@ -104,7 +105,8 @@ function writtenKey({ args: [, key] }: Access): Key | undefined {
 /** A computed position never counts from the end: `list[i - 1]` at 0 is a mistake, not the last item. */
 function lookUp(parent: Operand, key: Operand): Operand | undefined {
   if (key === null) return undefined;
-  if (!Array.isArray(parent)) return isKeyed(parent) ? child(parent, toFieldName(key)) : undefined;
+  if (!Array.isArray(parent))
+    return isKeyed(parent) || parent instanceof FileValue ? child(parent, toFieldName(key)) : undefined;
   const position = toSafeInteger(toJson(key));
   if (position !== undefined) return parent[position];
   throw new ExpressionError(`a list position must be a whole number, and this is ${describeOperand(key)}`);

@@ -12,6 +12,7 @@ import type { Compute, Term, TermSite } from './compilation.ts';
 import { compileBinding, compileKeyedLoop, compileLoop, LOOP_NAMES } from './loops.ts';
 import { type Operand, toJson } from './operand.ts';
 import { compileOptionalMethod } from './optional.ts';
+import { compileBytes } from './raw-bytes.ts';
 
 type Call = Extract<ASTNode, { op: 'call' | 'rcall' }>;
 
@@ -46,7 +47,9 @@ function compileFunction(callee: BuiltInFunction, args: readonly ASTNode[], site
   if (callee.volatile) site.facts.volatileCalls++;
   if (callee.takesKeyLoop && args.length === 3)
     return compileKeyedLoop(name, args, site, (items, keys) => callee.call(items, keys));
-  const runs = args.map((argument) => site.compile(argument, site).run);
+  const runs = args.map(
+    (argument) => (callee.readsBytes ? compileBytes(argument, site) : site.compile(argument, site)).run,
+  );
   if (!accepts(parameters, args.length)) {
     const given = `${args.length} argument${args.length === 1 ? '' : 's'}`;
     return site.refuse(new ValueMistake(`${name}(${parameters.join(', ')}) cannot take ${given}.`));

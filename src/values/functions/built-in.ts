@@ -14,6 +14,8 @@ interface JsonFunction extends ExpressionFunction {
   readonly buildsIndex?: boolean;
   /** A plugin's function of the same name takes its place, since that may be older. */
   readonly yields?: boolean;
+  /** It takes text for its bytes, so `request.raw` reaches it as the bytes that came. */
+  readonly readsBytes?: boolean;
 }
 
 /** Takes and gives timestamps, durations, bytes and unfinished quotients as they are, not as JSON. */

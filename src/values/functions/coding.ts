@@ -1,9 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { createHash, createHmac, randomUUID, timingSafeEqual } from 'node:crypto';
+import { createHash, createHmac, type Hash, type Hmac, randomUUID, timingSafeEqual } from 'node:crypto';
 import { DataError } from '../../data/data-error.ts';
+import { bufferOf, piecesOf } from '../../data/files/bytes.ts';
+import { FileValue } from '../../data/files/file-value.ts';
 import type { Json } from '../../data/json.ts';
 import { parseJson, stringifyJson } from '../../data/json-text.ts';
-import { checkWrittenSize, spendMemory } from '../budget.ts';
+import { checkWrittenSize, spendMemory, spendWork } from '../budget.ts';
 import type { Operand } from '../cel/operand.ts';
 import { ExpressionError } from '../errors.ts';
 import { asText, type BuiltInFunction } from './built-in.ts';
@@ -12,9 +14,27 @@ import { textChange } from './text.ts';
 const DIGEST_ENCODINGS = ['hex', 'base64', 'base64url'] as const;
 
 export function asBytes(value: Operand): Buffer {
+  if (value instanceof FileValue) {
+    spendMemory(2 * value.size);
+    return bufferOf(value.bytes);
+  }
   const bytes = value instanceof Uint8Array ? Buffer.from(value) : Buffer.from(asText(value));
   spendMemory(2 * bytes.length);
   return bytes;
+}
+
+/** A file is read piece by piece, so it may be of any size that the expression has time for. */
+function digestWith(hash: Hash | Hmac, content: Operand, encoding: Operand): string {
+  for (const piece of content instanceof FileValue ? piecesOf(content.bytes) : [asBytes(content)]) {
+    spendWork(piece.length >> 6);
+    hash.update(piece);
+  }
+  return hash.digest(digestEncoding(encoding));
+}
+
+function sha256(content: Operand, encoding: Operand = 'hex'): string {
+  if (content instanceof FileValue) return Buffer.from(content.digest, 'hex').toString(digestEncoding(encoding));
+  return digestWith(createHash('sha256'), content, encoding);
 }
 
 export function bytesToText(bytes: Buffer): string {
@@ -23,7 +43,14 @@ export function bytesToText(bytes: Buffer): string {
 }
 
 function bytesCoder(name: string, encoding: BufferEncoding, summary: string): BuiltInFunction {
-  return { name, summary, parameters: ['text'], takesOperands: true, call: (text) => asBytes(text).toString(encoding) };
+  return {
+    name,
+    summary,
+    parameters: ['text'],
+    takesOperands: true,
+    readsBytes: true,
+    call: (text) => asBytes(text).toString(encoding),
+  };
 }
 
 /** Node skips what it cannot read, so the result is checked by writing it back. */
@@ -66,8 +93,8 @@ function hmac(bits: 1 | 256 | 512): BuiltInFunction {
     parameters: ['key', 'text', 'encoding?'],
     takesOperands: true,
     yields: bits !== 256,
-    call: (key, text, encoding = 'hex') =>
-      createHmac(`sha${bits}`, asBytes(key)).update(asBytes(text)).digest(digestEncoding(encoding)),
+    readsBytes: true,
+    call: (key, text, encoding = 'hex') => digestWith(createHmac(`sha${bits}`, asBytes(key)), text, encoding),
   };
 }
 
@@ -122,9 +149,9 @@ export const codingFunctions: readonly BuiltInFunction[] = [
       }
     },
   },
-  bytesCoder('base64', 'base64', 'Text (as UTF-8) or bytes in base64.'),
+  bytesCoder('base64', 'base64', 'Text (as UTF-8), bytes or a file in base64.'),
   bytesDecoder('fromBase64', 'base64 or base64url', decodeBase64),
-  bytesCoder('hex', 'hex', 'Text (as UTF-8) or bytes in hexadecimal.'),
+  bytesCoder('hex', 'hex', 'Text (as UTF-8), bytes or a file in hexadecimal.'),
   { ...bytesDecoder('fromHex', 'hexadecimal', decodeHex), yields: true },
   textChange(
     'urlEncode',
@@ -137,7 +164,8 @@ export const codingFunctions: readonly BuiltInFunction[] = [
     summary: 'The SHA-256 digest, in `hex` (the default), `base64` or `base64url`.',
     parameters: ['text', 'encoding?'],
     takesOperands: true,
-    call: (text, encoding = 'hex') => createHash('sha256').update(asBytes(text)).digest(digestEncoding(encoding)),
+    readsBytes: true,
+    call: sha256,
   },
   hmac(1),
   hmac(256),

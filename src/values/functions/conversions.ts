@@ -1,3 +1,4 @@
+import { FileValue } from '../../data/files/file-value.ts';
 import { type JsonObject, scalarText } from '../../data/json.ts';
 import { isKeyed, isNumber, type Operand, toJson } from '../cel/operand.ts';
 import { Duration } from '../cel/time.ts';
@@ -21,6 +22,7 @@ export function typeName(value: Operand): string {
   if (Array.isArray(value)) return 'list';
   if (value instanceof Date) return 'timestamp';
   if (value instanceof Duration) return 'duration';
+  if (value instanceof FileValue) return 'file';
   return value instanceof Uint8Array ? 'bytes' : 'map';
 }
 
@@ -81,10 +83,10 @@ export const conversionFunctions: readonly BuiltInFunction[] = [
   conversion('uint', 'As `int`; a negative result is an error.', toUnsigned),
   conversion('string', 'A number, boolean, timestamp, duration or UTF-8 bytes as text.', toText),
   conversion('bool', 'The boolean that text such as "true" or "0" stands for.', toBoolean),
-  conversion('bytes', 'The UTF-8 bytes of text.', asBytes),
+  conversion('bytes', 'The UTF-8 bytes of text, or the bytes of a file.', asBytes),
   conversion(
     'type',
-    'One of `null_type`, `bool`, `number`, `string`, `list`, `map`, `bytes`, `timestamp` and `duration`, as text.',
+    'One of `null_type`, `bool`, `number`, `string`, `list`, `map`, `bytes`, `file`, `timestamp` and `duration`, as text.',
     typeName,
   ),
   conversion('dyn', 'The value itself.', (value) => value),

@@ -5,6 +5,7 @@ import type { BuiltInFunction, FunctionTable } from './built-in.ts';
 import { codingFunctions } from './coding.ts';
 import { collectionFunctions } from './collections.ts';
 import { conversionFunctions } from './conversions.ts';
+import { fileFunction } from './files.ts';
 import { numberFunctions } from './numbers.ts';
 import { adoptPluginFunction } from './plugin.ts';
 import { textFunctions } from './text.ts';
@@ -15,7 +16,7 @@ export const functionGroups: Readonly<Record<string, readonly BuiltInFunction[]>
   Numbers: numberFunctions,
   'Lists and objects': collectionFunctions,
   Text: textFunctions,
-  'Coding and signatures': codingFunctions,
+  'Coding and signatures': [...codingFunctions, fileFunction],
   Time: timeFunctions,
   'Size and conversion': conversionFunctions,
 };

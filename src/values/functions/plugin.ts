@@ -1,4 +1,5 @@
 import { ExactNumber } from '../../data/exact-number.ts';
+import { FileValue } from '../../data/files/file-value.ts';
 import type { Json } from '../../data/json.ts';
 import { Failure } from '../../failure/failure.ts';
 import { spendWork, WORK_BETWEEN_CHECKS } from '../budget.ts';
@@ -34,7 +35,7 @@ const plainCopies = new WeakMap<object, Json>();
 export function withPlainNumbers(value: Json): Json {
   const convert = (part: Json): Json => {
     if (part instanceof ExactNumber) return part.toDouble() ?? part;
-    return typeof part === 'object' && part !== null ? mapMembers(part, convert) : part;
+    return typeof part === 'object' && part !== null && !(part instanceof FileValue) ? mapMembers(part, convert) : part;
   };
   if (typeof value !== 'object' || value === null || value instanceof ExactNumber) return convert(value);
   if (!plainCopies.has(value)) plainCopies.set(value, convert(value));
@@ -53,7 +54,7 @@ function isJson(value: unknown): value is Json {
   spendWork(1);
   if (typeof value !== 'object')
     return typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
-  if (value === null || value instanceof ExactNumber) return true;
+  if (value === null || value instanceof ExactNumber || value instanceof FileValue) return true;
   if (Array.isArray(value)) return Array.from(value).every(isJson);
   const prototype = Object.getPrototypeOf(value);
   return (prototype === Object.prototype || prototype === null) && Object.values(value).every(isJson);

@@ -1,4 +1,5 @@
 import { ExactNumber } from '../../data/exact-number.ts';
+import { FileValue } from '../../data/files/file-value.ts';
 import { type Json, type JsonObject, setOwn } from '../../data/json.ts';
 import { isWhole } from '../numbers/numeric.ts';
 
@@ -10,6 +11,8 @@ const originals = new WeakMap<object, Json>();
  */
 export function withStandIns(value: Json): Json {
   if (typeof value !== 'object' || value === null) return value;
+  // To a schema, a file is an object of its three fields.
+  if (value instanceof FileValue) return { name: value.name, contentType: value.contentType, size: value.size };
   if (value instanceof ExactNumber) {
     const double = value.toDouble();
     if (double !== undefined) return double;

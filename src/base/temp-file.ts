@@ -1,0 +1,168 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { readSync } from 'node:fs';
+import { type FileHandle, open, unlink } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { StoredBytes } from '../data/files/bytes.ts';
+import { formatSize } from '../data/quantities.ts';
+import { Failure } from '../failure/failure.ts';
+
+/** How much is read or written at once. */
+const PIECE = 256 * 1024;
+const DISK_FULL = ['ENOSPC', 'EDQUOT', 'EFBIG'];
+
+/** The room that all temporary files share. */
+export class TempSpace {
+  readonly limits: { readonly fileSize: number; readonly tempSpace: number };
+  readonly folder: string;
+  used = 0;
+
+  constructor(limits: TempSpace['limits'], folder = tmpdir()) {
+    this.limits = limits;
+    this.folder = folder;
+  }
+
+  createFile(): TempFile {
+    return new TempFile(this);
+  }
+}
+
+/**
+ * A file that is written once and then read. It loses its name as soon as it is open, so no other program can open it,
+ * and the system frees it when it is closed or the process dies. Whoever makes one holds it, until `release`.
+ */
+export class TempFile extends StoredBytes {
+  size = 0;
+  /** Set by `finish`. */
+  digest = '';
+  readonly #space: TempSpace;
+  readonly #hash = createHash('sha256');
+  #handle: FileHandle | undefined;
+  #unwritten: Uint8Array[] = [];
+  #flushed = 0;
+  #lastWrite: Promise<void> = Promise.resolve();
+  #reserved = 0;
+  #holds = 0;
+  readonly #releaseOwnHold = this.hold();
+
+  constructor(space: TempSpace) {
+    super();
+    this.#space = space;
+  }
+
+  /** Makes room for it to have `size` bytes, or throws. */
+  reserve(size: number): void {
+    const space = this.#space;
+    const { fileSize, tempSpace } = space.limits;
+    if (size <= this.#reserved) return;
+    this.checkPresent();
+    if (size > fileSize)
+      throw new Failure('upstream_too_large', `The upstream's reply passes limits.fileSize (${formatSize(fileSize)}).`);
+    if (space.used + size - this.#reserved > tempSpace) {
+      const detail = `The temporary files would take more than limits.tempSpace (${formatSize(tempSpace)}).`;
+      throw new Failure('no_temp_space', detail);
+    }
+    space.used += size - this.#reserved;
+    this.#reserved = size;
+  }
+
+  /** Gives a promise if the writer should wait for the disk. Throws or rejects with a Failure. */
+  append(bytes: Uint8Array): Promise<void> | undefined {
+    this.reserve(this.size + bytes.length);
+    this.size += bytes.length;
+    this.#hash.update(bytes);
+    this.#unwritten.push(bytes);
+    if (this.size - this.#flushed < PIECE) return undefined;
+    // One write stays in flight while the next piece arrives.
+    const before = this.#lastWrite;
+    this.#flush();
+    return before;
+  }
+
+  async finish(): Promise<this> {
+    this.#flush();
+    await this.#lastWrite;
+    this.digest = this.#hash.digest('hex');
+    return this;
+  }
+
+  async *open(start = 0, end = this.size): AsyncGenerator<Buffer> {
+    for (let at = start; at < end; ) {
+      const piece = Buffer.allocUnsafe(Math.min(PIECE, end - at));
+      const { bytesRead } = await this.#opened.read(piece, 0, piece.length, at).catch(unusable);
+      yield piece.subarray(0, checked(bytesRead));
+      at += bytesRead;
+    }
+  }
+
+  *openNow(): Generator<Buffer> {
+    for (let at = 0; at < this.size; ) {
+      const piece = Buffer.allocUnsafe(Math.min(PIECE, this.size - at));
+      const bytesRead = readSync(this.#opened.fd, piece, 0, piece.length, at);
+      yield piece.subarray(0, checked(bytesRead));
+      at += bytesRead;
+    }
+  }
+
+  hold(): () => void {
+    let isHeld = true;
+    this.#holds++;
+    return () => {
+      if (isHeld && --this.#holds === 0) this.#close();
+      isHeld = false;
+    };
+  }
+
+  release(): void {
+    this.#releaseOwnHold();
+  }
+
+  checkPresent(): void {
+    if (this.#holds <= 0)
+      throw new Failure('unusable_value', 'A file is used after the run or pass that read it.', { harmless: true });
+  }
+
+  get #opened(): FileHandle {
+    this.checkPresent();
+    return this.#handle as FileHandle;
+  }
+
+  #flush(): void {
+    const piece = Buffer.concat(this.#unwritten.splice(0));
+    this.#flushed = this.size;
+    this.#lastWrite = this.#lastWrite.then(() => this.#write(piece).catch(unusable));
+    // The failure reaches whoever next waits for it, which may be nobody.
+    this.#lastWrite.catch(() => {});
+  }
+
+  async #write(piece: Buffer): Promise<void> {
+    if (this.#holds <= 0) return;
+    if (!this.#handle) {
+      const path = join(this.#space.folder, `api-bridge-${randomUUID()}`);
+      this.#handle = await open(path, 'wx+', 0o600);
+      await unlink(path);
+    }
+    await this.#handle.appendFile(piece);
+  }
+
+  #close(): void {
+    // No later hold can open it again.
+    this.#holds = Number.NEGATIVE_INFINITY;
+    this.#space.used -= this.#reserved;
+    this.#unwritten = [];
+    const close = (): Promise<void> | undefined => this.#handle?.close();
+    this.#lastWrite.then(close, close).catch(() => {});
+  }
+}
+
+function checked(bytesRead: number): number {
+  if (bytesRead === 0) throw new Error('A temporary file is shorter than what was written to it.');
+  return bytesRead;
+}
+
+function unusable({ code = 'unknown', message }: NodeJS.ErrnoException): never {
+  const fault = DISK_FULL.includes(code) ? 'is full' : 'cannot be used';
+  throw new Failure('no_temp_space', `The folder for temporary files (TMPDIR) ${fault}: ${code}.`, {
+    privateDetail: message,
+  });
+}

@@ -1,0 +1,32 @@
+import { isJsonObject, type Json } from '../json.ts';
+import { stringifyJson } from '../json-text.ts';
+import { FileInJson, FileValue } from './file-value.ts';
+
+/** The files at any depth of a value. */
+export function filesIn(value: Json | undefined, found: FileValue[] = []): FileValue[] {
+  if (typeof value !== 'object' || value === null) return found;
+  if (value instanceof FileValue) found.push(value);
+  else if (Array.isArray(value)) for (const item of value) filesIn(item, found);
+  else if (isJsonObject(value)) for (const key in value) filesIn(value[key], found);
+  return found;
+}
+
+/** JSON text in which a description stands for each file. It is for measuring and comparing, never for sending. */
+export function stringifyWithFiles(value: Json): string {
+  try {
+    return stringifyJson(value);
+  } catch (error) {
+    if (error instanceof FileInJson) return stringifyJson(describingFiles(value));
+    throw error;
+  }
+}
+
+export function describingFiles(value: Json): Json {
+  if (value instanceof FileValue) {
+    const { name, contentType, size, digest } = value;
+    return { name, contentType, size, sha256: digest };
+  }
+  if (Array.isArray(value)) return value.map(describingFiles);
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, describingFiles(member)]));
+}
