@@ -6,6 +6,8 @@ export interface Credential {
   readonly in: 'header' | 'query';
   /** Ready for the wire: a header's name is in lower case, and a parameter's name and value are percent-encoded. */
   readonly name: string;
+  /** A header's name as it is configured. */
+  readonly spelling?: string;
   readonly value: string;
 }
 
@@ -33,7 +35,7 @@ export function isCredentialName(name: string): boolean {
 }
 
 export function bearer(token: string): Credential {
-  return { in: 'header', name: 'authorization', value: `Bearer ${token}` };
+  return { in: 'header', name: 'authorization', spelling: 'Authorization', value: `Bearer ${token}` };
 }
 
 export function basicLogin(username: string, password: string): string {
@@ -44,12 +46,17 @@ export function basicLogin(username: string, password: string): string {
 export function fixedCredential(auth: AuthSettings | undefined): Credential | undefined {
   switch (auth?.type) {
     case 'basic':
-      return { in: 'header', name: 'authorization', value: `Basic ${basicLogin(auth.username, auth.password)}` };
+      return {
+        in: 'header',
+        name: 'authorization',
+        spelling: 'Authorization',
+        value: `Basic ${basicLogin(auth.username, auth.password)}`,
+      };
     case 'bearer':
       return bearer(auth.token);
     case 'apiKey':
       return auth.query === undefined
-        ? { in: 'header', name: String(auth.header).toLowerCase(), value: auth.value }
+        ? { in: 'header', name: String(auth.header).toLowerCase(), spelling: auth.header, value: auth.value }
         : { in: 'query', name: encodeURIComponent(auth.query), value: encodeURIComponent(auth.value) };
     default:
       return undefined;

@@ -1,6 +1,7 @@
 import { createSecureContext, rootCertificates } from 'node:tls';
 import { type Cancellation, untilCancelled } from '../base/cancellation.ts';
 import type { TlsSettings } from '../config/sections/connections.ts';
+import { joinCookies } from '../data/cookies.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import type { Failure } from '../failure/failure.ts';
 import type { Health } from './breaker.ts';
@@ -82,7 +83,9 @@ export class Transport {
     return new Exchange(request, wire, pool, this.#options.bodyLimit, cancellation, report).response;
   }
 
-  #toWire({ method, path, headers: given, body }: UpstreamRequest, credential: Credential | undefined): WireRequest {
+  #toWire(request: UpstreamRequest, credential: Credential | undefined): WireRequest {
+    if (request.addsCookies) return this.#toWireWithCookies(request, credential);
+    const { method, path, headers: given, spellings, body } = request;
     const wire = new WireRequest(
       method,
       credential?.in === 'query' ? withQueryCredential(path, credential) : path,
@@ -91,16 +94,25 @@ export class Transport {
     let taken: string | undefined;
     if (credential?.in === 'header') {
       taken = credential.name;
-      wire.add(taken, credential.value);
+      wire.add(taken, credential.value, credential.spelling);
     }
     for (const name in given) {
       const value = given[name];
-      if (value !== undefined && name !== taken) wire.add(name, value);
+      if (value !== undefined && name !== taken) wire.add(name, value, spellings?.get(name));
     }
     for (const header of this.#defaultHeaders) {
       if (given[header.name] === undefined && header.name !== taken) wire.addFixed(header);
     }
     return wire;
+  }
+
+  /** The cookies that redirects have set join the connection's own, which stay as they are configured. */
+  #toWireWithCookies(request: UpstreamRequest, credential: Credential | undefined): WireRequest {
+    const isCredential = credential?.in === 'header' && credential.name === 'cookie';
+    const own = isCredential ? credential : this.#defaultHeaders.find(({ name }) => name === 'cookie');
+    const set = String(request.headers.cookie);
+    const headers = { ...request.headers, cookie: own ? joinCookies(own.value, set) : set };
+    return this.#toWire({ ...request, headers, addsCookies: false }, isCredential ? undefined : credential);
   }
 
   /** Left until the first request, as loading the public authorities takes tens of milliseconds. */

@@ -105,6 +105,19 @@ describe('a redirect', () => {
     expect(home.calls[2].headers.cookie).toBe('mine=1; sid=a%20b; lang=fr');
   });
 
+  it.each([{ headers: { Cookie: 'key=k1' } }, { auth: { type: 'apiKey', header: 'Cookie', value: 'key=k1' } }])(
+    "keeps the connection's own cookies: %j",
+    async (settings) => {
+      const upstream = await mockUpstream({
+        '/enter': respond(302, '', { location: '/home', 'set-cookie': 'sid=1' }),
+        '/home': {},
+      });
+      const bridge = await startBridge({ config: { connections: { api: { baseUrl: upstream.url, ...settings } } } });
+      await bridge.run([get('a', '', { target: { connection: 'api', url: '/enter' } })]);
+      expect(upstream.calls.map(({ headers }) => headers.cookie)).toEqual(['key=k1', 'sid=1; key=k1']);
+    },
+  );
+
   it('or other link in raw UTF-8 is escaped once', async () => {
     const raw = (text) => Buffer.from(text).toString('latin1');
     const upstream = await mockUpstream({
@@ -130,6 +143,23 @@ describe('a request', () => {
     expect((await send({ format: 'form', form: { lists: 'repeated' }, body })).text).toBe(
       'tags[]=x&tags[]=y&a[ids][]=1&Event=a&Event=b&rows[0][n]=1',
     );
+  });
+
+  it('has its headers in the letter case that they were written in', async () => {
+    const upstream = await mockUpstream({ '/old': respond(307, '', { location: '/new' }), '/new': {} });
+    const names = [];
+    upstream.server.on('request', ({ rawHeaders }) => names.push(rawHeaders.filter((_, at) => at % 2 === 0)));
+    const api = {
+      baseUrl: upstream.url,
+      headers: { 'X-ORG': '1' },
+      auth: { type: 'apiKey', header: 'APIKey', value: 'k1' },
+    };
+    const call = (id, headers) => get(id, '', { target: { connection: 'api', url: '/old' }, input: { headers } });
+    const bridge = await startBridge({ config: { connections: { api } } });
+    await bridge.run([call('a', { SOAPAction: 'x' }), call('b', '${context.headers}')], {
+      headers: { SOAPAction: 'y' },
+    });
+    expect(names).toEqual(Array(4).fill(expect.arrayContaining(['SOAPAction', 'X-ORG', 'APIKey'])));
   });
 
   it('has XML in the encoding that it declares', async () => {

@@ -7,5 +7,12 @@ import type { Request } from './messages.ts';
 withoutWasmOptimising(() => createRequire(import.meta.url)('node-sqlite3-wasm'));
 const { Connection } = await import('./connection.ts');
 
+const LARGE_BATCH = 32 * 1024;
+
 const connection = new Connection(workerData as string);
-parentPort?.on('message', (request: Request) => parentPort?.postMessage(connection.answer(request)));
+parentPort?.on('message', (request: Request) => {
+  // This thread seldom collects its garbage, so large batches would pile up here. The main thread does so often.
+  const spent =
+    request.kind === 'batch' && request.batch.bytes.length > LARGE_BATCH ? [request.batch.bytes.buffer] : [];
+  parentPort?.postMessage(connection.answer(request), spent as ArrayBuffer[]);
+});
