@@ -1,0 +1,51 @@
+import { formatPath, type Mistake, type Path } from '../../document/finding.ts';
+import { nearestName } from '../../document/nearest.ts';
+import type { Misfit } from '../../shapes/compare.ts';
+import type { Variant } from '../../shapes/shape.ts';
+import type { FieldOf, ShapeMistake } from '../../values/shapes/checker.ts';
+
+/** Collects what a review finds. */
+export class Notes {
+  readonly warnings: Mistake[] = [];
+  /** While it is set, the shapes are a first guess, and nothing is noted. */
+  isMuted = false;
+  readonly #found: (Mistake & ShapeMistake)[] = [];
+  readonly #tested = new Map<Variant, Set<FieldOf['key']>>();
+
+  /** Without the reads of a field that the workflow tests for, before or after: those are guarded on purpose. */
+  get mistakes(): Mistake[] {
+    return this.#found.filter(
+      ({ lacking }) => !lacking?.variants.some((variant) => this.#tested.get(variant)?.has(lacking.key)),
+    );
+  }
+
+  report(mistake: Mistake & ShapeMistake): void {
+    if (!this.isMuted) this.#found.push(mistake);
+  }
+
+  warn(mistake: Mistake): void {
+    if (!this.isMuted) this.warnings.push(mistake);
+  }
+
+  tests({ variants, key }: FieldOf): void {
+    for (const variant of variants) this.#tested.set(variant, (this.#tested.get(variant) ?? new Set()).add(key));
+  }
+}
+
+/** `path` is where the value is written, and `taker` is what it does not fit. */
+export function misfitMistake(misfit: Misfit, path: Path, taker: string): Mistake {
+  const name = `"${formatPath(misfit.keys).replaceAll('[0]', '[*]')}"`;
+  const at = [...path, ...misfit.keys];
+  switch (misfit.fault) {
+    case 'missing':
+      return { code: 'missing_argument', path: at, message: `${taker} needs ${name}, which is never given.` };
+    case 'unlisted': {
+      const suggestion = nearestName(String(misfit.keys.at(-1)), misfit.listed);
+      return { code: 'unknown_field', path: at, atKey: true, message: `${taker} has no ${name}.`, suggestion };
+    }
+    case 'type': {
+      const place = misfit.keys.length > 0 ? ` as ${name}` : '';
+      return { code: 'wrong_type', path: at, message: `${taker} needs ${misfit.wanted}${place}, not ${misfit.found}.` };
+    }
+  }
+}
