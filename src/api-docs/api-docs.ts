@@ -1,10 +1,14 @@
 import { createHash } from 'node:crypto';
 import { type Caller, may, permit } from '../access/caller.ts';
 import type { JsonObject } from '../data/json.ts';
+import { shareThread } from '../engine/run/blocks.ts';
 import type { Catalog } from '../registry/catalog.ts';
+import { footprintOf } from '../runs/footprint.ts';
 import { type Endpoint, endpointOf } from './endpoint.ts';
 import { buildOpenApi } from './openapi.ts';
 import { PAGE_STYLE } from './page-style.ts';
+
+type DocsCatalog = Pick<Catalog, 'all' | 'find' | 'reviews'>;
 
 export interface DocsPage {
   html: string;
@@ -13,7 +17,7 @@ export interface DocsPage {
 }
 
 /** The OpenAPI 3.1 document. Write it with `stringifyJson`: a schema may hold exact numbers. */
-export async function openApiDocument(caller: Caller, catalog: Pick<Catalog, 'all'>): Promise<JsonObject> {
+export async function openApiDocument(caller: Caller, catalog: DocsCatalog): Promise<JsonObject> {
   const endpoints = await endpointsFor(caller, catalog);
   // The document's version changes exactly when one of its workflows does.
   const versions = endpoints.map(({ workflow }) => `${workflow.name}@${workflow.version}`).join();
@@ -21,7 +25,7 @@ export async function openApiDocument(caller: Caller, catalog: Pick<Catalog, 'al
 }
 
 /** `origin` is the bridge's address as the reader reached it. */
-export async function docsPage(caller: Caller, catalog: Pick<Catalog, 'all'>, origin: string): Promise<DocsPage> {
+export async function docsPage(caller: Caller, catalog: DocsCatalog, origin: string): Promise<DocsPage> {
   const { buildPage } = await import('./page.ts');
   const style = createHash('sha256').update(PAGE_STYLE).digest('base64');
   return {
@@ -34,16 +38,23 @@ export async function docsPage(caller: Caller, catalog: Pick<Catalog, 'all'>, or
  * Those who may read definitions see every workflow that is not internal, and a caller sees those that it may run.
  * An end user can be anybody, so sees only those listed for its issuer.
  */
-async function endpointsFor(caller: Caller, catalog: Pick<Catalog, 'all'>): Promise<Endpoint[]> {
+async function endpointsFor(caller: Caller, catalog: DocsCatalog): Promise<Endpoint[]> {
   const seesAll = may(caller, 'view');
   if (!seesAll) permit(caller, 'execute');
   const seesAnonymous = !caller.isEndUser;
-  return (await catalog.all())
+  const workflows = (await catalog.all())
     .filter(({ plan }) => plan.access !== 'internal')
     .filter(
       ({ name, plan }) =>
         seesAll || (seesAnonymous && plan.access === 'anonymous') || (caller.mayExecute?.(name) ?? true),
     )
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .map(endpointOf);
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  const endpoints: Endpoint[] = [];
+  for (const workflow of workflows) {
+    const { writes, awaits } = await footprintOf(workflow, catalog);
+    const replies = catalog.reviews.of(workflow.name)?.contract;
+    endpoints.push(endpointOf(workflow, { replies, writes: writes > 0, awaits }));
+    await shareThread();
+  }
+  return endpoints;
 }

@@ -1,5 +1,6 @@
-import { getOwn, isJsonObject, type Json, type JsonObject } from '../data/json.ts';
+import { getOwn, isJsonObject, type JsonObject } from '../data/json.ts';
 import type { Plan, PlanInput, Workflow } from '../engine/plan.ts';
+import { type DocumentedReply, documentedReplies, type Replies } from './replies.ts';
 
 export type InputLocation = 'path' | 'query' | 'header' | 'body';
 
@@ -19,7 +20,10 @@ export interface Endpoint {
   fields: Field[];
   /** `any` where the workflow reads the body as a whole. */
   body: 'none' | 'fields' | 'any';
-  reply: { status: number | undefined; mediaType: string; schema: JsonObject };
+  /** The usual one comes first. */
+  replies: DocumentedReply[];
+  /** A caller's `Idempotency-Key` makes a repeat the same run. */
+  takesKey: boolean;
 }
 
 const METHODS_WITH_BODY = ['POST', 'PUT', 'PATCH'];
@@ -30,7 +34,15 @@ const PLACES: Record<Exclude<PlanInput['source'], 'context'>, InputLocation> = {
   body: 'body',
 };
 
-export function endpointOf(workflow: Workflow): Endpoint {
+/** What is known of a workflow beyond its own plan. */
+export interface Reach {
+  replies?: Replies | undefined;
+  /** Both count the workflows that it calls. */
+  writes?: boolean;
+  awaits?: boolean;
+}
+
+export function endpointOf(workflow: Workflow, { replies, writes = false, awaits = false }: Reach = {}): Endpoint {
   const { plan, name } = workflow;
   const { method, path } = plan.route ?? { method: 'POST', path: `/execute/${name}` };
   const takesBody = METHODS_WITH_BODY.includes(method);
@@ -38,7 +50,8 @@ export function endpointOf(workflow: Workflow): Endpoint {
   const readsWhole = plan.inputs.some((input) => input.name === '' && input.source === 'body');
   const hasFields = fields.some(({ place }) => place === 'body') || (takesBody && plan.inputSchema !== undefined);
   const body = hasFields ? 'fields' : readsWhole ? 'any' : 'none';
-  return { workflow, method, path, fields, body, reply: replyOf(plan.definition) };
+  const takesKey = (writes || awaits) && !plan.program.idempotencyKey;
+  return { workflow, method, path, fields, body, replies: documentedReplies(plan, replies, awaits), takesKey };
 }
 
 /** A `context` key may be sent anywhere. It is listed where the workflow also reads it, or else in `usual`. */
@@ -64,28 +77,6 @@ function fieldsOf({ route, inputSchema, inputs }: Plan, usual: InputLocation): F
   for (const { source, name, required } of inputs)
     if (name !== '' && source === 'context') addContextKey(name, required);
   return fields;
-}
-
-function replyOf(definition: JsonObject): Endpoint['reply'] {
-  const response = objectAt(definition, 'response');
-  const { status = 200, body } = response;
-  const [, contentType] =
-    Object.entries(objectAt(response, 'headers')).find(([name]) => /^content-type$/i.test(name)) ?? [];
-  const mediaType =
-    contentType === undefined ? 'application/json' : /^[\w.+-]+\/[\w.+-]+(?=$|[; ])/.exec(`${contentType}`)?.[0];
-  return {
-    status: typeof status === 'number' ? status : undefined,
-    mediaType: mediaType ?? '*/*',
-    schema: shapeOf(body),
-  };
-}
-
-/** The keys of the reply's template. Its values are the author's, and a caller may not read definitions. */
-function shapeOf(template: Json | undefined): JsonObject {
-  if (Array.isArray(template)) return { type: 'array' };
-  if (!isJsonObject(template)) return {};
-  const properties = Object.fromEntries(Object.entries(template).map(([key, value]) => [key, shapeOf(value)]));
-  return { type: 'object', properties };
 }
 
 /** The object under a key; empty if there is anything else. */

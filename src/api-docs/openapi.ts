@@ -1,7 +1,9 @@
 import { STATUS_CODES } from 'node:http';
 import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
+import { stringifyJson } from '../data/json-text.ts';
+import type { Plan } from '../engine/plan.ts';
 import { failureCodes } from '../failure/codes.ts';
-import type { Endpoint, Field } from './endpoint.ts';
+import { type Endpoint, type Field, objectAt } from './endpoint.ts';
 
 const PLACEHOLDER = /\{([^}]*)\}/g;
 /** These belong to the root of a schema, which is not what a request body's schema is. */
@@ -10,6 +12,13 @@ const ROOT_KEYWORDS = ['$schema', '$id', '$defs', 'definitions'];
 const TEXT = { type: 'string' };
 const RUN_ID = { 'Bridge-Run-Id': { description: "The run's id, for its trace.", schema: TEXT } };
 const PARTIAL = { 'Bridge-Partial': { description: 'The optional steps that failed, if any.', schema: TEXT } };
+const IDEMPOTENCY_KEY = {
+  name: 'Idempotency-Key',
+  in: 'header',
+  required: false,
+  description: 'A repeat of the request under the same key gets the same reply, and does nothing twice.',
+  schema: { type: 'string', minLength: 1, maxLength: 255 },
+};
 const PROBLEM = {
   description: 'The request was refused, or the run failed (RFC 9457).',
   headers: RUN_ID,
@@ -53,6 +62,9 @@ export function buildOpenApi(endpoints: Endpoint[], version: string): JsonObject
     const move = (value: Json): Json => withMovedReferences(value, name, plan.inputSchema?.$id);
     item.operations[endpoint.method.toLowerCase()] = operation(endpoint, item.path, move);
     if (plan.inputSchema) schemas.push([name, move(without(plan.inputSchema, ['$schema', '$id']))]);
+    // Its references need the whole schema to lead into.
+    if (plan.outputSchema && stringifyJson(plan.outputSchema).includes('"$ref"'))
+      schemas.push([replyComponent(name), declaredReply(without(plan.outputSchema, ['$schema', '$id']), name, plan)]);
   }
   return {
     openapi: '3.1.0',
@@ -75,6 +87,8 @@ function operation(endpoint: Endpoint, listedPath: string, move: (schemas: Json)
     .filter(({ place }) => place !== 'body')
     // The path's fields come first, in its order.
     .map((field, index) => parameter(field, listedNames[index] ?? field.name));
+  const readsKey = endpoint.fields.some(({ place, name }) => place === 'header' && /^idempotency-key$/i.test(name));
+  if (endpoint.takesKey && !readsKey) parameters.push(IDEMPOTENCY_KEY);
   return {
     operationId: name,
     summary: plan.description?.trim().split('\n')[0] || name,
@@ -110,24 +124,36 @@ function requestBody({ body, fields, workflow }: Endpoint): JsonObject {
   return { required: required.length > 0, content: { 'application/json': { schema: body === 'any' ? {} : schema } } };
 }
 
-function responses({ reply: { status, mediaType, schema } }: Endpoint): JsonObject {
+function responses({ replies, workflow: { name, plan } }: Endpoint): JsonObject {
   const problem = { $ref: '#/components/responses/Problem' };
-  return {
-    '4XX': problem,
-    '5XX': problem,
-    [status ?? 'default']: {
+  const listed: Record<string, JsonObject> = { '4XX': problem, '5XX': problem };
+  for (const { status, mediaType, schema, isDeclared } of replies) {
+    const key = status ?? 'default';
+    const own = schema && isDeclared ? declaredReply(without(schema, ROOT_KEYWORDS), name, plan) : schema;
+    listed[key] = {
       description: (status && STATUS_CODES[status]) || "The workflow's reply.",
       headers: { ...RUN_ID, ...PARTIAL },
-      ...(status !== 204 && { content: { [mediaType]: { schema } } }),
-    },
-  };
+      ...listed[key],
+      ...(own && { content: { ...objectAt(listed[key], 'content'), [mediaType]: { schema: own } } }),
+    };
+  }
+  return listed;
+}
+
+function declaredReply(schema: JsonObject, workflow: string, { outputSchema }: Plan): Json {
+  return withMovedReferences(schema, replyComponent(workflow), outputSchema?.$id);
+}
+
+/** No workflow's name starts with a dot, so this one is free. */
+function replyComponent(workflow: string): string {
+  return `.${workflow}.reply`;
 }
 
 function without(schema: JsonObject, keywords: string[]): JsonObject {
   return Object.fromEntries(Object.entries(schema).filter(([keyword]) => !keywords.includes(keyword)));
 }
 
-/** An inputSchema's references to its own parts must lead to its place among the components. */
+/** A schema's references to its own parts must lead to its place among the components. */
 function withMovedReferences(value: Json, workflow: string, id: Json | undefined): Json {
   if (Array.isArray(value)) return value.map((item) => withMovedReferences(item, workflow, id));
   if (!isJsonObject(value)) return value;

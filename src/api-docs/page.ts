@@ -4,6 +4,7 @@ import { curlExample, signatureHeaders } from './curl-example.ts';
 import { type Endpoint, type Field, objectAt } from './endpoint.ts';
 import { html, Markup } from './html.ts';
 import { PAGE_STYLE } from './page-style.ts';
+import type { DocumentedReply } from './replies.ts';
 
 /** Keywords that have a column, or rows, of their own. All others are listed as they stand. */
 const SHOWN_APART = ['type', 'description', 'properties', 'required'];
@@ -35,9 +36,8 @@ function badge(method: string): Markup {
 }
 
 function section(endpoint: Endpoint, origin: string): Markup {
-  const { method, path, fields, reply, workflow } = endpoint;
+  const { method, path, fields, replies, workflow } = endpoint;
   const { description, access, inputSchema } = workflow.plan;
-  const replyKeys = Object.keys(objectAt(reply.schema, 'properties'));
   return html`<section id="${workflow.name}">
   <h2>${workflow.name} <small>version ${workflow.version} · ${access === 'anonymous' ? 'open to anyone' : 'needs a key'}</small></h2>
   <p class="address">${badge(method)} <code>${path}</code></p>
@@ -46,11 +46,16 @@ function section(endpoint: Endpoint, origin: string): Markup {
   ${fields.length > 0 ? table(fields) : html`<p>${endpoint.body === 'any' ? 'The request body.' : 'No named input.'}</p>`}
   ${inputSchema && html`<details><summary>The whole schema</summary><pre>${indented(inputSchema, '')}</pre></details>`}
   <h3>Reply</h3>
-  <p>${reply.status} <code>${reply.mediaType}</code>${replyKeys.map((key, index) => html`${index ? ', ' : ' with '}<code>${key}</code>`)}</p>
+  ${replies.map(replyLine)}
   <h3>Example</h3>
   <pre tabindex="0">${curlExample(endpoint, origin)}</pre>
   ${signatureHeaders(endpoint).map(({ name, variable }) => html`<p>Set <code>$${variable}</code> to the <code>${name}</code> that goes with exactly this body.</p>`)}
 </section>`;
+}
+
+function replyLine({ status, mediaType, schema }: DocumentedReply): Markup {
+  const keys = Object.keys(objectAt(schema, 'properties'));
+  return html`<p>${status} ${schema && html`<code>${mediaType}</code>`}${keys.map((key, index) => html`${index ? ', ' : ' with '}<code>${key}</code>`)}</p>`;
 }
 
 function table(fields: Field[]): Markup {

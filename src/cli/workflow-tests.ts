@@ -55,6 +55,7 @@ export async function* runTestFile(
   const names = {
     connections: Object.keys(baseUrls),
     perTenant: known.perTenant,
+    apis: known.apis,
     brokers: [...known.brokers, ...tests.brokers],
     secrets: Object.keys(secrets),
     vars: Object.keys(vars),

@@ -15,6 +15,7 @@ import { type Config, type ConfigInput, configSchema } from './schema.ts';
 import { checkTenantConnections } from './sections/tenants.ts';
 import { type Environment, substitute } from './substitute.ts';
 import { typeVariables } from './typed-variables.ts';
+import { readUpstreamApis } from './upstream-apis.ts';
 
 /** The part of a configuration that compiling needs. It can be read where its credentials are not at hand. */
 export interface ConfigOutline extends Pick<Config, 'plugins' | 'limits' | 'workflows'> {
@@ -56,11 +57,12 @@ export function loadConfigOutline(file: string | undefined, env: Environment): C
   for (const { path } of mistakes) if (path[0] === 'limits' && isJsonObject(limits)) delete limits[String(path[1])];
   const checked = withBaseFolder(folder, () => checkShape(outlineSchema, value));
   if (!checked.value) throw new StartError(formatFindings(file, document.locate(checked.mistakes)));
-  return outlineOf(checked.value, value as JsonObject);
+  return outlineOf(checked.value, value as JsonObject, folder);
 }
 
 export function knownNames(
   config: Partial<Record<'connections' | 'brokers' | 'secrets' | 'vars', unknown>>,
+  folder = '.',
 ): KnownNames {
   const namesIn = (section: unknown): string[] => (isJsonObject(section) ? Object.keys(section) : []);
   const connections = isJsonObject(config.connections) ? Object.entries(config.connections) : [];
@@ -68,6 +70,7 @@ export function knownNames(
   return {
     connections: namesIn(config.connections),
     perTenant: connections.flatMap(([name, settings]) => (isJsonObject(settings) && settings.perTenant ? name : [])),
+    apis: readUpstreamApis(connections, folder),
     brokers: namesIn(config.brokers),
     brokerTypes: new Map(brokers.map(([name, broker]) => [name, isJsonObject(broker) ? broker.type : undefined])),
     secrets: namesIn(config.secrets),
@@ -86,8 +89,12 @@ export function forwardedHeaders(connections: [name: string, settings: unknown][
   );
 }
 
-function outlineOf({ plugins, limits, workflows }: z.output<typeof outlineSchema>, written: JsonObject): ConfigOutline {
-  return { plugins, limits, workflows, written, known: knownNames(written) };
+function outlineOf(
+  { plugins, limits, workflows }: z.output<typeof outlineSchema>,
+  written: JsonObject,
+  folder?: string,
+): ConfigOutline {
+  return { plugins, limits, workflows, written, known: knownNames(written, folder) };
 }
 
 function read(

@@ -29,7 +29,9 @@ function describe({ baseUrl, auth, headers, forwardHeaders, perTenant }: JsonObj
   return {
     baseUrl: isFilled(baseUrl) && !baseUrl.startsWith('{') ? baseUrl : undefined,
     givenHeaders: new Map([
-      ...fixed.map(([name, value]) => [name.toLowerCase(), /^accept$/i.test(name) && isFilled(value) ? value : null] as const),
+      ...fixed.map(
+        ([name, value]) => [name.toLowerCase(), /^accept$/i.test(name) && isFilled(value) ? value : null] as const,
+      ),
       ...computed.map((name) => [name.toLowerCase(), null] as const),
     ]),
     givenQuery: typeof query === 'string' ? [query] : [],

@@ -14,6 +14,14 @@ export function formatFindings(file: string, findings: readonly Finding[], text?
     .join('\n');
 }
 
+export function formatWarnings(file: string, warnings: readonly Finding[], text?: string): string {
+  return formatFindings(
+    file,
+    warnings.map((warning) => ({ ...warning, message: `Warning: ${warning.message}` })),
+    text,
+  );
+}
+
 function excerpt(line: string, { line: number, column }: Finding): string {
   const start = column > EXCERPT_WIDTH ? column - EXCERPT_WIDTH / 2 : 0;
   const shown = line.slice(start, start + EXCERPT_WIDTH).replaceAll('\t', ' ');

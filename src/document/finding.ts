@@ -40,6 +40,10 @@ export const findingCodes = {
   unknown_broker: 'A broker that the configuration does not have.',
   route_clash: 'A route that another workflow or the bridge itself already serves.',
   unsafe_retry: 'A setting that could send a write twice, or send two writes under one key.',
+  unknown_field: 'A field that a known shape does not have.',
+  wrong_type: 'An operation that can never work on its value, such as `sum` over text.',
+  unknown_operation: "An operation, or a method and path, that the connection's contract lacks.",
+  missing_argument: "A required parameter, body field or called workflow's input that is never given.",
   limit_exceeded: 'The definition passes `limits.definitionSize`, `limits.steps` or `limits.nesting`.',
 } as const;
 

@@ -61,6 +61,12 @@ export function name(): z.ZodString {
   return z.string().regex(NAME_PATTERN, 'must start with a letter, and hold only letters, digits, _ and -');
 }
 
+export function jsonSchema(): z.ZodType<JsonObject, JsonObject> {
+  return z
+    .custom<JsonObject>((input) => z.record(z.string(), z.unknown()).safeParse(input).success, 'must be an object')
+    .meta({ type: 'object' });
+}
+
 /** A step type that takes more under `output` extends this. */
 export const outputFields = z.strictObject({
   saveas: name().optional().describe("The name that later steps read the output by. By default the step's id."),
@@ -72,6 +78,9 @@ export const commonFields = {
   when: condition({ gates: true }).optional().describe('The step is skipped unless this holds.'),
   dependsOn: z.array(z.string()).optional().describe('In a `parallel` step: the ids of siblings to wait for.'),
   output: outputFields.optional().describe('What becomes of the result.'),
+  outputSchema: jsonSchema()
+    .optional()
+    .describe("A JSON Schema of its output, for the checks. It takes the place of an upstream's; `{}` is unknown."),
   timeout: timeLimit().optional().describe('For the whole step: all its attempts, pages and polls.'),
   catch: z
     .array(

@@ -2,6 +2,8 @@ import type { Timetable } from '../base/timetable.ts';
 import type { JsonObject } from '../data/json.ts';
 import type { Finding } from '../document/finding.ts';
 import type { Program } from './program.ts';
+import type { Callees, Contract } from './review/contract.ts';
+import type { KnownNames } from './step-kind.ts';
 
 export type Access = 'authenticated' | 'anonymous' | 'internal';
 
@@ -68,6 +70,7 @@ export interface Plan {
   readonly access: Access;
   readonly route: Route | undefined;
   readonly inputSchema: JsonObject | undefined;
+  readonly outputSchema: JsonObject | undefined;
   readonly inputs: readonly PlanInput[];
   /** Ids of the steps that write, or that may: a `call` counts. */
   readonly writes: readonly string[];
@@ -97,9 +100,22 @@ export interface Compilation {
   definition: JsonObject | undefined;
 }
 
+/** A compilation whose findings also hold those about shapes. They leave it its plan, so that what is stored can run. */
+export interface Review extends Compilation {
+  warnings: Finding[];
+  /** Undefined only if the text cannot be read as a definition at all. */
+  contract: Contract | undefined;
+}
+
+/** Says why a route cannot be served, if it cannot. */
+export type RouteClash = (route: Route) => string | undefined;
+
 export interface DefinitionCompiler {
-  /** `routeClash` says why a route cannot be served, if it cannot; that becomes a finding beside the others. */
-  compile(text: string, routeClash?: (route: Route) => string | undefined): Compilation;
+  readonly known: KnownNames;
+  /** A clash of routes becomes a finding beside the others. */
+  compile(text: string, routeClash?: RouteClash): Compilation;
+  /** As `compile`, and checks the shapes of values too. */
+  review(text: string, callees: Callees, routeClash?: RouteClash): Review;
   /** The JSON Schema for editors, plugins' steps included. */
   editorSchema(): JsonObject;
 }

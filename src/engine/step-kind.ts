@@ -3,6 +3,8 @@ import type { Cancellation } from '../base/cancellation.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import type { UnparsedJson } from '../data/unparsed-json.ts';
 import type { Mistake, Path } from '../document/finding.ts';
+import type { OpenApiDocument } from '../openapi/document.ts';
+import type { Shape } from '../shapes/shape.ts';
 import type { Readable, Scope, Value } from '../values/value.ts';
 import type { Recordable, RequestParts, WriteTerms } from './journal/recordable.ts';
 import type { Limits } from './limits.ts';
@@ -12,6 +14,7 @@ import type { Ports } from './ports/ports.ts';
 import type { WriteGate } from './ports/upstream.ts';
 import type { Block } from './program.ts';
 import type { RunCaller, RunTenant, TaskDomains } from './run-options.ts';
+import type { StepShapes } from './step-shapes.ts';
 import type { StepTrace } from './trace.ts';
 
 /** A step that finishes at once makes no promise. */
@@ -47,6 +50,8 @@ export interface StepKind<Fields extends z.ZodRawShape = z.ZodRawShape> {
   readonly pure?: boolean;
   /** Called once, at registration, with every value already compiled. */
   compile(fields: z.output<z.ZodObject<Fields>>, compiler: StepCompiler): StepAction;
+  /** What its output can be, for the checks. Without it, that is unknown. */
+  shape?(fields: z.output<z.ZodObject<Fields>>, flow: StepShapes): Shape;
 }
 
 const definedSteps = new WeakSet<object>();
@@ -61,11 +66,24 @@ export function isDefinedStep(candidate: object): candidate is StepKind {
   return definedSteps.has(candidate);
 }
 
+/** A connection's OpenAPI document, and what the connection adds to each request. */
+export interface UpstreamApi {
+  readonly document: OpenApiDocument;
+  /** Undefined where it is not known before a run. */
+  readonly baseUrl: string | undefined;
+  /** By name in lower case. Only `accept` has its value, where that is fixed. */
+  readonly givenHeaders: ReadonlyMap<string, string | null>;
+  readonly givenQuery: readonly string[];
+  readonly isPerTenant: boolean;
+}
+
 /** The names that a configuration offers to definitions. */
 export interface KnownNames {
   readonly connections: readonly string[];
   /** Those of them that each tenant fills in. */
   readonly perTenant?: readonly string[];
+  /** Of those that have an OpenAPI document. */
+  readonly apis?: ReadonlyMap<string, UpstreamApi> | undefined;
   readonly brokers: readonly string[];
   /** Of those brokers whose type is known. */
   readonly brokerTypes?: ReadonlyMap<string, unknown>;

@@ -73,4 +73,3 @@ export class OpenApiDocument {
     return this.#listing;
   }
 }
-

@@ -134,7 +134,10 @@ function contentOf(holder: JsonObject | undefined): [mediaType: string, schema: 
 }
 
 function bareType(mediaType: string): string {
-  return mediaType.replace(/;[^,]*/, '').trim().toLowerCase();
+  return mediaType
+    .replace(/;[^,]*/, '')
+    .trim()
+    .toLowerCase();
 }
 
 function textOrNothing(value: Json | undefined): string | undefined {

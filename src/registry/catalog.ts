@@ -1,4 +1,5 @@
-import type { Compilation, Workflow } from '../engine/plan.ts';
+import type { Review, Workflow } from '../engine/plan.ts';
+import type { KeptReview } from './reviews.ts';
 
 /** The workflows that can run now, with no check of who asks. */
 export interface Catalog {
@@ -13,6 +14,10 @@ export interface Catalog {
   has(name: string): boolean;
   /** The valid ones. Compiling thousands takes seconds, so other work goes on meanwhile. */
   all(): Promise<Workflow[]>;
-  /** The findings that saving this text under this name would give. */
-  check(source: string, name?: string): Compilation;
+  /** The findings that saving this text under this name would give. `drafts` are others that are saved with it. */
+  check(source: string, name?: string, drafts?: ReadonlyMap<string, string | undefined>): Review;
+  /** As `check` for each text, by name, against the others. */
+  checkTogether(drafts: ReadonlyMap<string, string>): Promise<Map<string, Pick<Review, 'findings' | 'warnings'>>>;
+  /** What the served workflows take and give. */
+  readonly reviews: { of(name: string): KeptReview | undefined };
 }

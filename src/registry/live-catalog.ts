@@ -1,10 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import type { Compilation, DefinitionCompiler, Route, Workflow } from '../engine/plan.ts';
+import type { Log } from '../base/log.ts';
+import type { Compilation, DefinitionCompiler, Review, Route, RouteClash, Workflow } from '../engine/plan.ts';
 import type { DefinitionStore, Head } from '../store/definition-store.ts';
 import type { Catalog } from './catalog.ts';
 import { Entry } from './entry.ts';
+import { Reviews, type Sources, withDrafts } from './reviews.ts';
 import { RouteTable } from './route-table.ts';
+import { ServedReviews } from './served-reviews.ts';
 
 /** In characters of source text. */
 const EARLIER_VERSIONS_SIZE = 4_000_000;
@@ -17,6 +20,8 @@ export class LiveCatalog implements Catalog {
   readonly heads = new Map<string, Head>();
   /** Hears that a workflow is about to be served, replaced or withdrawn. */
   onChange: () => void = () => {};
+  readonly reviews: ServedReviews;
+  readonly #sources: Sources = { find: (name) => this.#entries.get(name)?.stored, names: () => this.#entries.keys() };
   readonly #entries = new Map<string, Entry>();
   readonly #routes = new RouteTable();
   readonly #earlier = new LRUCache<string, Entry>({
@@ -29,7 +34,8 @@ export class LiveCatalog implements Catalog {
   /** A save comes back through the store at once, and need not be compiled twice. */
   #lastChecked: { source: string; compilation: Compilation } | undefined;
 
-  constructor(definitions: DefinitionStore, compiler: DefinitionCompiler) {
+  constructor(definitions: DefinitionStore, compiler: DefinitionCompiler, log: Log) {
+    this.reviews = new ServedReviews(compiler, this.#sources, log);
     this.#definitions = definitions;
     this.#compiler = compiler;
   }
@@ -88,13 +94,23 @@ export class LiveCatalog implements Catalog {
       .map((entry) => entry.workflow());
   }
 
-  check(source: string, name?: string): Compilation {
-    const compilation = this.#compiler.compile(source, (route) => {
-      const holder = this.routeHolders(route).find((other) => other !== name);
-      return holder && describeClash(route, holder);
-    });
-    if (compilation.plan) this.#lastChecked = { source, compilation };
-    return compilation;
+  check(source: string, name?: string, drafts: ReadonlyMap<string, string | undefined> = new Map()): Review {
+    const reviews = new Reviews(this.#compiler, withDrafts(this.#sources, drafts));
+    const review = reviews.review(source, name, this.#clashFor(name));
+    const { plan, definition } = review;
+    if (plan) this.#lastChecked = { source, compilation: { plan, definition, findings: [] } };
+    return review;
+  }
+
+  async checkTogether(drafts: ReadonlyMap<string, string>): ReturnType<Catalog['checkTogether']> {
+    const reviews = new Reviews(this.#compiler, withDrafts(this.#sources, drafts));
+    const reports = new Map<string, Pick<Review, 'findings' | 'warnings'>>();
+    for (const [name, source] of drafts) {
+      const { findings, warnings } = reviews.review(source, name, this.#clashFor(name));
+      reports.set(name, { findings, warnings });
+      await nextTurn();
+    }
+    return reports;
   }
 
   entry(name: string): Entry | undefined {
@@ -154,7 +170,15 @@ export class LiveCatalog implements Catalog {
     const route = this.#entries.get(name)?.stored.route;
     if (route) this.#routes.remove(name, route);
     this.#entries.delete(name);
+    this.reviews.changed(name);
     this.onChange();
+  }
+
+  #clashFor(name: string | undefined): RouteClash {
+    return (route) => {
+      const holder = this.routeHolders(route).find((other) => other !== name);
+      return holder && describeClash(route, holder);
+    };
   }
 
   #findKnown(name: string, version: number): Workflow | undefined | Promise<Workflow | undefined> {

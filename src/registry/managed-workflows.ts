@@ -15,6 +15,10 @@ import type {
   WorkflowSummary,
   WorkflowVersion,
 } from './workflow-service.ts';
+import { usesOf, type WorkflowUses } from './workflow-uses.ts';
+
+/** In milliseconds. Only the first lists after a start with very many workflows lack some findings. */
+const LONGEST_REVIEW_FOR_LIST = 250;
 
 /** Every change is decided inside the store's lock, so it holds against concurrent ones on any instance. */
 export class ManagedWorkflows implements WorkflowService {
@@ -30,7 +34,13 @@ export class ManagedWorkflows implements WorkflowService {
     this.#log = log;
   }
 
-  async save(caller: Caller, name: string, source: string, precondition?: Precondition): Promise<Saved> {
+  async save(
+    caller: Caller,
+    name: string,
+    source: string,
+    precondition?: Precondition,
+    savedWith: readonly string[] = [],
+  ): Promise<Saved> {
     permit(caller, 'edit');
     const problem = nameProblem(name);
     if (problem) throw new Failure('bad_request', problem);
@@ -38,12 +48,13 @@ export class ManagedWorkflows implements WorkflowService {
     if (Buffer.byteLength(source) > definitionSize) {
       throw new Failure('body_too_large', `The definition passes limits.definitionSize (${definitionSize} bytes).`);
     }
-    return this.#register(caller, name, source, precondition);
+    return this.#register(caller, name, source, precondition, { savedWith });
   }
 
   list(caller: Caller): WorkflowSummary[] {
     permit(caller, 'view');
-    const summaries = this.#catalog.entries().map((entry) => entry.summary());
+    this.#catalog.reviews.catchUp(LONGEST_REVIEW_FOR_LIST);
+    const summaries = this.#catalog.entries().map((entry) => this.#summaryOf(entry));
     return summaries.sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
@@ -59,12 +70,18 @@ export class ManagedWorkflows implements WorkflowService {
     permit(caller, 'view');
     const entry = await this.#find(name, version);
     const { definition, stored } = entry;
+    if (entry === this.#catalog.entry(name)) this.#catalog.reviews.of(name);
     return {
-      ...entry.summary(),
+      ...this.#summaryOf(entry),
       readOnly: this.#catalog.entry(name)?.isFile ?? false,
       definition,
       source: stored.source,
     };
+  }
+
+  async uses(caller: Caller, name: string): Promise<WorkflowUses> {
+    permit(caller, 'view');
+    return usesOf(await this.#find(name, undefined), this.#catalog);
   }
 
   async versions(caller: Caller, name: string): Promise<VersionStamp[]> {
@@ -77,7 +94,7 @@ export class ManagedWorkflows implements WorkflowService {
   async rollback(caller: Caller, name: string, version: number, precondition?: Precondition): Promise<Saved> {
     permit(caller, 'edit');
     const { stored } = await this.#find(name, version);
-    return this.#register(caller, name, stored.source, precondition, version);
+    return this.#register(caller, name, stored.source, precondition, { restores: version });
   }
 
   async delete(caller: Caller, name: string, precondition?: Precondition): Promise<void> {
@@ -97,14 +114,17 @@ export class ManagedWorkflows implements WorkflowService {
     name: string,
     source: string,
     precondition: Precondition | undefined,
-    restores?: number,
+    { restores, savedWith = [] }: { restores?: number; savedWith?: readonly string[] },
   ): Promise<Saved> {
     const saved: Saved = { name, version: 0, created: false };
     let isUnchanged = false;
     await this.#definitions.change(() => {
       const current = this.#changeable(name, precondition);
-      const { plan, findings } = this.#catalog.check(source, name);
-      if (!plan) throw invalidDefinition(findings);
+      const drafts = new Map(savedWith.map((other) => [other, undefined]));
+      const { plan, findings, warnings } = this.#catalog.check(source, name, drafts);
+      // A version that can run can be gone back to, whatever its contracts say now.
+      if (!plan || (findings.length > 0 && restores === undefined)) throw invalidDefinition(findings, warnings);
+      if (warnings.length > 0) saved.warnings = warnings;
       const head = nextHead(this.#catalog.heads.get(name), plan, {
         name,
         source,
@@ -124,6 +144,13 @@ export class ManagedWorkflows implements WorkflowService {
       );
     }
     return saved;
+  }
+
+  #summaryOf(entry: Entry): WorkflowSummary {
+    const summary = entry.summary();
+    const isServed = entry === this.#catalog.entry(summary.name) && !summary.findings;
+    const findings = isServed ? this.#catalog.reviews.findingsOf(summary.name) : undefined;
+    return findings ? { ...summary, findings, served: true } : summary;
   }
 
   /** The registered head, if there is one. Throws unless it may be changed. */

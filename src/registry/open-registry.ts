@@ -26,7 +26,7 @@ export interface Registry {
 /** Rejects with a StartError if a file in the folder cannot be served. */
 export async function openRegistry({ store, compiler, folder, limits, log }: RegistryOptions): Promise<Registry> {
   const { definitions } = store;
-  const catalog = new LiveCatalog(definitions, compiler);
+  const catalog = new LiveCatalog(definitions, compiler, log);
   const ahead = new CompileAhead(log);
   await definitions.follow((heads, isComplete) => ahead.add(catalog.absorb(heads, isComplete)));
   const parts = { catalog, definitions, compiler, limits };
@@ -34,6 +34,7 @@ export async function openRegistry({ store, compiler, folder, limits, log }: Reg
   const close = async (): Promise<void> => {
     await watched?.close();
     ahead.stop();
+    catalog.reviews.stop();
   };
   try {
     await watched?.start();

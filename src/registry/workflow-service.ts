@@ -2,6 +2,7 @@ import type { Caller } from '../access/caller.ts';
 import type { JsonObject } from '../data/json.ts';
 import type { Finding } from '../document/finding.ts';
 import type { Access } from '../engine/plan.ts';
+import type { WorkflowUses } from './workflow-uses.ts';
 
 export interface WorkflowSummary {
   name: string;
@@ -15,8 +16,10 @@ export interface WorkflowSummary {
   savedAt: string;
   /** It comes from the watched folder. */
   readOnly: boolean;
-  /** Why its latest text cannot run, such as a connection that has left the configuration. */
+  /** What is wrong with its latest text, such as a connection that has left the configuration. */
   findings?: Finding[];
+  /** Its findings are all about contracts, so that text runs all the same. */
+  served?: true;
 }
 
 export interface WorkflowVersion extends WorkflowSummary {
@@ -32,17 +35,28 @@ export interface Saved {
   version: number;
   /** The name had no current version before. */
   created: boolean;
+  warnings?: Finding[];
 }
 
 /** A change that fails with `stale_version` unless the current version is one of these, `any` at all, or `none`. */
 export type Precondition = readonly number[] | 'any' | 'none';
 
 export interface WorkflowService {
-  /** Fails with `invalid_definition`, whose `findings` member lists them. */
-  save(caller: Caller, name: string, source: string, precondition?: Precondition): Promise<Saved>;
+  /**
+   * Fails with `invalid_definition`, whose `findings` member lists them. `savedWith` names the workflows that are
+   * being replaced along with it, whose present versions it is not checked against.
+   */
+  save(
+    caller: Caller,
+    name: string,
+    source: string,
+    precondition?: Precondition,
+    savedWith?: readonly string[],
+  ): Promise<Saved>;
   list(caller: Caller): WorkflowSummary[];
   listDeleted(caller: Caller): DeletedWorkflow[];
   get(caller: Caller, name: string, version?: number): Promise<WorkflowVersion>;
+  uses(caller: Caller, name: string): Promise<WorkflowUses>;
   /** Newest first. */
   versions(caller: Caller, name: string): Promise<{ version: number; author: string | null; savedAt: string }[]>;
   rollback(caller: Caller, name: string, version: number, precondition?: Precondition): Promise<Saved>;

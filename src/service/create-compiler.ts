@@ -26,5 +26,13 @@ export function createCompiler(
   const kinds = [...builtInSteps.filter((kind) => !isTaken(kind)), ...added.map(guardStep)];
   const repeated = kinds.find((kind, index) => kinds.findIndex((other) => other.type === kind.type) !== index);
   if (repeated) throw new StartError(`A plugin adds the step type "${repeated.type}", which already exists.`);
-  return new Compiler({ kinds, values: createValueCompiler(functions), known, limits, reservedRoutes: builtInClash });
+  const pluginFunctions = functions.map(({ name }) => name);
+  return new Compiler({
+    kinds,
+    values: createValueCompiler(functions),
+    pluginFunctions,
+    known,
+    limits,
+    reservedRoutes: builtInClash,
+  });
 }

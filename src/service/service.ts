@@ -17,6 +17,7 @@ import type { SettleRequest } from '../runs/interventions.ts';
 import type { EarlierAttempt, ShownReply } from '../runs/run-result.ts';
 import type { WriteReport } from '../runs/write-report.ts';
 import type { RunEnding, RunFilter } from '../store/runs/run-store.ts';
+import type { DraftShapes, OperationSummary } from './drafts/draft-shapes.ts';
 import type { Overview } from './overview.ts';
 import type { RunPayloads } from './run-payloads.ts';
 import type { ScheduleService } from './schedule-service.ts';
@@ -88,7 +89,8 @@ export interface ExecutionService {
 
 export interface DraftReport {
   findings: Finding[];
-  /** Both are empty while there are findings. */
+  warnings: Finding[];
+  /** Both are empty while it cannot run. */
   inputs: readonly PlanInput[];
   writes: readonly string[];
 }
@@ -103,6 +105,14 @@ export interface TestRun {
 
 export interface DraftService {
   check(caller: Caller, source: string, name?: string): DraftReport;
+  /** Checks texts, by name, against each other in place of their stored versions. */
+  checkTogether(
+    caller: Caller,
+    sources: Record<string, string>,
+  ): Promise<Record<string, Pick<DraftReport, 'findings' | 'warnings'>>>;
+  shapes(caller: Caller, source: string, name?: string): DraftShapes;
+  /** Those in a connection's OpenAPI document. */
+  operations(caller: Caller, connection: string): OperationSummary[];
   /** `test` is `{source, name?, request?, upstreams?}`, the last two as in a test file. With `upstreams`, nothing real is reached. */
   test(caller: Caller, test: Json): Promise<TestRun>;
   editorSchema(caller: Caller): JsonObject;

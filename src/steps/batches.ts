@@ -2,6 +2,8 @@ import type { Json } from '../data/json.ts';
 import { steps } from '../engine/fields.ts';
 import type { Block } from '../engine/program.ts';
 import type { Locals, StepContext } from '../engine/step-kind.ts';
+import type { StepShapes } from '../engine/step-shapes.ts';
+import { INTEGER, listOf, objectOf, type Shape } from '../shapes/shape.ts';
 
 export const perBatchField = steps('loop', { sees: ['batch', 'index'] })
   .optional()
@@ -14,6 +16,13 @@ export const perPageField = steps('loop', { sees: ['batch', 'index', 'response']
   .describe(
     "Steps that run for each non-empty `batch` as it comes, with its page's `response`. Nothing is kept, and the output is `{batches, items}`.",
   );
+
+/** Checks the `perBatch` steps, and gives their step's output. Undefined if there are none. */
+export function batchesShape(perBatch: Block | undefined, item: Shape, flow: StepShapes): Shape | undefined {
+  if (!perBatch) return undefined;
+  flow.run(perBatch, { batch: listOf(item), index: INTEGER });
+  return objectOf({ batches: INTEGER, items: INTEGER });
+}
 
 export type BatchCounts = { batches: number; items: number; pages: number };
 

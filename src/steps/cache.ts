@@ -6,6 +6,7 @@ import { formatSize } from '../data/quantities.ts';
 import { condition, value } from '../engine/fields.ts';
 import { defineStep, type StepContext } from '../engine/step-kind.ts';
 import { Failure } from '../failure/failure.ts';
+import { listOf, objectOf, orNull, TEXT, UNKNOWN } from '../shapes/shape.ts';
 import type { Condition } from '../values/value.ts';
 import { aDuration, checkVariant, optionalValue, requiredValue, someText } from './field-values.ts';
 
@@ -41,6 +42,10 @@ export const cacheStep = defineStep({
     where: condition({ sees: ['entry'], conditional: true })
       .optional()
       .describe('For `search`: a condition over `entry.key` and `entry.value`.'),
+  },
+  shape({ action, value: content }, flow) {
+    if (action === 'search') return listOf(objectOf({ key: TEXT, value: UNKNOWN }));
+    return action === 'put' ? orNull(flow.of(content)) : UNKNOWN;
   },
   compile({ action, namespace, key, value: content, ttl, prefix, where }, compiler) {
     checkVariant(

@@ -5,12 +5,14 @@ import { evaluateObject, expectObject } from '../engine/message/text-fields.ts';
 import type { Workflow } from '../engine/plan.ts';
 import { type Awaitable, defineStep, type StepContext } from '../engine/step-kind.ts';
 import { Failure } from '../failure/failure.ts';
-import { childDepth, childFields } from './child-workflow.ts';
+import { UNKNOWN } from '../shapes/shape.ts';
+import { checkChild, childDepth, childFields } from './child-workflow.ts';
 
 export const callStep = defineStep({
   type: 'call',
   summary: "Runs another workflow within this run. The output is that workflow's reply body.",
   fields: childFields,
+  shape: (fields, flow) => checkChild(fields, flow)?.output ?? UNKNOWN,
   compile({ workflow: name, version, input }, compiler) {
     if (input) expectObject(input, ['input'], compiler);
     return {

@@ -2,6 +2,7 @@ import { count } from '../document/fields.ts';
 import { isReservedName } from '../engine/compile/visibility.ts';
 import { name, steps, value } from '../engine/fields.ts';
 import { defineStep } from '../engine/step-kind.ts';
+import { INTEGER, itemsOf, listOf } from '../shapes/shape.ts';
 import { aList, optionalValue } from './field-values.ts';
 
 export const foreachStep = defineStep({
@@ -15,14 +16,16 @@ export const foreachStep = defineStep({
       'The steps of one pass.',
     ),
   },
+  shape: ({ items, as, children }, flow) =>
+    listOf(flow.run(children, { [as]: itemsOf(flow.expect(items, ['list'])), index: INTEGER })),
   compile({ items, as, concurrency, children }, compiler) {
     if (isReservedName(as) || as === 'index') {
       compiler.report({ code: 'name_in_scope', path: ['as'], message: `"${as}" is already a name in scope here.` });
     }
-    const itemsOf = optionalValue(items, aList, ['items'], compiler);
+    const evaluateItems = optionalValue(items, aList, ['items'], compiler);
     return {
       run(step) {
-        const list = itemsOf(step) ?? [];
+        const list = evaluateItems(step) ?? [];
         step.trace.items = list.length;
         return step.runPasses(children, list.length, concurrency, (index) => ({ [as]: list[index] ?? null }));
       },

@@ -2,6 +2,7 @@ import { canonicalText, describeType, scalarText } from '../data/json.ts';
 import { value } from '../engine/fields.ts';
 import { defineStep } from '../engine/step-kind.ts';
 import { Failure } from '../failure/failure.ts';
+import { orNull, union } from '../shapes/shape.ts';
 
 export const lookupStep = defineStep({
   type: 'lookup',
@@ -13,6 +14,11 @@ export const lookupStep = defineStep({
     default: value({ conditional: true })
       .optional()
       .describe('The output if no case matches. Without it that is an error.'),
+  },
+  shape(fields, flow) {
+    flow.expect(fields.value, ['string', 'number', 'boolean']);
+    const cases = flow.of(fields.cases).objects.flatMap((table) => [...table.fields.values()]);
+    return orNull(union(fields.default ? [...cases, flow.of(fields.default)] : cases));
   },
   compile(fields, compiler) {
     const cases = fields.cases.fields;

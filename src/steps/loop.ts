@@ -5,6 +5,7 @@ import { count } from '../document/fields.ts';
 import { condition, steps, value } from '../engine/fields.ts';
 import { defineStep, type StepContext } from '../engine/step-kind.ts';
 import { Failure } from '../failure/failure.ts';
+import { INTEGER, orNull, type Shape } from '../shapes/shape.ts';
 
 type Progress = { carry: Json; passes: number; goesOn: boolean };
 
@@ -20,6 +21,15 @@ export const loopStep = defineStep({
     next: value(afterPass).optional().describe("After each pass, the new `carry`. By default the pass's last output."),
     while: condition(afterPass).describe("Checked after each pass, over the new `carry` and the pass's steps."),
     maxPasses: count().default(10_000).describe('More passes than this are an error.'),
+  },
+  shape({ start, children, next, while: goesOn }, flow) {
+    const pass = (carry: Shape): Shape => {
+      const output = flow.run(children, { carry, index: INTEGER });
+      return next ? orNull(flow.of(next)) : output;
+    };
+    const carry = pass(flow.settle(orNull(flow.of(start)), pass));
+    flow.of(goesOn, { carry });
+    return carry;
   },
   compile: ({ start, children, next, while: goesOn, maxPasses }) => ({
     looksAtOtherSteps: next === undefined,

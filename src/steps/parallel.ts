@@ -10,6 +10,7 @@ export const parallelStep = defineStep({
     children: steps('parallel').describe('The steps to run.'),
     failurePolicy: z.enum(['fail', 'continue']).default('fail').describe('With `continue`, every child is optional.'),
   },
+  shape: ({ children, failurePolicy }, flow) => flow.gather(children, failurePolicy === 'continue'),
   compile: ({ children, failurePolicy }) => ({
     onlyGathers: true,
     run: (step) => step.runGraph(children, failurePolicy === 'continue'),

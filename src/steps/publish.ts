@@ -6,6 +6,7 @@ import { asJson } from '../engine/journal/recordable.ts';
 import { MessageBody } from '../engine/message/message-body.ts';
 import { compileTextFields, type TextPlace } from '../engine/message/text-fields.ts';
 import { defineStep } from '../engine/step-kind.ts';
+import { objectOf, TEXT } from '../shapes/shape.ts';
 import { checkConfigured, optionalValue, requiredValue, someText } from './field-values.ts';
 
 const messageHeader: TextPlace = {
@@ -25,6 +26,7 @@ export const publishStep = defineStep({
     headers: value().optional().describe('Headers by name. A Content-Type picks the format of the body.'),
     body: value().describe('The message; JSON by default.'),
   },
+  shape: () => objectOf({ messageId: TEXT }),
   compile(fields, compiler) {
     const { broker, exchange } = fields;
     checkConfigured('broker', broker, ['broker'], compiler);

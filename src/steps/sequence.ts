@@ -5,5 +5,6 @@ export const sequenceStep = defineStep({
   type: 'sequence',
   summary: "Runs its children in order. The output is the last child's.",
   fields: { children: steps('sequence').describe('The steps to run.') },
+  shape: ({ children }, flow) => flow.run(children),
   compile: ({ children }) => ({ run: (step) => step.runSequence(children) }),
 });

@@ -5,6 +5,7 @@ import { asJson } from '../engine/journal/recordable.ts';
 import { compileReply, responseFields, writeAnswer } from '../engine/message/reply-template.ts';
 import { LARGEST_SIGNAL, LONGEST_SIGNAL_KEY } from '../engine/ports/signals.ts';
 import { defineStep, type WriteSender } from '../engine/step-kind.ts';
+import { NULL, UNKNOWN } from '../shapes/shape.ts';
 import { jsonUpTo, optionalValue, requiredValue, textUpTo } from './field-values.ts';
 
 const aKey = textUpTo(LONGEST_SIGNAL_KEY);
@@ -19,6 +20,10 @@ export const awaitStep = defineStep({
     response: responseFields
       .optional()
       .describe('For a caller who is waiting when no signal is there yet. By default 202 `{runId}`.'),
+  },
+  shape({ response }, flow) {
+    flow.answersEarly(response);
+    return UNKNOWN;
   },
   compile(fields, compiler) {
     const keyOf = requiredValue(fields.key, aKey, ['key'], compiler);
@@ -41,6 +46,7 @@ export const signalStep = defineStep({
       .optional()
       .describe('A signal with the same key and id as an earlier one is dropped. By default a digest of the value.'),
   },
+  shape: () => NULL,
   compile(fields, compiler) {
     const keyOf = requiredValue(fields.key, aKey, ['key'], compiler);
     const idOf = optionalValue(fields.signalId, aKey, ['signalId'], compiler);

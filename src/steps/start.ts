@@ -7,7 +7,8 @@ import type { TaskDomains } from '../engine/run-options.ts';
 import { chooseTenant } from '../engine/scope/tenant.ts';
 import { defineStep, type WriteSender } from '../engine/step-kind.ts';
 import { Failure } from '../failure/failure.ts';
-import { childDepth, childFields } from './child-workflow.ts';
+import { objectOf, TEXT } from '../shapes/shape.ts';
+import { checkChild, childDepth, childFields } from './child-workflow.ts';
 
 const domainPlace: TextPlace = {
   name: 'a domain',
@@ -22,6 +23,10 @@ export const startStep = defineStep({
     ...childFields,
     tenant: value().optional().describe("The id of its tenant. By default this run's."),
     taskToDomain: value().optional().describe("The domain for each task name, or for `*`; laid over this run's own."),
+  },
+  shape(fields, flow) {
+    checkChild(fields, flow);
+    return objectOf({ runId: TEXT });
   },
   compile({ workflow, version, input, tenant, taskToDomain }, compiler) {
     if (input) expectObject(input, ['input'], compiler);

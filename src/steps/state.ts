@@ -5,6 +5,7 @@ import { value } from '../engine/fields.ts';
 import { asJson } from '../engine/journal/recordable.ts';
 import { LARGEST_STATE_VALUE, LONGEST_STATE_NAME, type StateChange, type StatePlace } from '../engine/ports/state.ts';
 import { defineStep, type StepContext, type WriteSender } from '../engine/step-kind.ts';
+import { orNull, UNKNOWN } from '../shapes/shape.ts';
 import { aDuration, checkVariant, jsonUpTo, optionalValue, requiredValue, textUpTo } from './field-values.ts';
 
 const ACTIONS = {
@@ -28,6 +29,7 @@ export const stateStep = defineStep({
       .describe('For `get`: the output if there is no entry. By default null.'),
     ttl: value().optional().describe('For `put`: how long the entry lasts. By default until it is deleted.'),
   },
+  shape: ({ action, value: content }, flow) => (action === 'get' ? UNKNOWN : orNull(flow.of(content))),
   compile({ action, namespace, key, ...rest }, compiler) {
     const given = { value: rest.value, default: rest.default, ttl: rest.ttl };
     checkVariant(given, { name: `A state ${action}`, ...ACTIONS[action] }, [], compiler);

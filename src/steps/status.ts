@@ -5,6 +5,7 @@ import { EarlyEnd } from '../engine/halt.ts';
 import { compileReply, responseFields, writeAnswer } from '../engine/message/reply-template.ts';
 import { defineStep, type StepContext } from '../engine/step-kind.ts';
 import { Failure } from '../failure/failure.ts';
+import { NEVER } from '../shapes/shape.ts';
 
 export const statusStep = defineStep({
   type: 'status',
@@ -15,6 +16,10 @@ export const statusStep = defineStep({
     response: responseFields
       .optional()
       .describe("The reply. For `completed` the default is the workflow's `response`, or else 204."),
+  },
+  shape({ status, response }, flow) {
+    if (status === 'completed') flow.ends(response);
+    return NEVER;
   },
   compile({ status, reason, response }, compiler) {
     const template = response && compileReply(response, compiler);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { condition, steps } from '../engine/fields.ts';
 import { defineStep } from '../engine/step-kind.ts';
+import { union } from '../shapes/shape.ts';
 
 const branch = z.strictObject({
   when: condition({ gates: true, conditional: ([, position]) => position !== 0 }).describe('Picks this case.'),
@@ -14,6 +15,7 @@ export const switchStep = defineStep({
     cases: z.array(branch).min(1).describe('Tried in order.'),
     default: steps('branch').optional().describe('Runs if no case holds.'),
   },
+  shape: (fields, flow) => union([...fields.cases.map(({ children }) => flow.run(children)), flow.run(fields.default)]),
   compile: (fields) => ({
     runsOneBranch: true,
     run(step) {

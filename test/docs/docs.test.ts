@@ -26,7 +26,10 @@ describe('a workflow in the docs has no findings', () => {
       secrets: matches(text, /secrets\.(\w+)/g),
       vars: matches(text, /vars\.(\w+)/g),
     };
-    expect(createCompiler(known, limitsSchema.parse({})).compile(text).findings).toEqual([]);
+    // The page's own connections have no documents here, so the names of their operations cannot be looked up.
+    const noOthers = { has: () => false, names: () => [], signatureOf: () => undefined };
+    const { findings } = createCompiler(known, limitsSchema.parse({})).review(text, noOthers);
+    expect(findings.filter(({ code }) => code !== 'unknown_operation')).toEqual([]);
   });
 });
 

@@ -11,6 +11,8 @@ export interface DefinitionText extends NamedFile {
   text: string;
 }
 
+type Reports = Record<string, { findings: Finding[]; warnings: Finding[] }>;
+
 interface Key {
   value: string;
   /** The variable or file that it came from. */
@@ -39,14 +41,17 @@ export class BridgeApi {
     return (await this.#send<WorkflowVersion>('GET', pathOf(name))).source;
   }
 
-  async check(file: DefinitionText): Promise<Finding[]> {
-    const path = `/api/check?name=${encodeURIComponent(file.name)}`;
-    return (await this.#send<{ findings: Finding[] }>('POST', path, { file })).findings;
+  /** Checks the files against each other, and gives what was found by name. */
+  async check(files: readonly DefinitionText[]): Promise<Reports> {
+    const json = { workflows: Object.fromEntries(files.map(({ name, text }) => [name, text])) };
+    return (await this.#send<{ workflows: Reports }>('POST', '/api/check/together', { json })).workflows;
   }
 
-  /** Gives the version that is now current. */
-  async save(file: DefinitionText): Promise<number> {
-    return (await this.#send<{ version: number }>('PUT', pathOf(file.name), { file })).version;
+  /** Gives the version that is now current. `savedWith` are the workflows that are being replaced along with it. */
+  async save(file: DefinitionText, savedWith: readonly string[]): Promise<number> {
+    const query =
+      savedWith.length > 0 ? `?${new URLSearchParams(savedWith.map((name): [string, string] => ['with', name]))}` : '';
+    return (await this.#send<{ version: number }>('PUT', pathOf(file.name) + query, { file })).version;
   }
 
   /** Fails if someone has saved another version meanwhile. */
@@ -57,13 +62,13 @@ export class BridgeApi {
   async #send<T>(
     method: string,
     path: string,
-    { file, headers }: { file?: DefinitionText; headers?: Record<string, string> } = {},
+    { file, json, headers }: { file?: DefinitionText; json?: object; headers?: Record<string, string> } = {},
   ): Promise<T> {
     const { origin } = new URL(this.#url);
     const response = await fetch(this.#url + path, {
       method,
       headers: { 'bridge-key': this.#key.value, ...(file && { 'content-type': 'application/yaml' }), ...headers },
-      body: file?.text,
+      body: json ? JSON.stringify(json) : file?.text,
       redirect: 'manual',
       signal: AbortSignal.timeout(TIMEOUT),
     }).catch((error) => {

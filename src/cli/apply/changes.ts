@@ -1,5 +1,5 @@
 import { isJsonObject, type Json } from '../../data/json.ts';
-import { formatFindings } from '../../document/excerpt.ts';
+import { formatFindings, formatWarnings } from '../../document/excerpt.ts';
 import { SourceDocument } from '../../document/source-document.ts';
 import { calledWorkflows } from '../../engine/compile/called-workflows.ts';
 import { StartError } from '../../failure/start-error.ts';
@@ -10,11 +10,14 @@ import type { BridgeApi, DefinitionText } from './bridge-api.ts';
 
 /** A file to register, over `current` if there is one; with no file, a workflow to delete. */
 export type Change =
-  { file: DefinitionText; current: WorkflowSummary | undefined } | { file: undefined; current: WorkflowSummary };
+  | { file: DefinitionText; current: WorkflowSummary | undefined; savedWith: string[] }
+  | { file: undefined; current: WorkflowSummary; savedWith?: undefined };
 
 interface Draft {
   file: DefinitionText;
   current: WorkflowSummary | undefined;
+  /** The other files that it leads to. */
+  savedWith: string[];
   definition: Json | undefined;
   route: string | undefined;
 }
@@ -25,21 +28,34 @@ export async function planChanges(files: readonly DefinitionText[], prune: boole
   const drafts = files.map((file): Draft => {
     const definition = new SourceDocument(file.text).value;
     const route = routeKey(isJsonObject(definition) ? definition.route : undefined);
-    return { file, current: registered.find(({ name }) => name === file.name), definition, route };
+    return { file, current: registered.find(({ name }) => name === file.name), definition, route, savedWith: [] };
   });
+  for (const draft of drafts) draft.savedWith = filesUnder(draft, drafts);
   const hasFile = ({ name }: WorkflowSummary): boolean => files.some((file) => file.name === name);
   const pruned = prune ? registered.filter((workflow) => !workflow.readOnly && !hasFile(workflow)) : [];
   const { changes, withFreedRoute } = inOrder(drafts, pruned);
 
   const problems = nameClashes(files);
+  const reports = await api.check(files);
   for (const draft of drafts) {
     const { file } = draft;
+    const { findings: found = [], warnings = [] } = reports[file.name] ?? {};
+    if (warnings.length > 0) process.stderr.write(`${formatWarnings(file.path, warnings, file.text)}\n`);
     for (const problem of problemsIn(draft, drafts, pruned)) problems.push(`${file.path}: ${problem}`);
-    const findings = (await api.check(file)).filter(({ code }) => code !== 'route_clash' || !withFreedRoute.has(draft));
+    const findings = found.filter(({ code }) => code !== 'route_clash' || !withFreedRoute.has(draft));
     if (findings.length > 0) problems.push(formatFindings(file.path, findings, file.text));
   }
   if (problems.length > 0) throw new StartError(`${problems.join('\n')}\nNothing was registered.`);
   return changes;
+}
+
+function filesUnder(first: Draft, drafts: readonly Draft[]): string[] {
+  const reached = new Set([first]);
+  for (const { definition } of reached) {
+    const called = calledWorkflows(definition);
+    if (called.length > 0) for (const other of drafts) if (called.includes(other.file.name)) reached.add(other);
+  }
+  return [...reached].slice(1).map(({ file }) => file.name);
 }
 
 /** Routes that differ only in their parameters' names are the same. */

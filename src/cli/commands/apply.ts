@@ -43,8 +43,8 @@ async function apply(paths: string[], { url, data, dryRun = false, prune = false
   if (dryRun) process.stdout.write('This was a dry run: nothing was changed.\n');
 }
 
-async function perform({ file, current }: Change, api: BridgeApi): Promise<string> {
-  if (file) return `${file.name}: version ${await api.save(file)}\n`;
+async function perform({ file, current, savedWith }: Change, api: BridgeApi): Promise<string> {
+  if (file) return `${file.name}: version ${await api.save(file, savedWith)}\n`;
   await api.delete(current);
   return `${current.name}: deleted\n`;
 }

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
 import { z } from 'zod';
 import { count, rate, timeLimit } from '../../document/fields.ts';
-import { pem } from '../fields.ts';
+import { path, pem } from '../fields.ts';
 import { checkForwarding, forwardHeaders } from './forward-headers.ts';
 
 /** The start of a `baseUrl` that a field of the token reply fills. */
@@ -161,6 +161,7 @@ export const connectionSection = z
     forwardHeaders: forwardHeaders
       .optional()
       .describe("Headers of the caller's request that steps send on to the connection's own origin."),
+    openapi: path().optional().describe('Its OpenAPI 3.0 or 3.1 document, in JSON or YAML, to check steps against.'),
     perTenant: z
       .boolean()
       .optional()

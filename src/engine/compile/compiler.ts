@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isJsonObject, type JsonObject } from '../../data/json.ts';
 import { formatSize } from '../../data/quantities.ts';
 import { withoutExtensionKeys } from '../../document/extension-keys.ts';
-import type { Finding } from '../../document/finding.ts';
+import type { Finding, Mistake } from '../../document/finding.ts';
 import { SourceDocument } from '../../document/source-document.ts';
 import { compileInputSchema } from '../../values/input-schema.ts';
 import type { ValueCompiler } from '../../values/value.ts';
@@ -10,7 +10,9 @@ import { commonFields, steps } from '../fields.ts';
 import type { Limits } from '../limits.ts';
 import { compileReply } from '../message/reply-template.ts';
 import { writtenContentType } from '../message/text-fields.ts';
-import type { Compilation, DefinitionCompiler, Plan, Route } from '../plan.ts';
+import type { Compilation, DefinitionCompiler, Plan, Review, Route, RouteClash } from '../plan.ts';
+import type { Callees } from '../review/contract.ts';
+import { reviewShapes } from '../review/review.ts';
 import type { KnownNames, StepKind } from '../step-kind.ts';
 import { definitionSchema, stepSchema } from './definition-schema.ts';
 import { buildEditorSchema } from './editor-schema.ts';
@@ -30,13 +32,16 @@ import { checkScheduledInput, compileSchedule } from './schedule.ts';
 export interface CompilerSetup {
   kinds: readonly StepKind[];
   values: ValueCompiler;
+  /** The names of the functions that plugins have added. */
+  pluginFunctions: readonly string[];
   known: KnownNames;
   limits: Pick<Limits, 'definitionSize' | 'steps'>;
   /** Says why no workflow may ever have a route. */
   reservedRoutes: RouteClash;
 }
 
-type RouteClash = (route: Route) => string | undefined;
+/** A compilation, and if the text is a definition at all, what was learnt of it on the way. */
+type Reading = Compilation & { parts?: { document: SourceDocument; outline: Outline } };
 
 const MAX_FINDINGS = 1000;
 const anyStepSchema = z.looseObject({
@@ -55,12 +60,36 @@ export class Compiler implements DefinitionCompiler {
     this.#kinds = new Map(setup.kinds.map((kind) => [kind.type, { kind, schema: stepSchema(kind) }]));
   }
 
+  get known(): KnownNames {
+    return this.#setup.known;
+  }
+
   editorSchema(): JsonObject {
     this.#editorSchema ??= buildEditorSchema(this.#setup.kinds);
     return this.#editorSchema;
   }
 
   compile(text: string, routeClash?: RouteClash): Compilation {
+    const { plan, definition, findings } = this.#read(text, routeClash);
+    return { plan, definition, findings };
+  }
+
+  review(text: string, callees: Callees, routeClash?: RouteClash): Review {
+    const { parts, ...compilation } = this.#read(text, routeClash);
+    const { plan, definition } = compilation;
+    if (!parts || !definition || parts.outline.steps.size > this.#setup.limits.steps)
+      return { ...compilation, warnings: [], contract: undefined };
+    const { document, outline } = parts;
+    const { contract, mistakes, warnings } = reviewShapes(outline, definition, {
+      callees,
+      inputs: plan?.inputs ?? [],
+      isPluginFunction: (name) => this.#setup.pluginFunctions.includes(name),
+    });
+    const findings = located([...outline.mistakes, ...mistakes], document);
+    return { plan, definition, findings, warnings: located(warnings, document), contract };
+  }
+
+  #read(text: string, routeClash: RouteClash | undefined): Reading {
     const { definitionSize } = this.#setup.limits;
     if (Buffer.byteLength(text) > definitionSize) {
       return refused(
@@ -76,7 +105,7 @@ export class Compiler implements DefinitionCompiler {
 
     const outline = new Outline(this.#setup.known);
     const plan = this.#plan(definition, outline, routeClash);
-    return { plan, definition, findings: withoutRepeats(document.locate(outline.mistakes.slice(0, MAX_FINDINGS))) };
+    return { plan, definition, findings: located(outline.mistakes, document), parts: { document, outline } };
   }
 
   #plan(definition: JsonObject, outline: Outline, routeClash: RouteClash | undefined): Plan | undefined {
@@ -146,6 +175,7 @@ export class Compiler implements DefinitionCompiler {
       access,
       route,
       inputSchema: fields.inputSchema,
+      outputSchema: fields.outputSchema,
       inputs,
       writes,
       unread: unreadSteps(outline),
@@ -177,6 +207,7 @@ function refused(code: Finding['code'], message: string): Compilation {
 }
 
 /** An expression that reads one wrong name twice is one mistake. */
-function withoutRepeats(findings: Finding[]): Finding[] {
+function located(mistakes: readonly Mistake[], document: SourceDocument): Finding[] {
+  const findings = document.locate(mistakes.slice(0, MAX_FINDINGS));
   return [...new Map(findings.map((finding) => [`${finding.path} ${finding.message}`, finding])).values()];
 }

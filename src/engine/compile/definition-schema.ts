@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import type { JsonObject } from '../../data/json.ts';
 import { timeLimit } from '../../document/fields.ts';
-import { commonFields, condition, steps, value } from '../fields.ts';
+import { commonFields, condition, jsonSchema, steps, value } from '../fields.ts';
 import { responseFields } from '../message/reply-template.ts';
 import type { StepKind } from '../step-kind.ts';
 import { scheduleFields } from './schedule.ts';
@@ -14,11 +13,8 @@ export const definitionSchema = z.strictObject({
     .optional()
     .describe('A method and path to serve beside /execute/NAME, such as `GET /customers/{id}`.'),
   access: z.enum(['authenticated', 'anonymous', 'internal']).default('authenticated').describe('Who may run it.'),
-  inputSchema: z
-    .custom<JsonObject>((input) => z.record(z.string(), z.unknown()).safeParse(input).success, 'must be an object')
-    .meta({ type: 'object' })
-    .optional()
-    .describe('A JSON Schema for `context`.'),
+  inputSchema: jsonSchema().optional().describe('A JSON Schema for `context`.'),
+  outputSchema: jsonSchema().optional().describe("A JSON Schema of the reply's body, in place of the inferred one."),
   timeout: timeLimit().optional().describe('For the whole run. By default 30s while a caller waits, otherwise 1h.'),
   tenant: value().optional().describe("The id of the run's tenant, from the request or from `caller.claims`."),
   allow: condition({ conditional: true })

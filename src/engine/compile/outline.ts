@@ -1,7 +1,10 @@
+import type { Json, JsonObject } from '../../data/json.ts';
 import type { Mistake, Path } from '../../document/finding.ts';
+import type { Shape } from '../../shapes/shape.ts';
 import type { Condition, Read, Scope, Value } from '../../values/value.ts';
 import type { Block, StepNode } from '../program.ts';
 import type { KnownNames } from '../step-kind.ts';
+import type { StepShapes } from '../step-shapes.ts';
 
 /** Where in the tree a value stands. */
 export interface FieldSite {
@@ -28,6 +31,16 @@ export interface EarlyCheck {
   readonly check: (scope: Scope) => unknown;
 }
 
+/** A value or condition that fills a whole field. */
+export interface CompiledField {
+  readonly node: StepNode | undefined;
+  readonly field: string;
+  readonly compiled: Value | Condition;
+  readonly source: Json;
+  readonly at: Path;
+  readonly site: FieldSite;
+}
+
 /** What the rules need to know of a step, and a run does not. */
 export interface OutlinedStep {
   readonly node: StepNode;
@@ -39,6 +52,9 @@ export interface OutlinedStep {
   readonly hasWhen: boolean;
   /** Equal reads give an equal output. */
   isPure: boolean;
+  /** Works out its output's shape. Undefined if its type does not say, or its fields cannot be read. */
+  shape?: ((flow: StepShapes) => Shape) | undefined;
+  outputSchema?: JsonObject | undefined;
 }
 
 /** All that reading a definition has learned of it, valid or not. The rules work on this. */
@@ -51,7 +67,7 @@ export class Outline {
   readonly byOutputName = new Map<string, StepNode>();
   /** In the workflow's own fields, such as `response`. */
   readonly responseUses: Use[] = [];
-  readonly compiled: { node: StepNode | undefined; field: string; compiled: Value | Condition }[] = [];
+  readonly compiled: CompiledField[] = [];
   readonly earlyChecks: EarlyCheck[] = [];
   readonly passDemands: { node: StepNode; value: Value; path: Path }[] = [];
 

@@ -113,9 +113,9 @@ export class Reader {
     const uses = step?.uses ?? this.#outline.responseUses;
     const { gates = false } = mark;
     const endsPassOf = mark.afterPassOf === undefined ? undefined : blocks.get(mark.afterPassOf);
-    for (const read of compiled.reads)
-      uses.push({ read, node: step?.node, field, locals, conditional, gates, endsPassOf });
-    this.#outline.compiled.push({ node: step?.node, field, compiled });
+    const site = { node: step?.node, field, locals, conditional, endsPassOf };
+    for (const read of compiled.reads) uses.push({ read, gates, ...site });
+    this.#outline.compiled.push({ node: step?.node, field, compiled, source: input, at, site });
     if (step && (compiled as Partial<Value>).isVolatile) step.isPure = false;
     return compiled;
   }
@@ -143,6 +143,10 @@ export class Reader {
     const { when, timeout, catch: handlers, optional, fallback, compensate } = fields as StepSettings;
     node.settings = { when, timeout, catch: handlers, optional, fallback, compensate };
     node.action = declared.kind.compile(fields, this.#compilerFor(node, written === this.#replyStep));
+    const { kind } = declared;
+    step.shape = kind.shape?.bind(kind, fields);
+    // A plugin's step may have a field of that name for a purpose of its own.
+    if (!('outputSchema' in kind.fields)) step.outputSchema = fields.outputSchema as JsonObject | undefined;
   }
 
   #findKind(type: Json | undefined, path: Path): DeclaredKind | undefined {

@@ -22,7 +22,10 @@ const PLAIN_STATE = objectOf(STATE, UNKNOWN);
 const RESPONDING_STATE = objectOf({ ...STATE, status: union([INTEGER, NULL]), headers: ANY_OBJECT }, UNKNOWN);
 
 export function stepsShape(byId: ReadonlyMap<string, StepNode>): Shape {
-  return objectOf([...byId].map(([id, { action }]) => [id, action?.responds ? RESPONDING_STATE : PLAIN_STATE]), UNKNOWN);
+  return objectOf(
+    [...byId].map(([id, { action }]) => [id, action?.responds ? RESPONDING_STATE : PLAIN_STATE]),
+    UNKNOWN,
+  );
 }
 
 export function contextShape({ inputSchema }: JsonObject): Shape {
@@ -40,7 +43,8 @@ export function inputShape({ inputSchema }: JsonObject, inputs: readonly PlanInp
       return isJsonObject(property) && ['default', '$ref', 'allOf'].some((keyword) => keyword in property);
     });
   const needed = inputs.filter(
-    ({ source, name, required }) => required && name && (source === 'context' || source === 'body') && !hasDefault(name),
+    ({ source, name, required }) =>
+      required && name && (source === 'context' || source === 'body') && !hasDefault(name),
   );
   return intersect(declared, looseObject(new Map(needed.map(({ name }) => [name, ANYTHING]))));
 }

@@ -2,15 +2,17 @@ import { permit } from '../../access/caller.ts';
 import type { Config } from '../../config/schema.ts';
 import type { DefinitionCompiler } from '../../engine/plan.ts';
 import type { Ports } from '../../engine/ports/ports.ts';
+import { Failure } from '../../failure/failure.ts';
 import type { Catalog } from '../../registry/catalog.ts';
 import type { Launcher } from '../../runs/launcher.ts';
 import type { TenantSources } from '../../runs/run-tenant.ts';
 import type { DraftService } from '../service.ts';
+import { describeShapes, summaryOf } from './draft-shapes.ts';
 
 export interface DraftSetup extends TenantSources {
   config: Config;
-  catalog: Pick<Catalog, 'check' | 'find'>;
-  compiler: Pick<DefinitionCompiler, 'editorSchema'>;
+  catalog: Pick<Catalog, 'check' | 'checkTogether' | 'find'>;
+  compiler: Pick<DefinitionCompiler, 'editorSchema' | 'known'>;
   launcher: Pick<Launcher, 'start'>;
   /** The real ones. */
   ports: Ports;
@@ -23,8 +25,22 @@ export function createDrafts(setup: DraftSetup): DraftService {
   return {
     check(caller, source, name) {
       permit(caller, 'edit');
-      const { findings, plan } = setup.catalog.check(source, name);
-      return { findings, inputs: plan?.inputs ?? [], writes: plan?.writes ?? [] };
+      const { findings, warnings, plan } = setup.catalog.check(source, name);
+      return { findings, warnings, inputs: plan?.inputs ?? [], writes: plan?.writes ?? [] };
+    },
+    async checkTogether(caller, sources) {
+      permit(caller, 'edit');
+      return Object.fromEntries(await setup.catalog.checkTogether(new Map(Object.entries(sources))));
+    },
+    shapes(caller, source, name) {
+      permit(caller, 'edit');
+      return describeShapes(setup.catalog.check(source, name).contract, setup.compiler.known);
+    },
+    operations(caller, connection) {
+      permit(caller, 'edit');
+      const { connections, apis } = setup.compiler.known;
+      if (!connections.includes(connection)) throw new Failure('not_found', 'There is no connection of that name.');
+      return apis?.get(connection)?.document.operations.map(summaryOf) ?? [];
     },
     async test(caller, test) {
       permit(caller, 'edit');

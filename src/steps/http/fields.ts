@@ -14,9 +14,13 @@ const target = z.strictObject({
     .describe("May hold `{name}` placeholders. With a connection it is appended to the connection's `baseUrl`."),
   method: z
     .enum(['GET', 'HEAD', 'OPTIONS', 'POST', 'PUT', 'PATCH', 'DELETE'])
-    .default('GET')
-    .describe('The HTTP method.'),
+    .optional()
+    .describe("The HTTP method. By default GET, or the operation's."),
   connection: z.string().optional().describe('A connection of the configuration.'),
+  operation: z
+    .string()
+    .optional()
+    .describe("In place of `url` and `method`: an `operationId` in the connection's OpenAPI document."),
   allowOrigins: z
     .array(z.string())
     .optional()
@@ -147,7 +151,11 @@ export const httpFields = {
   perBatch: perPageField,
 };
 
-export type HttpFields = z.output<z.ZodObject<typeof httpFields>>;
+export type WrittenHttpFields = z.output<z.ZodObject<typeof httpFields>>;
+type Target = WrittenHttpFields['target'];
+
+/** With the method and URL settled, which an `operation` may give. */
+export type HttpFields = WrittenHttpFields & { target: { method: NonNullable<Target['method']> } };
 
 export function isRead({ target: { method }, readOnly }: HttpFields): boolean {
   return readOnly === true || method === 'GET' || method === 'HEAD' || method === 'OPTIONS';

@@ -1,6 +1,8 @@
 import type { Json } from '../../data/json.ts';
 import { defineStep, type StepContext } from '../../engine/step-kind.ts';
 import { checkHttpFields } from './checks.ts';
+import { httpShape } from './contract/http-shape.ts';
+import { settleTarget, unsendable } from './contract/named-operation.ts';
 import { Fetcher } from './fetcher.ts';
 import { httpFields, isRead } from './fields.ts';
 import { compilePagination } from './paginate.ts';
@@ -13,7 +15,10 @@ export const httpStep = defineStep({
   type: 'http',
   summary: 'Calls an HTTP API. The output is the response body.',
   fields: httpFields,
-  compile(fields, compiler) {
+  shape: httpShape,
+  compile(written, compiler) {
+    const fields = settleTarget(written, compiler);
+    if (!fields) return unsendable(written, compiler);
     checkHttpFields(fields, compiler);
     const { target, paginate, poll: polling } = fields;
     const select = fields.output?.select;

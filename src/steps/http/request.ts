@@ -63,7 +63,7 @@ export class RequestMaker {
     if (!fields.cache) this.#large = wantsFile(fields) ? 'file' : fields.output?.format ? undefined : 'fileUnlessData';
     this.#mayDropReply = !this.#isRead && onlyOutputsBody(fields);
     this.#policy = new OriginPolicy(target.allowOrigins ?? [], compiler);
-    this.#url = compileUrl(target.url, input.params, target.connection !== undefined, this.#policy, compiler);
+    this.#url = compileUrl(target, input.params, this.#policy, compiler);
     this.#query = input.query && compileTextFields(input.query, queryPlace, ['input', 'query'], compiler);
     this.#headers = input.headers && compileTextFields(input.headers, headerPlace, ['input', 'headers'], compiler);
     this.#spellings = input.headers?.fields && spellingsOf([...input.headers.fields.keys()]);

@@ -4,6 +4,7 @@ import { evaluateObject, expectObject, findFault, type TextPlace } from '../../e
 import type { StepCompiler } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Scope, Value } from '../../values/value.ts';
+import type { HttpFields } from './fields.ts';
 import { type Address, type OriginPolicy, resolveLink } from './links.ts';
 import { escapeUnsendable, hostPlace, queryValuePlace, segmentPlace } from './url-text.ts';
 
@@ -29,6 +30,8 @@ export interface UrlTemplate {
 
 const AT_URL = ['target', 'url'];
 const PLACEHOLDER = /\{([A-Za-z_][\w-]*)\}/;
+/** A document may name a path's parameter anything. */
+const DOCUMENTED_PLACEHOLDER = /\{([^{}]+)\}/;
 const prefixPlace: TextPlace = {
   name: 'the start of a URL',
   takesLists: false,
@@ -36,18 +39,18 @@ const prefixPlace: TextPlace = {
 };
 
 export function compileUrl(
-  url: Value | undefined,
+  { url, connection, operation }: HttpFields['target'],
   params: Value | undefined,
-  hasConnection: boolean,
   policy: OriginPolicy,
   compiler: StepCompiler,
 ): UrlTemplate {
+  const hasConnection = connection !== undefined;
   const invalid = (message: string): void => compiler.report({ code: 'invalid_value', path: AT_URL, message });
   if (url && typeof url.source !== 'string') invalid('"url" must be text.');
   if (!url && !hasConnection) compiler.report({ code: 'missing_key', path: AT_URL, message: '"url" is required.' });
   if (/\{\{\s*[\w$]/.test(String(url?.source)))
     invalid('A value in a url is written ${context.id} or {id}, not {{…}}.');
-  const pieces = toPieces(url?.parts ?? [], params, compiler);
+  const pieces = toPieces(url?.parts ?? [], operation ? DOCUMENTED_PLACEHOLDER : PLACEHOLDER, params, compiler);
   const placeholders = new Set(pieces.flatMap((piece) => (typeof piece === 'string' ? [] : (piece.placeholder ?? []))));
   checkParams(params, placeholders, compiler);
   const [first] = pieces;
@@ -103,6 +106,7 @@ function append({ origin, path }: Address, tail: string): Destination {
 
 function toPieces(
   parts: readonly (string | Value)[],
+  placeholder: RegExp,
   params: Value | undefined,
   compiler: StepCompiler,
 ): (string | Slot)[] {
@@ -111,7 +115,7 @@ function toPieces(
       typeof part !== 'string'
         ? { value: part }
         : part
-            .split(PLACEHOLDER)
+            .split(placeholder)
             .map((text, index) => (index % 2 === 0 ? text : placeholderSlot(text, params, compiler))),
     )
     .filter((piece) => piece !== '');

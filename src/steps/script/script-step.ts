@@ -8,8 +8,9 @@ import type { ScriptResult } from '../../engine/ports/sandbox.ts';
 import type { Block } from '../../engine/program.ts';
 import { type Awaitable, defineStep, type StepContext, type StepResponse } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
+import { UNKNOWN } from '../../shapes/shape.ts';
 import { toPlain } from '../../values/paths.ts';
-import { type BatchCounts, Batches, perBatchField } from '../batches.ts';
+import { type BatchCounts, Batches, batchesShape, perBatchField } from '../batches.ts';
 import { inspectCode } from './inspect-code.ts';
 
 type Round = (response: StepResponse | undefined, link: Json, state: Json) => Awaitable<ScriptResult>;
@@ -52,6 +53,7 @@ export const scriptStep = defineStep({
     maxRounds: count().default(10_000).describe('More rounds than this are an error.'),
     perBatch: perBatchField,
   },
+  shape: ({ perBatch }, flow) => batchesShape(perBatch, UNKNOWN, flow) ?? UNKNOWN,
   compile({ code, input, every, maxRounds, perBatch }, compiler) {
     const { fault, names, declared } = inspectCode(code);
     const loops = names.has('nextLinks') || declared.has('nextLinks');

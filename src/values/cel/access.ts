@@ -94,7 +94,7 @@ function compileName(
   return { place: { root: name, label: name }, run: (frame) => frame.scope.read(name) };
 }
 
-function writtenKey({ args: [, key] }: Access): Key | undefined {
+export function writtenKey({ args: [, key] }: Access): Key | undefined {
   if (typeof key === 'string') return key;
   if (key.op === 'value' && typeof key.args === 'string') return key.args;
   const literal = key.op === '-_' ? key.args : key;

@@ -18,13 +18,20 @@ const checkers = new Map<string, Ajv>();
 
 /** Every mistake in a schema, with paths from its root. Unlike JSON Schema itself, this refuses unknown keywords. */
 export function checkSchema(root: JsonObject): Mistake[] {
+  const mistakes = checkAnySchema(root);
+  if (mistakes.length > 0 || [root.type ?? 'object'].flat().includes('object')) return mistakes;
+  return [invalid(['type'], '"type" must be object: the schema describes the request\'s values by key.')];
+}
+
+/** As `checkSchema`, for a value of any type. */
+export function checkAnySchema(root: JsonObject): Mistake[] {
   const dialect = dialectOf(root);
   if (dialect === undefined)
     return [invalid(['$schema'], `"$schema" must be one of: ${[...DIALECTS.keys()].join(', ')}.`)];
   const checker = checkers.get(dialect) ?? createAjv(dialect, { allErrors: true, verbose: true });
   checkers.set(dialect, checker);
   const keywords = Object.keys(checker.RULES.keywords).filter((keyword) => !UNSUPPORTED.test(keyword));
-  const mistakes = [
+  return [
     ...checkAgainstDialect(root, checker),
     ...subschemasOf(root).flatMap((part) => [
       ...checkKeywords(part, keywords),
@@ -33,8 +40,6 @@ export function checkSchema(root: JsonObject): Mistake[] {
       ...checkRef(part, root),
     ]),
   ];
-  if (mistakes.length > 0 || [root.type ?? 'object'].flat().includes('object')) return mistakes;
-  return [invalid(['type'], '"type" must be object: the schema describes the request\'s values by key.')];
 }
 
 function checkAgainstDialect(root: JsonObject, checker: Ajv): Mistake[] {

@@ -106,14 +106,14 @@ function slice(list: Json[], { start, stop, step = 1 }: Slice): Json[] {
   return Array.from({ length }, (_, index) => list[from + index * step] as Json);
 }
 
-function keyOf(selector: jsonpath.JSONPathSelector): Key | undefined {
+export function keyOf(selector: jsonpath.JSONPathSelector): Key | undefined {
   const { IndexSelector, NameSelector } = library().selectors;
   if (selector instanceof NameSelector) return selector.name;
   return selector instanceof IndexSelector ? selector.index : undefined;
 }
 
 /** The library does not export its segment classes. */
-function isDescendant(segment: Segment): boolean {
+export function isDescendant(segment: Segment): boolean {
   return segment.token.kind === library().TokenKind.DDOT;
 }
 

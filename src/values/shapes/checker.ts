@@ -78,7 +78,12 @@ function nearestField(key: string, names: readonly string[]): string | undefined
 }
 
 /** Reports a value that can never be one of `kinds`, and is then false. */
-export function expectKinds({ shape, label }: Labelled, kinds: readonly Kind[], user: string, site: ShapeSite): boolean {
+export function expectKinds(
+  { shape, label }: Labelled,
+  kinds: readonly Kind[],
+  user: string,
+  site: ShapeSite,
+): boolean {
   if (!isNever(shape, kinds)) return true;
   const hint = kinds.includes('number') && shape.can('string') ? ' Convert it with number().' : '';
   site.report({

@@ -39,7 +39,10 @@ const infer: Infer = (node, site) => {
   if (node.op === 'id') return { shape: site.read(node.args), label: node.args };
   if (isAccess(node)) return accessShape(node, site);
   const text = node.input.slice(node.start, node.end);
-  return { shape: termShape(node, site), label: text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL)}…` : text };
+  return {
+    shape: termShape(node, site),
+    label: text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL)}…` : text,
+  };
 };
 
 function termShape(node: Exclude<ASTNode, Node<'id' | '.' | '.?' | '[]' | '[?]'>>, site: ShapeSite): Shape {
@@ -101,7 +104,8 @@ function mapShape({ args }: Node<'map'>, site: ShapeSite): Shape {
 function accessShape(node: Node<'.' | '.?' | '[]' | '[?]'>, site: ShapeSite): Labelled {
   const parent = infer(node.args[0], site);
   const key = writtenKey(node);
-  const { shape, label } = key === undefined ? anyMember(parent, node.args[1] as ASTNode, site) : member(parent, key, site);
+  const { shape, label } =
+    key === undefined ? anyMember(parent, node.args[1] as ASTNode, site) : member(parent, key, site);
   return { shape: hasOptionalHop(node) ? shape : shape.without('absent'), label };
 }
 

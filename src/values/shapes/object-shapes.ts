@@ -18,7 +18,9 @@ export function mergedShape(args: readonly Labelled[], site: ShapeSite, user: st
     if (!expectKinds(first, ['list', 'object'], user, site)) return UNKNOWN;
     // The list may be empty, so none of its items' fields is sure to be there.
     const fromList = first.shape.can('list') || first.shape.isUnknown;
-    return fromList ? union([overlay(objectOf([]), union([itemsOf(first.shape), objectOf([])])), first.shape.without('list', 'null')]) : first.shape;
+    return fromList
+      ? union([overlay(objectOf([]), union([itemsOf(first.shape), objectOf([])])), first.shape.without('list', 'null')])
+      : first.shape;
   }
   const fits = args.map((argument) => expectKinds(argument, ['object'], user, site));
   return fits.includes(false) ? UNKNOWN : args.map(({ shape }) => shape).reduce(overlay, objectOf([]));
@@ -37,7 +39,12 @@ function overlay(below: Shape, written: Shape): Shape {
 }
 
 /** What `pick()` or `omit()` gives. `keys` is undefined where they are computed. */
-export function selectedShape(from: Labelled, keys: readonly string[] | undefined, keeps: boolean, site: ShapeSite): Shape {
+export function selectedShape(
+  from: Labelled,
+  keys: readonly string[] | undefined,
+  keeps: boolean,
+  site: ShapeSite,
+): Shape {
   // Leaving out a field that is never there is caution, and no mistake.
   if (keys && keeps) return objectOf(keys.map((key) => [key, member(from, key, site).shape]));
   if (from.shape.isUnknown) return mapOf(UNKNOWN);

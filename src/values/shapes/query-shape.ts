@@ -41,7 +41,12 @@ function select(from: Labelled, selector: jsonpath.JSONPathSelector, site: Shape
 }
 
 /** A query that stands as a test asks whether something is there. */
-function checkFilter(part: jsonpath.expressions.FilterExpression, item: Labelled, site: ShapeSite, isTest: boolean): void {
+function checkFilter(
+  part: jsonpath.expressions.FilterExpression,
+  item: Labelled,
+  site: ShapeSite,
+  isTest: boolean,
+): void {
   const { FunctionExtension, InfixExpression, LogicalExpression, PrefixExpression, RelativeQuery, RootQuery } =
     library().expressions;
   if (part instanceof LogicalExpression) checkFilter(part.expression, item, site, true);

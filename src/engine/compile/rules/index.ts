@@ -8,6 +8,7 @@ import { knownDependencies } from './known-dependencies.ts';
 import { knownReferences } from './known-references.ts';
 import { noCycles } from './no-cycles.ts';
 import { uniqueNames } from './unique-names.ts';
+import { validOutputSchemas } from './valid-output-schemas.ts';
 
 /** The checks that span steps. Each reads the linked outline and only reports, so their order is of no matter. */
 export const rules: readonly ((outline: Outline, definition: JsonObject) => void)[] = [
@@ -19,4 +20,5 @@ export const rules: readonly ((outline: Outline, definition: JsonObject) => void
   declaredInputs,
   knownBeforeSteps,
   hasTenant,
+  validOutputSchemas,
 ];

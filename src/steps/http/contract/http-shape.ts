@@ -28,7 +28,8 @@ export function httpShape(fields: WrittenHttpFields, flow: StepShapes): Shape {
   const body = responseBodyShape(fields, operations, api);
   const response = objectOf({ status: INTEGER, headers: mapOf(UNKNOWN), body }, UNKNOWN);
   flow.provide({ response }, OVER_ACCEPTED_RESPONSE);
-  if (!paginate) return batchesShape(perBatch, UNKNOWN, flow) ?? (output?.select ? orNull(flow.of(output.select)) : body);
+  if (!paginate)
+    return batchesShape(perBatch, UNKNOWN, flow) ?? (output?.select ? orNull(flow.of(output.select)) : body);
   const page = paginate.items ? flow.expect(paginate.items, ['list']) : wholePage(body, flow);
   return batchesShape(perBatch, itemsOf(page), flow) ?? listOf(itemsOf(page));
 }

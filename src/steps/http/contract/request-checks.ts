@@ -27,7 +27,12 @@ interface Request {
 }
 
 /** Checks that a step gives what its operation requires, and nothing that looks like a slip. */
-export function checkRequest(fields: WrittenHttpFields, operation: Operation, api: UpstreamApi, flow: StepShapes): void {
+export function checkRequest(
+  fields: WrittenHttpFields,
+  operation: Operation,
+  api: UpstreamApi,
+  flow: StepShapes,
+): void {
   const { paginate, idempotencyKey, input } = fields;
   const headers = namesIn(flow.of(input?.headers))?.map((name) => name.toLowerCase());
   const hasCredentials = api.givenHeaders.has('authorization') || (headers?.includes('authorization') ?? true);
@@ -35,7 +40,10 @@ export function checkRequest(fields: WrittenHttpFields, operation: Operation, ap
     const lower = name.toLowerCase();
     if (hasCredentials && TOKEN_PARAMETER.test(name)) return true;
     const paged = (paginate?.in ?? 'query') === place ? paginate?.param?.toLowerCase() : undefined;
-    if (paged !== undefined && [`${paged}.`, `${paged}[`].some((path) => path.startsWith(`${lower}.`) || path.startsWith(`${lower}[`)))
+    if (
+      paged !== undefined &&
+      [`${paged}.`, `${paged}[`].some((path) => path.startsWith(`${lower}.`) || path.startsWith(`${lower}[`))
+    )
       return true;
     if (place === 'query') return api.givenQuery.includes(name);
     const isKey = lower === 'idempotency-key' && idempotencyKey !== undefined && idempotencyKey.source !== false;
@@ -58,7 +66,12 @@ function withoutBrackets(name: string): string {
   return name.replace(/\[.*/s, '');
 }
 
-function checkRequired({ operation, api, flow, isImplied }: Request, place: string, path: Path, given?: string[]): void {
+function checkRequired(
+  { operation, api, flow, isImplied }: Request,
+  place: string,
+  path: Path,
+  given?: string[],
+): void {
   for (const { name, required, schema, shape } of operation.parameters.filter((one) => one.in === place)) {
     // An object is sent as its fields, under their own names.
     if (!given || !required || schema?.default !== undefined || shape.can('object') || isImplied(place, name)) continue;
@@ -86,7 +99,8 @@ function checkQuery(request: Request): void {
   const written = [...(fields.input?.query?.fields?.keys() ?? [])];
   const unused = names.filter((name) => ![...inUrl, ...written].map(withoutBrackets).includes(name));
   for (const name of [...written, ...inUrl]) {
-    if (name === '' || name.includes('{') || names.includes(withoutBrackets(name)) || isImplied('query', name)) continue;
+    if (name === '' || name.includes('{') || names.includes(withoutBrackets(name)) || isImplied('query', name))
+      continue;
     const path = written.includes(name) ? ['input', 'query', name] : ['target', 'url'];
     const message = `${operation} has no query parameter "${name}".`;
     reportUnlisted({ code: 'unknown_field', path, atKey: written.includes(name), message }, name, unused, flow);
@@ -111,7 +125,8 @@ function checkBody({ fields, operation, flow, isImplied }: Request): void {
     if (isImplied('body', formatPath(misfit.keys))) continue;
     const mistake = misfitMistake(misfit, ['input', 'body'], `The body of ${operation}`);
     if (misfit.fault === 'missing') flow.report(mistake);
-    else if (isWrittenOut(body?.source, misfit.keys)) reportUnlisted(mistake, String(misfit.keys.at(-1)), misfit.listed, flow);
+    else if (isWrittenOut(body?.source, misfit.keys))
+      reportUnlisted(mistake, String(misfit.keys.at(-1)), misfit.listed, flow);
   }
 }
 

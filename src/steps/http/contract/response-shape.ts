@@ -12,7 +12,7 @@ export function responseBodyShape(
   operations: readonly Operation[],
   api: UpstreamApi | undefined,
 ): Shape {
-  const { saveas: _saveas, select: _select, format = 'json', ...reading } = output ?? {};
+  const { saveas: _saveas, select: _select, charset: _charset, format = 'json', ...reading } = output ?? {};
   if (!api || operations.length === 0 || format !== 'json' || Object.keys(reading).length > 0) return UNKNOWN;
   if (input?.headers && !input.headers.fields) return UNKNOWN;
   const headers = new Map([...(input?.headers?.fields ?? [])].map(([name, value]) => [name.toLowerCase(), value]));

@@ -36,7 +36,9 @@ export function workflowRoutes({ workflows }: BridgeService): BuiltInRoute[] {
       method: 'PUT',
       path,
       handle: async (call, name) =>
-        savedReply(await workflows.save(call.caller, name, textBody(call), precondition(call))),
+        savedReply(
+          await workflows.save(call.caller, name, textBody(call), precondition(call), call.query.getAll('with')),
+        ),
     },
     {
       method: 'DELETE',
@@ -52,6 +54,11 @@ export function workflowRoutes({ workflows }: BridgeService): BuiltInRoute[] {
       handle: async ({ caller }, name) => jsonReply({ versions: await workflows.versions(caller, name) }),
     },
     {
+      method: 'GET',
+      path: `${path}/uses`,
+      handle: async ({ caller }, name) => jsonReply(await workflows.uses(caller, name)),
+    },
+    {
       method: 'POST',
       path: `${path}/rollback`,
       async handle(call, name) {
@@ -62,8 +69,8 @@ export function workflowRoutes({ workflows }: BridgeService): BuiltInRoute[] {
   ];
 }
 
-function savedReply({ name, version, created }: Saved): Reply {
-  return tagged(jsonReply({ name, version }, created ? 201 : 200), version);
+function savedReply({ name, version, created, warnings }: Saved): Reply {
+  return tagged(jsonReply({ name, version, warnings }, created ? 201 : 200), version);
 }
 
 function tagged(reply: Reply, version: number): Reply {
