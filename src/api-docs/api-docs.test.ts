@@ -13,7 +13,15 @@ function workflow(name, { route = '', reads = [], ...plan } = {}) {
     .map((part) => (part[0] === '{' ? { parameter: part.slice(1, -1) } : { literal: part }));
   const inputs = reads.map(([source, key, required = true]) => ({ source, name: key, required }));
   const program = { requiredInputs: [], reads: {} };
-  const base = { definition: {}, access: 'authenticated', inputs, program, route: path && { method, path, segments } };
+  const footprint = { children: [], upstreams: [], claims: { named: [] }, countWrites: () => 0 };
+  const base = {
+    definition: {},
+    footprint,
+    access: 'authenticated',
+    inputs,
+    program,
+    route: path && { method, path, segments },
+  };
   return { name, version: 3, plan: { ...base, ...plan } };
 }
 
@@ -29,9 +37,8 @@ const workflows = [
       ['context', 'region'],
       ['headers', 'x-tenant', false],
     ],
-    definition: { response: { body: { name: 'private literal', orders: [] } } },
   }),
-  workflow('forget', { route: 'DELETE /customers/{customerId}', definition: { response: { status: 204 } } }),
+  workflow('forget', { route: 'DELETE /customers/{customerId}' }),
   workflow('order', {
     route: 'POST /shops/{shop}/orders',
     inputSchema: {
@@ -50,14 +57,16 @@ const workflows = [
   }),
   workflow('helper', { access: 'internal' }),
 ];
-const catalog = { all: () => workflows };
+const catalog = { all: () => workflows, reviews: { of: () => undefined } };
 
 describe('the OpenAPI document', async () => {
   const document = await openApiDocument(host, catalog);
 
   it.each([[workflows], [[]]])('passes a validator, and all its references resolve', async (all) => {
     const validator = new Validator();
-    expect(await validator.validate(structuredClone(await openApiDocument(host, { all: () => all })))).toEqual({
+    expect(
+      await validator.validate(structuredClone(await openApiDocument(host, { ...catalog, all: () => all }))),
+    ).toEqual({
       valid: true,
     });
     expect(validator.version).toBe('3.1');
@@ -84,7 +93,6 @@ describe('the OpenAPI document', async () => {
       { name: 'region', in: 'query', required: true, schema: { type: 'string' } },
     ]);
     expect(forget.parameters).toMatchObject([{ name: 'id', in: 'path' }]);
-    expect(forget.responses[204].content).toBeUndefined();
   });
 
   it('puts the rest of an inputSchema in the body of a POST', () => {
@@ -97,18 +105,13 @@ describe('the OpenAPI document', async () => {
       additionalProperties: false,
     });
   });
-
-  it("shows the reply's keys, but none of its values", () => {
-    const { schema } = document.paths['/customers/{id}'].get.responses[200].content['application/json'];
-    expect(schema).toEqual({ type: 'object', properties: { name: {}, orders: { type: 'array' } } });
-  });
 });
 
 describe('the page', () => {
   it('shows what authors wrote as text', async () => {
     const { html } = await docsPage(host, catalog, 'http://bridge');
     expect(html).toContain('&#60;script&#62;alert(1)');
-    expect(html).not.toMatch(/<script|helper|private literal/);
+    expect(html).not.toMatch(/<script|helper/);
   });
 
   it('gives a command whose words a shell takes as they are', () => {

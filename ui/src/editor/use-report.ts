@@ -13,7 +13,7 @@ const RETRY_MS = 5000;
 
 /** The server's findings for the text. While there are some, the inputs and writes are the last known ones. */
 export function useReport(name: string, text: string, isEnabled: boolean): Check {
-  const [check, setCheck] = useState<Check>({ report: { findings: [], inputs: [], writes: [] } });
+  const [check, setCheck] = useState<Check>({ report: { findings: [], warnings: [], inputs: [], writes: [] } });
   useEffect(() => {
     if (!isEnabled) return;
     let isWanted = true;
