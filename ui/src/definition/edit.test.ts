@@ -29,7 +29,7 @@ const set = (text, path, value) => applyEdit(text, { op: 'set', path, value });
 
 describe('in YAML', () => {
   it('changes only the line of the value', () => {
-    expect(set(YAML, ['steps', 0, 'timeout'], '9s')).toBe(YAML.replace('4s    # they', '9s # they'));
+    expect(set(YAML, ['steps', 0, 'timeout'], '9s')).toBe(YAML.replace('4s', '9s'));
   });
 
   it('keeps every digit of the numbers on a line that it rewrites', () => {
@@ -70,9 +70,24 @@ describe('in YAML', () => {
     expect(applyEdit('steps: []\n', edit)).toBe('steps:\n  - id: a\n    type: wait\n');
   });
 
-  it('reads a file with a BOM and CRLF', () => {
-    const saved = `\uFEFF${YAML.replaceAll('\n', '\r\n')}`;
-    expect(set(saved, ['description'], 'Paid')).toBe(set(YAML, ['description'], 'Paid'));
+  it('keeps a BOM, and the end of each line', () => {
+    const saved = `\uFEFF${YAML.replaceAll('\n', '\r\n').replace('steps:\r', 'steps:')}`;
+    expect(set(saved, ['description'], 'Paid')).toBe(saved.replace('Pay ', 'Paid '));
+  });
+
+  it('keeps the anchor and the comment of a value whose type changes', () => {
+    const text = 'a: &x 1 # why\nb: *x\n';
+    expect(set(text, ['a'], { k: 'v' })).toBe('a: &x # why\n  k: v\nb: *x\n');
+    expect(set(set(text, ['a'], 'two\nlines'), ['a'], 1)).toBe(text);
+  });
+
+  it.each(['|', '>-', ''])('changes one word of text that is written over several lines after "%s"', (header) => {
+    const text = `a: ${header}\n     one two\n     three\n\nb: 1\n`;
+    expect(set(text, ['a'], read(text).a.replace('two', '2'))).toBe(text.replace('two', '2'));
+  });
+
+  it('refuses an edit that it cannot make in place', () => {
+    expect(() => set('a: [b: 1]\n', ['a', 0, 'c'], 2)).toThrow('Make it in the text');
   });
 
   const SHARED = 'steps:\n  - { id: a, headers: &common { x: 1 } }\n  - { id: b, headers: *common }\n';
@@ -151,6 +166,72 @@ describe('for any document', () => {
       if (style === 'wide') expect(edited).toMatch(/^# top\n/);
     });
     fc.assert(property, { seed: 7, numRuns: 250 });
+  });
+});
+
+describe('only the edited lines change', () => {
+  // Each line of a step holds that step's id, and no two styles agree on spaces or quotes.
+  const STYLES = [
+    (id) => `# about ${id}\n- id:   ${id}\n  value: 'of ${id}'    # aligned ${id}\n  input: {a: [1,2],b: ${id}}`,
+    (id) => `- {id: ${id},   value: "of ${id}"}   # one line ${id}`,
+    (id) => `-   id: ${id}\n    value: of ${id}\n    code: |  # code ${id}\n       run( ${id} )\n    # timeout: ${id}`,
+    (id) => `- { id: ${id},\n    value: 10.50, of: ${id} }`,
+    (id) => `- id: ${id}\n  value: >-\n    folded ${id}\n    over ${id}`,
+  ];
+  const JSON_STYLES = [
+    (id) => `{"id":"${id}",  "value": "caf\\u00e9"}`,
+    (id) => `{ "id": "${id}",\n      "value": [1,2], "of" : "${id}" }`,
+  ];
+  const indented = (lines, indent) => lines.replace(/^(?=.)/gm, indent);
+  const writers = {
+    yaml: (ids, styles, { indent, gap }) => {
+      const list = (part) => part.map((id) => STYLES[styles[id.at(-1)] % STYLES.length](id)).join(gap);
+      const group = `- id: group\n  children:\n${indented(list(ids.slice(3)), `  ${indent}`)}`;
+      return `# top\nroute:   GET /x\nsteps:\n${indented(`${list(ids.slice(0, 3))}${gap}${group}`, indent)}\nresponse: {body: 1}\n`;
+    },
+    json: (ids, styles, { indent }) => {
+      const list = (part) => part.map((id) => JSON_STYLES[styles[id.at(-1)] % 2](id)).join(',\n');
+      const group = `{"id": "group", "children": [\n${indented(list(ids.slice(3)), '\t')}\n]}`;
+      return `{ "route":"GET /x",\n "steps": [\n${indented(`${list(ids.slice(0, 3))},\n${group}`, indent)}\n] }`;
+    },
+  };
+  const ids = ['s0', 's1', 's2', 's3', 's4'];
+  const placeOf = (at) => (at < 3 ? ['steps', at] : ['steps', 3, 'children', at - 3]);
+
+  it.each(Object.keys(writers))('in %s', (language) => {
+    const layout = fc.record({
+      indent: fc.constantFrom('', '  ', '    '),
+      gap: fc.constantFrom('\n', '\n\n'),
+      lineEnd: fc.constantFrom('\n', '\r\n'),
+    });
+    const styles = fc.array(fc.nat(), { minLength: 5, maxLength: 5 });
+    const kind = fc.constantFrom('set', 'add', 'drop', 'rename', 'insert', 'remove', 'move');
+    const property = fc.property(styles, layout, kind, fc.nat(4), fc.nat(4), (chosen, form, op, from, to) => {
+      const text = writers[language](ids, chosen, form).replaceAll('\n', form.lineEnd);
+      const [id, path] = [ids[from], placeOf(from)];
+      const edit = {
+        set: { op: 'set', path: [...path, 'value'], value: `new ${id}` },
+        add: { op: 'set', path: [...path, `for ${id}`, id], value: id },
+        drop: { op: 'remove', path: [...path, 'value'] },
+        rename: { op: 'rename', path: [...path, 'value'], key: `key ${id}` },
+        insert: { op: 'insert', path, value: { id: `before ${id}` } },
+        remove: { op: 'remove', path },
+        move: { op: 'move', path, to: afterRemoval(placeOf(to), path) },
+      }[op];
+      const edited = applyEdit(text, edit);
+
+      // JSON needs a comma after each item but the last.
+      const lines = (source) => source.split(/(?<=\n)/).map((line) => (language === 'json' ? line.replace(/,(?=\s*$)/, '') : line));
+      const others = (source) => lines(source).filter((line) => /\w/.test(line) && !line.includes(id) && !/^\s*value: >-/.test(line));
+      expect(others(edited)).toEqual(others(text));
+      const own = (source) => lines(source).filter((line) => line.includes(id));
+      const bare = (source) => own(source).map((line) => line.trim());
+      if (op === 'move') expect(bare(edited)).toEqual(bare(text));
+      else if (op === 'remove') expect(own(edited)).toEqual([]);
+      else expect(own(text).filter((line) => !own(edited).includes(line)).length).toBeLessThanOrEqual(text.includes('>-') || op === 'drop' ? 2 : 1);
+      expect(edited.replaceAll(form.lineEnd, '')).not.toMatch(/[\r\n]/);
+    });
+    fc.assert(property, { seed: 7, numRuns: 400 });
   });
 });
 

@@ -1,186 +1,119 @@
-import {
-  type Alias,
-  type Document,
-  isAlias,
-  isCollection,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  type Node,
-  Pair,
-  Scalar,
-  visit,
-  type YAMLMap,
-  type YAMLSeq,
-} from 'yaml';
+import { isAlias, isMap, isSeq, type Node } from 'yaml';
 import type { Json } from '../../../src/data/json.ts';
 import type { Path } from '../../../src/document/finding.ts';
-import { mergeLines } from './merge-lines.ts';
-import { keyOf, nodeOf, parseText, writerLike } from './yaml-text.ts';
+import { SourceDocument } from '../../../src/document/source-document.ts';
+import { type Edit, editValue, isSame, withValue } from './edit-value.ts';
+import { normalised, withLineEndsOf } from './line-ends.ts';
+import { isWithin, valueAt } from './paths.ts';
+import { addEntry, cuttingOf, putDown, removeEntry, renameKey, replaceValue, rewordValue } from './splices.ts';
+import { type Entry, Written } from './written.ts';
+import { writeYaml } from './yaml-text.ts';
 
-export type Edit =
-  /** Missing objects and lists on the way are made. */
-  | { op: 'set'; path: Path; value: Json }
-  /** As `set`, but in a list it makes room instead of replacing. */
-  | { op: 'insert'; path: Path; value: Json }
-  | { op: 'remove'; path: Path }
-  | { op: 'rename'; path: Path; key: string }
-  /** `to` is read after the removal. The value's comments go with it. */
-  | { op: 'move'; path: Path; to: Path };
+export type { Edit };
 
-type Collection = YAMLMap | YAMLSeq;
-type Key = Path[number];
+/** Undefined if the text cannot be parsed. */
+export function read(text: string): Json | undefined {
+  return new SourceDocument(text).value;
+}
 
-/** Applies an edit to YAML or JSON text. Comments, numbers and the layout of other lines stay as they were written. */
+/**
+ * Applies an edit to YAML or JSON text, and leaves every other line as it was written.
+ * The result is read back, and this throws unless it says what the edit means.
+ */
 export function applyEdit(source: string, edit: Edit): string {
-  const text = source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
-  const write = writerLike(text);
-  const document = parseText(text);
-  const before = write(document);
-  new DocumentEditor(document).apply(edit);
-  const after = write(document);
-  if (after === before) return source;
-  if (before === text) return after;
-  // The writer has a layout of its own. The author's is put back, provided that it still says the same.
-  const restored = mergeLines(before, after, text).text;
-  const reread = parseText(restored);
-  return reread.errors.length === 0 && write(reread) === after ? restored : after;
+  const written = new Written(normalised(source));
+  const before = read(written.text);
+  if (before === undefined) throw new Error('The text has a syntax error. Fix that first.');
+  const wanted = editValue(before, edit);
+  if (isSame(before, wanted)) return source;
+  for (const text of attempts(written, before, edit)) {
+    const after = text === undefined ? undefined : read(text);
+    if (text === undefined || after === undefined) continue;
+    if (isSame(after, wanted) || isRightButForAliases(text, after, wanted, edit)) return withLineEndsOf(source, text);
+  }
+  throw new Error('This change cannot be made without rewriting other lines. Make it in the text.');
 }
 
-class DocumentEditor {
-  readonly #document: Document;
-  readonly #aliasTargets = new Map<Alias, Node | undefined>();
-
-  constructor(document: Document) {
-    this.#document = document;
-    this.#visitAliases((alias, target) => {
-      this.#aliasTargets.set(alias, target);
-      return undefined;
-    });
-  }
-
-  apply(edit: Edit): void {
-    if (edit.op === 'set') this.#set(edit.path, nodeOf(edit.value));
-    else if (edit.op === 'insert') this.#insert(edit.path, nodeOf(edit.value));
-    else if (edit.op === 'remove') this.#take(edit.path);
-    else if (edit.op === 'move') this.#insert(edit.to, this.#take(edit.path));
-    else this.#rename(edit.path, edit.key);
-    // An alias whose anchor has gone, or now comes after it, takes the value that it stood for.
-    this.#visitAliases((alias, target) => (target === this.#aliasTargets.get(alias) ? undefined : this.#unfold(alias)));
-  }
-
-  #visitAliases(replace: (alias: Alias, target: Node | undefined) => Node | undefined): void {
-    const anchors = new Map<string, Node>();
-    visit(this.#document, {
-      Alias: (_, alias) => replace(alias, anchors.get(alias.source)),
-      Value: (_, node) => void (node.anchor && anchors.set(node.anchor, node)),
-    });
-  }
-
-  /** A copy of what an alias stands for, with no anchors or aliases in it. */
-  #unfold(node: unknown): Node {
-    const original = isAlias(node) ? this.#aliasTargets.get(node) : node;
-    if (!isNode(original)) return nodeOf(null);
-    const copy = original.clone() as Node;
-    copy.anchor = undefined;
-    if (isSeq(original)) (copy as YAMLSeq).items = original.items.map((item) => this.#unfold(item));
-    if (isMap(original)) {
-      (copy as YAMLMap).items = original.items.map(
-        ({ key, value }) => new Pair(this.#unfold(key), this.#unfold(value)),
-      );
-    }
-    return copy;
-  }
-
-  /** The collection that holds the last key of `path`, and that key. */
-  #holderOf(path: Path): [Collection, Key] {
-    if (!isMap(this.#document.contents)) this.#document.contents = nodeOf({});
-    let holder = this.#document.contents as Collection;
-    for (const [depth, key] of path.slice(0, -1).entries()) {
-      const found = childOf(holder, key);
-      // An edit through an alias must not change the other places that share its value.
-      const child = isAlias(found) ? this.#unfold(found) : found;
-      const next = isCollection(child) ? child : nodeOf(typeof path[depth + 1] === 'number' ? [] : {});
-      if (next !== found) put(holder, key, inheritComments(next, found));
-      holder = next as Collection;
-    }
-    return [holder, path.at(-1) as Key];
-  }
-
-  #set(path: Path, node: Node): void {
-    const [holder, key] = this.#holderOf(path);
-    const old = childOf(holder, key);
-    if (isScalar(old) && isScalar(node)) {
-      if (typeof node.value === 'string' && keepsStyle(old, node.value)) node.type = old.type;
-      old.value = node.value;
-      old.type = node.type;
-      old.source = undefined;
-      old.tag = undefined;
-    } else put(holder, key, inheritComments(node, old));
-  }
-
-  #insert(path: Path, node: Node): void {
-    const [holder, key] = this.#holderOf(path);
-    if (isSeq(holder) && Number(key) < holder.items.length) {
-      handCommentToFirstItem(holder);
-      holder.items.splice(Number(key), 0, node);
-    } else put(holder, key, node);
-  }
-
-  #take(path: Path): Node {
-    const [holder, key] = this.#holderOf(path);
-    if (isSeq(holder)) handCommentToFirstItem(holder);
-    const node = childOf(holder, key);
-    const index = isSeq(holder) ? Number(key) : holder.items.findIndex((pair) => keyOf(pair.key) === key);
-    if (index >= 0) holder.items.splice(index, 1);
-    return isNode(node) ? node : nodeOf(null);
-  }
-
-  #rename(path: Path, name: string): void {
-    const [holder, key] = this.#holderOf(path);
-    const pair = isMap(holder) ? pairOf(holder, key) : undefined;
-    if (pair) pair.key = inheritComments(new Scalar(name), pair.key);
-  }
+/** The ways to make an edit, starting with the one that changes least. */
+function* attempts(written: Written, before: Json, edit: Edit): Generator<string | undefined> {
+  const entry = written.at(edit.path);
+  if (entry && edit.op === 'set') yield rewordValue(written, entry, edit.value);
+  yield splice(written, before, edit);
+  // An alias whose anchor would go, or come after it, takes the value that it stood for.
+  let unfolded = written;
+  for (const path of aliasesAcross(written, edit.path)) unfolded = unfold(unfolded, before, path);
+  yield splice(unfolded, before, edit);
 }
 
-function pairOf(map: YAMLMap, key: Key): Pair | undefined {
-  return map.items.find((pair) => keyOf(pair.key) === key);
+/** An edit of an anchored value changes its aliases too, which is what they are for. */
+function isRightButForAliases(text: string, after: Json, wanted: Json, edit: Edit): boolean {
+  const written = new Written(text);
+  const onTheWay = [edit.op === 'set' ? edit.path : edit.path.slice(0, -1), edit.op === 'move' ? edit.to.slice(0, -1) : []];
+  const edited = onTheWay.flatMap((path) => written.along(path).map(({ node }) => node));
+  const following = aliasesIn(written).filter(({ target }) => edited.includes(target.node));
+  const hidden = (value: Json): Json => following.reduce((rest, { path }) => withValue(rest, path, null), value);
+  return following.length > 0 && isSame(hidden(after), hidden(wanted));
 }
 
-function childOf(holder: Collection, key: Key): unknown {
-  return isSeq(holder) ? holder.items[Number(key)] : pairOf(holder, key)?.value;
+function splice(written: Written, before: Json, edit: Edit): string {
+  const { op, path } = edit;
+  const chain = written.along(path);
+  const aliasDepth = chain.findIndex(({ node }, depth) => isAlias(node) && depth < path.length);
+  // An edit through an alias must not change the other places that share its value.
+  if (aliasDepth >= 0) return splice(unfold(written, before, path.slice(0, aliasDepth)), before, edit);
+  if (op === 'set' || op === 'insert') return put(written, path, edit.value, op === 'insert');
+
+  const [parent, entry] = chain.slice(-2) as [Entry, Entry];
+  if (op === 'rename') return renameKey(written, entry, edit.key);
+  const siblings = written.entriesOf(parent.node);
+  const index = siblings.findIndex(({ key }) => key === entry.key);
+  const rest =
+    siblings.length > 1
+      ? removeEntry(written, parent, siblings, index)
+      : replaceValue(written, parent, isSeq(parent.node) ? [] : {});
+  if (op === 'remove') return rest;
+
+  const insertion = { op: 'insert', path: edit.to, value: valueAt(before, path) ?? null } as const;
+  const moved = new Written(splice(new Written(rest), withValue(before, path, undefined), insertion));
+  const place = moved.at(edit.to);
+  return place ? putDown(moved, place, cuttingOf(written, parent, siblings, index)) : moved.text;
 }
 
-function put(holder: Collection, key: Key, node: Node): void {
-  // `[]` and `{}` are the only way to write an empty collection, so they are no sign of a wish for that style.
-  if (holder.items.length === 0) holder.flow = false;
-  if (isSeq(holder)) {
-    holder.items[Math.min(Number(key), holder.items.length)] = node;
-    return;
-  }
-  const pair = pairOf(holder, key);
-  if (pair) pair.value = node;
-  else holder.items.push(new Pair(new Scalar(key), node));
+function put(written: Written, path: Path, value: Json, makesRoom: boolean): string {
+  const chain = written.along(makesRoom && typeof path.at(-1) === 'number' ? path.slice(0, -1) : path);
+  const holder = chain.at(-1) as Entry;
+  const [key, ...below] = path.slice(chain.length - 1);
+  if (key === undefined) return replaceValue(written, holder, value);
+  const inner = withValue(undefined, below, value);
+  const siblings = (typeof key === 'number' ? isSeq : isMap)(holder.node) ? written.entriesOf(holder.node) : [];
+  if (siblings.length > 0) return addEntry(written, holder, siblings, key, inner);
+  const fresh = withValue(undefined, [key], inner);
+  if (holder !== written.root || written.isJson) return replaceValue(written, holder, fresh);
+  return `${written.text.replace(/[^\n]$/, '$&\n')}${writeYaml(fresh, { isFlow: false })}\n`;
 }
 
-function keepsStyle(old: Scalar, text: string): boolean {
-  return typeof old.value === 'string' && (old.type === 'BLOCK_LITERAL' || !text.includes('\n'));
+function unfold(written: Written, data: Json, alias: Path): Written {
+  return new Written(replaceValue(written, written.at(alias) as Entry, valueAt(data, alias) ?? null));
 }
 
-function inheritComments(node: Node, from: unknown): Node {
-  if (!isNode(from)) return node;
-  return Object.assign(node, {
-    comment: from.comment,
-    commentBefore: from.commentBefore,
-    spaceBefore: from.spaceBefore,
-  });
+interface AliasUse {
+  path: Path;
+  target: { node: Node; path: Path };
 }
 
-/** The parser gives a comment above a list's first item to the list, but it describes that item and must move with it. */
-function handCommentToFirstItem(list: YAMLSeq): void {
-  const [first] = list.items;
-  if (list.flow || !list.commentBefore || !isNode(first)) return;
-  first.commentBefore = [list.commentBefore, first.commentBefore].filter(Boolean).join('\n');
-  list.commentBefore = undefined;
+function aliasesIn(written: Written): AliasUse[] {
+  const anchors = new Map<string, AliasUse['target']>();
+  const visit = (node: Node, path: Path): AliasUse[] => {
+    const target = isAlias(node) && anchors.get(node.source);
+    if (node?.anchor) anchors.set(node.anchor, { node, path });
+    return target ? [{ path, target }] : written.entriesOf(node).flatMap((entry) => visit(entry.node, [...path, entry.key]));
+  };
+  return visit(written.root.node, []);
+}
+
+/** The aliases that lead into or out of the value at `path`. */
+function aliasesAcross(written: Written, path: Path): Path[] {
+  return aliasesIn(written)
+    .filter((alias) => isWithin(alias.path, path) !== isWithin(alias.target.path, path))
+    .map((alias) => alias.path);
 }

@@ -10,6 +10,7 @@ import { placeOf } from './cursor.ts';
 import { outlineOf } from './outline.ts';
 import { applySuggestion } from './quick-fix.ts';
 import { scopeAt } from './references.ts';
+import { applyWithRenaming } from './rename.ts';
 import { Language } from './schema.ts';
 
 const compiler = createCompiler({ connections: [], brokers: [], secrets: [] }, limitsSchema.parse({}));
@@ -78,6 +79,40 @@ it.each([
 it('corrects nothing where two words could be meant', () => {
   const text = 'steps: [{ id: a, type: transform, value: "contex is ${contex.id}" }]';
   expect(applySuggestion(text, compiler.compile(text).findings[0])).toBeUndefined();
+});
+
+describe('renaming a step', () => {
+  const flow = (name, reader) => `steps:\n  - { id: ${name}, type: transform, value: 1 }\n  - ${reader}\n`;
+  const rename = (text, value, ...field) =>
+    applyWithRenaming(text, { op: 'set', path: ['steps', 0, ...field], value }, language);
+
+  // `§` is a place that reads the step, and `order` one that only looks like it.
+  it.each([
+    '${§}',
+    'order ${ §.id? } $${order} ${context.order} ${order-id} ${orders}',
+    "${steps.§.state == 'order' ? size(§) : steps['§'].status}",
+    '${§.map(order, order.id + 1) + [§[0], a.?order]}',
+    '${cel.bind(order, §.id, order + 1)}',
+    "$.§[?@.order == $['§'].id].order",
+  ])('updates %s', (value) => {
+    const reader = (name) => `{ id: b, type: transform, value: { order: [${JSON.stringify(value.replaceAll('§', name))}] } }`;
+    expect(rename(flow('order', reader('order')), 'sale', 'id')).toBe(flow('sale', reader('sale')));
+  });
+
+  it('updates conditions and dependsOn, and leaves code alone', () => {
+    const reader = (name) => `{ id: b, type: script, code: "\${a}", dependsOn: [${name}], when: [{ is-blank: "\${${name}}" }] }`;
+    expect(rename(flow('a', reader('a')), 'z', 'id')).toBe(flow('z', reader('z')));
+  });
+
+  it('tells the name of an output from the id', () => {
+    const named = rename(flow('a', '{ id: b, type: transform, value: "${a} ${steps.a.state}" }'), 'out', 'output', 'saveas');
+    expect(rename(named, 'z', 'id')).toContain('${out} ${steps.z.state}');
+  });
+
+  it.each(['b', 'x', 'context', ''])('never makes a reference mean something else, as the name "%s" would', (name) => {
+    const reader = '{ id: b, type: transform, value: "${[1].map(x, x + a)}" }';
+    expect(rename(flow('a', reader), name, 'id')).toContain(reader);
+  });
 });
 
 it('draws every step of any nesting, with no card on another', () => {

@@ -1,4 +1,5 @@
 import { diffArrays } from 'diff';
+import { MAX_CHANGED_LINES } from './line-ends.ts';
 
 /** The lines of the base from `start` up to `end` are replaced by `lines`. */
 interface Hunk {
@@ -6,9 +7,6 @@ interface Hunk {
   end: number;
   lines: string[];
 }
-
-/** Past this many changed lines a diff takes too long, and the whole text counts as changed. */
-const MAX_CHANGED_LINES = 2000;
 
 const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
@@ -38,11 +36,12 @@ function splitByLine(hunk: Hunk): Hunk[] {
 }
 
 function overlap(a: Hunk, b: Hunk): boolean {
-  return (a.start < b.end && b.start < a.end) || (a.start === b.start && a.end === b.end);
+  const isSameInsertion = a.start === b.start && a.end === b.end && a.lines.join('') === b.lines.join('');
+  return (a.start < b.end && b.start < a.end) || isSameInsertion;
 }
 
-/** Applies to `base` the changes of both sides. Where both changed the same lines, `ours` wins and `isClean` is false. */
-export function mergeLines(base: string, ours: string, theirs: string): { text: string; isClean: boolean } {
+/** Applies to `base` the changes of both sides, and `ours` where both changed the same lines. Lines know nothing of steps, so the result must be checked. */
+export function mergeLines(base: string, ours: string, theirs: string): string {
   const baseLines = linesOf(base);
   const ourHunks = hunksOf(baseLines, linesOf(ours));
   const theirHunks = hunksOf(baseLines, linesOf(theirs)).flatMap(splitByLine);
@@ -53,5 +52,5 @@ export function mergeLines(base: string, ours: string, theirs: string): { text: 
     text += baseLines.slice(position, hunk.start).join('') + hunk.lines.join('');
     position = hunk.end;
   }
-  return { text: text + baseLines.slice(position).join(''), isClean: kept.length === theirHunks.length };
+  return text + baseLines.slice(position).join('');
 }

@@ -1,8 +1,7 @@
-import { Document, isMap, isScalar, isSeq, type Node, parseDocument, type ScalarTag, type Tags } from 'yaml';
+import { Document, isScalar, parseDocument, type Scalar, type ScalarTag, type Tags, visit } from 'yaml';
 import { ExactNumber } from '../../../src/data/exact-number.ts';
 import type { Json } from '../../../src/data/json.ts';
 import { quotedMergeKey } from '../../../src/document/quoted-merge-key.ts';
-import { indentJson, isJsonText } from './indent-json.ts';
 
 /** Reads every number as its text, and writes that text back. */
 function withExactNumbers(tags: Tags): Tags {
@@ -21,14 +20,11 @@ const OPTIONS = {
   customTags: (tags: Tags): Tags => [...withExactNumbers(tags), quotedMergeKey],
   aliasDuplicateObjects: false,
   uniqueKeys: false,
+  keepSourceTokens: true,
 };
 
 export function parseText(text: string): Document {
   return parseDocument(text, OPTIONS);
-}
-
-export function nodeOf(value: Json): Node {
-  return new Document(value, OPTIONS).contents as Node;
 }
 
 export function keyOf(node: unknown): string {
@@ -36,22 +32,32 @@ export function keyOf(node: unknown): string {
   return typeof node.value === 'string' ? node.value : (node.source ?? String(node.value));
 }
 
-function compactJson(node: unknown): string {
-  if (isSeq(node)) return `[${node.items.map(compactJson).join()}]`;
-  if (isMap(node)) {
-    return `{${node.items.map(({ key, value }) => `${JSON.stringify(keyOf(key))}:${compactJson(value)}`).join()}}`;
-  }
-  const value = isScalar(node) ? node.value : null;
-  return typeof value === 'string' ? JSON.stringify(value) : String(value);
+const CONTROL_CHARACTER = /[\p{Cc}\u2028\u2029\ufeff]/u;
+/** Lines that a `|` block holds with no further indicator, whatever stands around it. */
+const FITS_A_BLOCK = /^\S(?:[^\p{Cc}\u2028\u2029\ufeff]|\t|\n(?!\s*$))*\n?$/u;
+
+export interface YamlStyle {
+  /** On one line, with brackets and braces. */
+  isFlow: boolean;
+  /** How to quote a value that is text, if it can be written so. */
+  quoting?: Scalar.Type;
+  indent?: number;
+  indentSeq?: boolean;
 }
 
-/** Gives the function that writes documents in the language and with the indentation of `model`. */
-export function writerLike(model: string): (document: Document) => string {
-  if (isJsonText(model)) {
-    const indent = /^[ \t]+(?=")/m.exec(model)?.[0];
-    return (document) => `${indentJson(compactJson(document.contents), indent)}\n`;
-  }
-  const indentSeq = !/^steps:.*\n(?:\s*#.*\n|\s*\n)*- /m.test(model);
-  const indent = /^\w+:[ \t]*\n( +)[^\s#]/m.exec(model)?.[1]?.length ?? 2;
-  return (document) => document.toString({ lineWidth: 0, indent: Math.max(indent, 2), indentSeq });
+/** A value as YAML, with no line break at its end. */
+export function writeYaml(value: Json, { isFlow, quoting, ...layout }: YamlStyle): string {
+  const document = new Document(value, OPTIONS);
+  visit(document, {
+    Scalar(place, node) {
+      if (typeof node.value !== 'string') return;
+      const wanted = place === 'key' ? undefined : quoting;
+      const isLong = node.value.includes('\n') || wanted === 'BLOCK_LITERAL';
+      if (isLong && !isFlow && place !== 'key' && FITS_A_BLOCK.test(node.value)) node.type = 'BLOCK_LITERAL';
+      else if (CONTROL_CHARACTER.test(node.value)) node.type = 'QUOTE_DOUBLE';
+      else if (wanted === 'QUOTE_DOUBLE' || wanted === 'QUOTE_SINGLE') node.type = wanted;
+    },
+  });
+  const collectionStyle = isFlow ? 'flow' : 'any';
+  return document.toString({ ...layout, collectionStyle, lineWidth: 0, doubleQuotedAsJSON: true }).slice(0, -1);
 }
