@@ -99,6 +99,8 @@ export interface TestRun {
   reply: { status: number; headers: Reply['headers']; body: string };
   /** With payloads, and credentials masked. */
   trace: RunTrace;
+  /** The calls that no canned reply matched, each as the `request` of an entry that would. */
+  unanswered: { method: string; url: string }[];
   /** The text of a `NAME.test.yaml` that replays this run, with credentials removed. */
   testFile: string;
 }
@@ -114,7 +116,7 @@ export interface DraftService {
   /** Those in a connection's OpenAPI document. */
   operations(caller: Caller, connection: string): OperationSummary[];
   /** `test` is `{source, name?, request?, upstreams?}`, the last two as in a test file. With `upstreams`, nothing real is reached. */
-  test(caller: Caller, test: Json): Promise<TestRun>;
+  test(caller: Caller, test: Json, onHangUp?: ExecuteCall['onHangUp']): Promise<TestRun>;
   editorSchema(caller: Caller): JsonObject;
 }
 

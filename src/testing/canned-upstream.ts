@@ -8,6 +8,8 @@ import type { Comparison, ExpectedCalls } from './expected-calls.ts';
 import { bodyLike, bodyValue, headerValues, queryValue, splitQuery, toMessage } from './messages.ts';
 import type { CannedExchange } from './test-format.ts';
 
+export const NO_CANNED_REPLY = 'No canned reply matches this call.';
+
 /** Base URLs by connection. */
 export type BaseUrls = Readonly<Record<string, string>>;
 
@@ -48,7 +50,7 @@ export class CannedUpstream implements Upstream {
       (candidate) => this.#compare(candidate.request, request),
       () => describeRequest(request),
     );
-    if (!entry) throw new Failure('upstream_unreachable', 'No canned reply matches this call.', { harmless: true });
+    if (!entry) throw new Failure('upstream_unreachable', NO_CANNED_REPLY, { harmless: true });
     const { response, error } = entry;
     if (error === 'refused') {
       throw new Failure('upstream_unreachable', 'The test refuses this connection.', { harmless: true });

@@ -77,6 +77,7 @@ export class Transport {
       report?.('unknown');
       return Promise.reject(refusal);
     }
+    request.onSend?.(pathOf(request.path, credential), this.#headersOf(request, credential));
     this.#pools ??= this.#createPools();
     const pool = this.#pools.to(request.origin, wire.host);
     if (pool.way.proxyAuthorization) wire.add('proxy-authorization', pool.way.proxyAuthorization);
@@ -86,11 +87,7 @@ export class Transport {
   #toWire(request: UpstreamRequest, credential: Credential | undefined): WireRequest {
     if (request.addsCookies) return this.#toWireWithCookies(request, credential);
     const { method, path, headers: given, spellings, body } = request;
-    const wire = new WireRequest(
-      method,
-      credential?.in === 'query' ? withQueryCredential(path, credential) : path,
-      body,
-    );
+    const wire = new WireRequest(method, pathOf(path, credential), body);
     let taken: string | undefined;
     if (credential?.in === 'header') {
       taken = credential.name;
@@ -115,10 +112,20 @@ export class Transport {
     return this.#toWire({ ...request, headers, addsCookies: false }, isCredential ? undefined : credential);
   }
 
+  /** What `#toWire` writes, as fields. */
+  #headersOf({ headers }: UpstreamRequest, credential: Credential | undefined): UpstreamRequest['headers'] {
+    const defaults = Object.fromEntries(this.#defaultHeaders.map(({ name, value }) => [name, value]));
+    return { ...defaults, ...headers, ...(credential?.in === 'header' && { [credential.name]: credential.value }) };
+  }
+
   /** Left until the first request, as loading the public authorities takes tens of milliseconds. */
   #createPools(): Pools {
     const { proxies, tls, trustsPublic } = this.#options;
     const ca = tls?.ca && trustsPublic ? [...rootCertificates, tls.ca] : tls?.ca;
     return new Pools(new Dialer(proxies, tls && createSecureContext({ ...tls, ca })));
   }
+}
+
+function pathOf(path: string, credential: Credential | undefined): string {
+  return credential?.in === 'query' ? withQueryCredential(path, credential) : path;
 }

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { cli } from '../support/cli.ts';
-import { mockUpstream, respond } from '../support/mock-upstream.ts';
+import { hang, mockUpstream, respond } from '../support/mock-upstream.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { startBridge } from '../support/server.ts';
+import { ADMIN_KEY, startBridge } from '../support/server.ts';
 
 const step = (id, url, more) => ({ id, type: 'http', target: { url }, ...more });
 
@@ -54,6 +55,7 @@ test('with canned replies nothing real is reached, and the cache is left alone',
     output: { n: 1 },
     exchanges: [{ response: { body: '{"n":1}' } }],
   });
+  expect(json.unanswered).toEqual([{ method: 'GET', url: `${up.url}/b` }]);
   expect([up.calls, (await api('GET', '/api/runs')).json.runs]).toEqual([[], []]);
   expect((await run([{ id: 'get', type: 'cache', action: 'get', namespace: 'n', key: 'k' }])).text).toBe('null');
 });
@@ -118,6 +120,67 @@ test('a real run shows no credential anywhere, and its test file replays it', as
   expect((await replay(JSON.stringify({ steps }))).stdout).toContain('1 passed, 0 failed.');
   expect((await replay(JSON.stringify({ steps }).replace('/exact', '/other'))).code).toBe(1);
   expect(up.calls).toHaveLength(calls);
+});
+
+test('masked cursors, schemes and numbers keep their form, so that a replay goes the same way', async () => {
+  const cursors = { first: 'MARK/one+', 'MARK/one+': 'MARK/two+' };
+  const up = await mockUpstream({
+    '/login': {
+      access_token: 'Bearer MARK-access',
+      sessionId: 123456789012,
+      pwd: 'MARK',
+      maps: 'AIzaMARK0123456789ab',
+    },
+    '/list': ({ query: { token = 'first' } }) => ({ items: [token.length], token: cursors[token] ?? null }),
+  });
+  const { testRun } = await drafting();
+  const paginate = { type: 'cursor', param: 'token', next: '${response.body.token}', items: '${response.body.items}' };
+  const steps = [
+    step('login', `${up.url}/login`, { expect: "${response.body.access_token.startsWith('Bearer ')}" }),
+    step('list', `${up.url}/list`, { paginate, input: { headers: { Authorization: '${login.access_token}' } } }),
+    { id: 'all', type: 'transform', value: ['${list}', '${login.sessionId > 0}', '${login}'] },
+  ];
+  const { text, json } = await testRun(steps);
+  expect(text).not.toMatch(/MARK|123456789012/);
+  expect(JSON.parse(json.reply.body)).toMatchObject([[5, 9, 9], true, { sessionId: expect.any(Number) }]);
+  const sent = parse(json.testFile).cases[0].upstreams.map(({ request }) => request.query?.token);
+  expect(new Set(sent.slice(2)).size).toBe(2);
+  const files = { 'w.json': JSON.stringify({ steps }), 'w.test.yaml': json.testFile };
+  expect((await cli(['test', '.'], { cwd: scratchFolder(files) })).stdout).toContain('1 passed, 0 failed.');
+});
+
+test('a request shows what its connection added, masked', async () => {
+  const up = await mockUpstream({ '*': {} });
+  const connection = (auth) => ({ baseUrl: up.url, auth, headers: { 'X-Region': 'eu' } });
+  const { testRun } = await drafting({
+    connections: {
+      a: connection({ type: 'bearer', token: 'MARK-1' }),
+      b: connection({ type: 'apiKey', query: 'k', value: 'MARK-2' }),
+    },
+  });
+  const { json, text } = await testRun(
+    ['a', 'b'].map((id) => ({ id, type: 'http', target: { connection: id, url: '/x' } })),
+  );
+  expect(json.trace.steps.map(({ inspection }) => inspection.exchanges[0].request)).toMatchObject([
+    { headers: { authorization: 'Bearer [masked]', 'x-region': 'eu' } },
+    { url: `${up.url}/x?k=[masked]` },
+  ]);
+  expect(text).not.toContain('MARK');
+});
+
+test('hanging up stops a test run, also after a write, which is then undone', async () => {
+  const up = await mockUpstream({ '/hang': hang, '*': {} });
+  const { url } = await drafting();
+  const post = (id) => ({ id, type: 'http', target: { url: `${up.url}/${id}`, method: 'POST' } });
+  const steps = [{ ...post('pay'), compensate: post('refund') }, step('hang', `${up.url}/hang`), post('ship')];
+  const stop = new AbortController();
+  const body = JSON.stringify({ source: JSON.stringify({ steps }) });
+  const headers = { 'bridge-key': ADMIN_KEY, 'content-type': 'application/json' };
+  const reply = fetch(`${url}/api/test-runs`, { method: 'POST', headers, body, signal: stop.signal });
+  await expect.poll(up.paths, { timeout: 20_000 }).toContain('/hang');
+  stop.abort();
+  await expect(reply).rejects.toThrow('aborted');
+  await expect.poll(up.paths, { timeout: 20_000 }).toEqual(['/pay', '/hang', '/refund']);
 });
 
 test('a run too long to record says so in its test file', async () => {

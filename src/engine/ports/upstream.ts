@@ -64,6 +64,8 @@ export interface UpstreamRequest {
   needsNewSocket?: boolean;
   /** Statuses of 500 and above that the step accepts, and that the breaker therefore does not count. */
   acceptStatus: readonly number[] | undefined;
+  /** Only in a test run: is told the path and headers as they leave, with what the connection has added. */
+  onSend?(path: string, headers: HeaderFields): void;
 }
 
 export interface UpstreamResponse {

@@ -42,10 +42,10 @@ export function createDrafts(setup: DraftSetup): DraftService {
       if (!connections.includes(connection)) throw new Failure('not_found', 'There is no connection of that name.');
       return apis?.get(connection)?.document.operations.map(summaryOf) ?? [];
     },
-    async test(caller, test) {
+    async test(caller, test, onHangUp) {
       permit(caller, 'edit');
       const { runDraft } = await import('./run-draft.ts');
-      return runDraft(caller, test, setup);
+      return runDraft(caller, test, setup, onHangUp);
     },
     editorSchema(caller) {
       permit(caller, 'view');

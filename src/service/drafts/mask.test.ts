@@ -11,7 +11,7 @@ test('a secret is hidden however it is written, and wherever it stands in what i
     (text) => new URLSearchParams({ a: text }).toString(),
     ...['base64', 'base64url', 'hex'].map((encoding) => (text) => Buffer.from(text).toString(encoding)),
   ];
-  const secrets = fc.string({ minLength: 6, unit: 'grapheme' }).filter((secret) => secret.trim() !== '');
+  const secrets = fc.string({ minLength: 6, unit: 'grapheme' }).filter((secret) => !/^[\s\d.-]*$/.test(secret));
   fc.assert(
     fc.property(secrets, fc.string(), fc.string(), (secret, before, after) => {
       const mask = new Mask([secret]);
@@ -24,8 +24,8 @@ test('a secret is hidden however it is written, and wherever it stands in what i
 test('a short secret is hidden only as a whole word, and in numbers and keys too', () => {
   const mask = new Mask(['4711', '']);
   expect(mask.json({ pin: 4711, 4711: 'pin=4711&id=147110', id: 147110 })).toEqual({
-    pin: '[masked]',
-    '[masked]': 'pin=[masked]&id=147110',
+    pin: 9001,
+    9001: 'pin=9001&id=147110',
     id: 147110,
   });
 });
@@ -57,5 +57,13 @@ test('a password may be a JSON number, but a flag is not one', () => {
     [],
     [{ headers: {}, body: '{"password": 4711, "sessionId": 900719925474, "changePassword": 1}' }],
   );
-  expect(mask.json([4711, 'id 900719925474', 1])).toEqual(['[masked]', 'id [masked]', 1]);
+  expect(mask.json([4711, 'id 900719925474', 1])).toEqual([9001, 'id 900000000002', 1]);
+});
+
+test('each secret has one stand-in of its own form, however it is written', () => {
+  const uuid = '123e4567-e89b-42d3-a456-426614174000';
+  const mask = new Mask(['a b/c+d=', uuid, '9003']);
+  expect(mask.text(`a b/c+d= ?x=a%20b%2Fc%2Bd%3D ${uuid} 9003`, mask.standIn)).toBe(
+    'masked-1 ?x=masked-1 00000000-0000-4000-8000-000000000002 9004',
+  );
 });

@@ -1,4 +1,6 @@
+import { readNumber } from '../../data/exact-number.ts';
 import { isJsonObject, type Json, scalarText } from '../../data/json.ts';
+import { isNumberText, StandIns } from './stand-ins.ts';
 import { TextSet } from './text-set.ts';
 
 export const MASKED = '[masked]';
@@ -8,11 +10,16 @@ const SHORT_SECRET = 6;
 const ENCODED_RUN = /[\w+/%-]{6,}={0,2}/g;
 const LETTER_OR_DIGIT = /[a-z\d]/i;
 
+/** Gives what is written in place of a secret. */
+export type Hide = (secret: string) => string;
+
 /** Hides known secrets in text and data, also where they have been escaped or encoded. */
 export class Mask {
   readonly #long: TextSet;
   readonly #short: TextSet;
   readonly #encoded: TextSet;
+  readonly #secretsByForm: Map<string, string>;
+  readonly #standIns: StandIns;
 
   constructor(secrets: Iterable<string>) {
     const known = [...new Set(secrets)].filter((secret) => secret.trim() !== '');
@@ -20,21 +27,32 @@ export class Mask {
     this.#long = new TextSet(long.flatMap(escapedForms));
     this.#short = new TextSet(known.filter((secret) => secret.length < SHORT_SECRET).flatMap(escapedForms));
     this.#encoded = new TextSet(long.flatMap(encodedForms));
+    // A value that was found both as written and as read counts as the one that was read, which is the shorter.
+    const longestFirst = known.toSorted((a, b) => b.length - a.length);
+    this.#secretsByForm = new Map(longestFirst.flatMap((secret) => escapedForms(secret).map((form) => [form, secret])));
+    this.#standIns = new StandIns(known);
   }
 
-  text(text: string): string {
+  /** For data that a workflow will read again. */
+  readonly standIn: Hide = (secret) => this.#standIns.for(secret);
+
+  /** For a person to read. A number stays one, or the JSON around it could not be parsed. */
+  readonly #label: Hide = (secret) => (isNumberText(secret) ? this.standIn(secret) : MASKED);
+
+  text(text: string, hide = this.#label): string {
     const words = [...this.#short.spansIn(text)].filter(
       ([start, end]) => !LETTER_OR_DIGIT.test(text.charAt(start - 1) + text.charAt(end)),
     );
     let masked = '';
     let shownFrom = 0;
-    for (const [start, end] of [...this.#long.spansIn(text), ...words].sort(([a], [b]) => a - b)) {
-      if (start >= shownFrom) masked += text.slice(shownFrom, start) + MASKED;
-      shownFrom = Math.max(shownFrom, end);
+    for (const [start, end] of joined([...this.#long.spansIn(text), ...words])) {
+      const found = text.slice(start, end);
+      masked += text.slice(shownFrom, start) + hide(this.#secretsByForm.get(found) ?? found);
+      shownFrom = end;
     }
     // The whole run goes, as the characters around a match hold bits of the secret too.
     return (masked + text.slice(shownFrom)).replace(ENCODED_RUN, (run) =>
-      this.#encoded.spansIn(run).next().done ? run : MASKED,
+      this.#encoded.spansIn(run).next().done ? run : hide(run),
     );
   }
 
@@ -45,12 +63,23 @@ export class Mask {
     return cut === undefined ? masked : masked.slice(0, cut) + MASKED;
   }
 
-  json(value: Json): Json {
-    return mapTexts(value, (text) => this.text(text));
+  json(value: Json, hide?: Hide): Json {
+    return mapTexts(value, (text) => this.text(text, hide));
   }
 }
 
-/** A copy with every key and scalar passed through `change`. A scalar that it leaves alone keeps its type. */
+/** The spans in order, with those that overlap made one. */
+function joined(spans: [start: number, end: number][]): [start: number, end: number][] {
+  const result: [number, number][] = [];
+  for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
+    const last = result.at(-1);
+    if (last && start < last[1]) last[1] = Math.max(last[1], end);
+    else result.push([start, end]);
+  }
+  return result;
+}
+
+/** A copy with every key and scalar passed through `change`. A scalar keeps its type wherever it can. */
 export function mapTexts(value: Json, change: (text: string) => string): Json {
   if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
   if (isJsonObject(value)) {
@@ -58,7 +87,8 @@ export function mapTexts(value: Json, change: (text: string) => string): Json {
   }
   const text = scalarText(value);
   const changed = text === undefined ? text : change(text);
-  return changed === undefined || changed === text ? value : changed;
+  if (changed === undefined || changed === text) return value;
+  return typeof value !== 'string' && isNumberText(changed) ? readNumber(changed) : changed;
 }
 
 /** As it stands in JSON, a URL, a form and XML. */

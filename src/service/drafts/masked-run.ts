@@ -4,9 +4,12 @@ import { isCredentialName } from '../../upstream/credentials.ts';
 import { MASKED, Mask } from './mask.ts';
 import { credentialsIn, type Seen } from './seen-credentials.ts';
 
+/** The word before a token is no secret, and a workflow may look for it. */
+const SCHEME = /^(?:bearer|basic|token) +(?=\S{8,}$)/i;
+
 /** A mask for `secrets`, and for whatever looks like a credential in `messages`, wherever else it then appears. */
 export function maskFor(secrets: readonly string[], messages: readonly Seen[]): Mask {
-  return new Mask([...secrets, ...messages.flatMap(credentialsIn)]);
+  return new Mask([...secrets, ...messages.flatMap(credentialsIn)].map((secret) => secret.replace(SCHEME, '')));
 }
 
 export function messagesIn({ steps }: RunTrace): Seen[] {
@@ -27,9 +30,13 @@ export function maskTrace(trace: RunTrace, mask: Mask): RunTrace {
 export function maskHeaders(headers: HeaderFields, mask: Mask): HeaderFields {
   const masked = Object.entries(headers).map(([name, value]) => [
     name,
-    value && (isCredentialName(name) ? MASKED : mask.json(value)),
+    value && (isCredentialName(name) ? schemeOf(name, value) + MASKED : mask.json(value)),
   ]);
   return Object.fromEntries(masked);
+}
+
+function schemeOf(name: string, value: string | string[]): string {
+  return (/authorization$/i.test(name) && /^[a-z]{1,12} (?=\S+$)/i.exec(String(value))?.[0]) || '';
 }
 
 function maskInspection({ output, message, exchanges, logs }: Inspection, mask: Mask): Inspection {

@@ -8,7 +8,7 @@ import { ANY, defined } from '../../testing/compare.ts';
 import { bodyValue } from '../../testing/messages.ts';
 import { MAX_RECORDED_BYTES, type Recording } from '../../testing/recording.ts';
 import { toYaml } from '../../testing/yaml-text.ts';
-import { MASKED, type Mask, mapTexts } from './mask.ts';
+import { type Hide, MASKED, type Mask, mapTexts } from './mask.ts';
 
 export interface RecordedRun {
   source: string;
@@ -28,34 +28,43 @@ const UUID_OR_TIME = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d\dT\
 export function replayFile(run: RecordedRun, config: Config, mask: Mask): string {
   const { source, request, caller, tenant, recording, state, result } = run;
   const known = repeatable(run);
-  // What was masked, or what the run made up, will be different next time.
+  // A secret that the run was given comes back as its stand-in. One that it made, such as a signature, will differ.
+  const isGiven = new Map<string, boolean>();
+  const hiding =
+    (given: boolean): Hide =>
+    (secret) => {
+      if (!isGiven.has(secret)) isGiven.set(secret, given);
+      return given || isGiven.get(secret) ? mask.standIn(secret) : ANY;
+    };
+  const given = (value: Json): JsonObject => mask.json(value, hiding(true)) as JsonObject;
   const expected = (value: Json): JsonObject =>
     mapTexts(value, (text) =>
       mask
-        .text(text)
+        .text(text, hiding(false))
         .replaceAll(MASKED, ANY)
-        .replace(UUID_OR_TIME, (found) => (known.has(found) ? found : ANY)),
+        .replace(UUID_OR_TIME, (found) => (known.has(found) || !text.includes(found) ? found : ANY)),
     ) as JsonObject;
+  // A secret that is written in the definition has no stand-in there.
+  expected(source);
+  const head = setting(run, config, given);
+  const inputs = {
+    caller: source.includes('caller') ? given({ name: caller.name, claims: caller.claims }) : undefined,
+    tenant: tenant && {
+      id: tenant.id,
+      values: given(tenant.values),
+      secrets: Object.fromEntries(Object.entries(tenant.secrets).map(([name, value]) => [name, given(value)])),
+    },
+    request: request === undefined ? undefined : given(request),
+    state: state.length > 0 ? given(state) : undefined,
+  };
   const lists: Record<string, JsonObject[]> = {};
   for (const { list, call, outcome } of recording.calls) {
     lists[list] ??= [];
-    lists[list].push({ ...expected(withAnyKey(call)), ...(mask.json(outcome) as JsonObject) });
+    lists[list].push({ ...expected(withAnyKey(call)), ...given(outcome) });
   }
-  const testCase = {
-    name: 'replays a test run',
-    caller: source.includes('caller') ? mask.json({ name: caller.name, claims: caller.claims }) : undefined,
-    tenant: tenant && {
-      id: tenant.id,
-      values: mask.json(tenant.values),
-      secrets: Object.fromEntries(Object.keys(tenant.secrets).map((name) => [name, MASKED])),
-    },
-    request: request === undefined ? undefined : mask.json(request),
-    state: state.length > 0 ? mask.json(state) : undefined,
-    ...lists,
-    expect: expected(expectation(result)),
-  };
+  const testCase = { name: 'replays a test run', ...inputs, ...lists, expect: expected(expectation(result)) };
   const warning = `# Only the first ${formatSize(MAX_RECORDED_BYTES)} of calls were kept, so this case will not pass as it is.\n`;
-  return (recording.isComplete ? '' : warning) + toYaml({ ...setting(run, config, mask), cases: [testCase] });
+  return (recording.isComplete ? '' : warning) + toYaml({ ...head, cases: [testCase] });
 }
 
 /** The ids and times that the run was given, as against those that it made up and an upstream may have echoed. */
@@ -74,7 +83,7 @@ function repeatable({ source, request, recording, state }: RecordedRun): Set<str
 }
 
 /** What the definition needs of the configuration, so that the file runs without it. */
-function setting({ source, recording }: RecordedRun, config: Config, mask: Mask): JsonObject {
+function setting({ source, recording }: RecordedRun, config: Config, given: (value: Json) => Json): JsonObject {
   const named = (all: object): string[] => Object.keys(all).filter((name) => source.includes(name));
   const configured = Object.entries(config.connections).filter(([name]) => source.includes(name));
   const baseUrls = Object.entries({ ...testBaseUrls(configured), ...recording.baseUrls });
@@ -87,8 +96,11 @@ function setting({ source, recording }: RecordedRun, config: Config, mask: Mask)
   return defined({
     connections: connections.length > 0 ? Object.fromEntries(connections) : undefined,
     brokers: brokers.length > 0 ? brokers : undefined,
-    secrets: secrets.length > 0 ? Object.fromEntries(secrets.map((name) => [name, MASKED])) : undefined,
-    vars: vars.length > 0 ? mask.json(Object.fromEntries(vars)) : undefined,
+    secrets:
+      secrets.length > 0
+        ? Object.fromEntries(secrets.map((name) => [name, given(config.secrets[name] ?? '')]))
+        : undefined,
+    vars: vars.length > 0 ? given(Object.fromEntries(vars)) : undefined,
   });
 }
 

@@ -1,23 +1,26 @@
 import { z } from 'zod';
 import type { Json } from '../../data/json.ts';
+import { stringifyJson } from '../../data/json-text.ts';
 import { formatPath } from '../../document/finding.ts';
 import { checkShape } from '../../document/shape.ts';
 import type { RunCaller } from '../../engine/run-options.ts';
+import type { RunTrace } from '../../engine/trace.ts';
 import { Failure } from '../../failure/failure.ts';
 import { invalidDefinition } from '../../registry/invalid-definition.ts';
 import { footprintOf } from '../../runs/footprint.ts';
 import { tenantOfRun } from '../../runs/run-tenant.ts';
 import { tenantPorts } from '../../tenants/tenant-ports.ts';
-import { testBaseUrls } from '../../testing/canned-upstream.ts';
+import { NO_CANNED_REPLY, testBaseUrls } from '../../testing/canned-upstream.ts';
 import { CannedWorld } from '../../testing/canned-world.ts';
 import { ANY } from '../../testing/compare.ts';
-import { bodyText, toRunRequest } from '../../testing/messages.ts';
+import { bodyText, splitQuery, toRunRequest } from '../../testing/messages.ts';
 import { Recording } from '../../testing/recording.ts';
 import { type Scenario, scenarioFields } from '../../testing/test-format.ts';
 import { TestState } from '../../testing/test-state.ts';
 import { createMemoryCache } from '../memory-cache.ts';
-import type { TestRun } from '../service.ts';
+import type { ExecuteCall, TestRun } from '../service.ts';
 import type { DraftSetup } from './drafts.ts';
+import type { Mask } from './mask.ts';
 import { maskFor, maskHeaders, maskTrace, messagesIn } from './masked-run.ts';
 import { replayFile } from './replay-file.ts';
 
@@ -29,7 +32,12 @@ const draftTest = z.strictObject({
 });
 
 /** Runs a definition that has not been saved, and shows all that happened in it but the credentials. */
-export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup): Promise<TestRun> {
+export async function runDraft(
+  caller: RunCaller,
+  test: Json,
+  setup: DraftSetup,
+  onHangUp?: ExecuteCall['onHangUp'],
+): Promise<TestRun> {
   const { config, catalog, launcher } = setup;
   const { source, name, tenant: id, ...scenario } = readTest(test);
   const { plan, findings } = catalog.check(source, name);
@@ -48,7 +56,7 @@ export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup)
     world?.clock ?? ports.clock,
     world ? undefined : ports.state,
   );
-  const result = await launcher.start(workflow, request, {
+  const run = launcher.start(workflow, request, {
     caller,
     tenant,
     inspect: true,
@@ -57,23 +65,44 @@ export async function runDraft(caller: RunCaller, test: Json, setup: DraftSetup)
     observer: world?.clock,
     // A draft must not leave values for registered workflows, and a call saved by their cache could not be replayed.
     ports: { ...world?.ports, ...recording.ports, state, cache: createMemoryCache(config.limits.cacheSize) },
-  }).result;
+  });
+  // Unlike a caller, who wants a run that has written to finish, an author who stops a test wants no more of it.
+  onHangUp?.(() => run.cancel());
+  const result = await run.result;
 
   const { status, headers } = result.reply;
   const body = bodyText(result.reply.body);
+  const otherCalls = recording.calls.filter(({ list }) => list !== 'upstreams');
+  const outputs = result.trace.steps.map(({ inspection }) => inspection?.output);
+  const otherData = { headers: {}, body: stringifyJson([otherCalls, state.found, outputs]) };
   const mask = maskFor(
     [...setup.credentials(), ...(tenant?.credentials() ?? [])],
-    [{ ...request, url: `?${request.query}` }, result.reply, ...messagesIn(result.trace), ...recording.messages],
+    [
+      { ...request, url: `?${request.query}` },
+      result.reply,
+      ...messagesIn(result.trace),
+      ...recording.messages,
+      otherData,
+    ],
   );
   return {
     reply: { status, headers: maskHeaders(headers, mask), body: mask.text(body) },
     trace: maskTrace(result.trace, mask),
+    unanswered: unansweredIn(result.trace, mask),
     testFile: replayFile(
       { source, request: (test as { request?: Json }).request, caller, tenant, recording, state: state.found, result },
       config,
       mask,
     ),
   };
+}
+
+function unansweredIn({ steps }: RunTrace, mask: Mask): TestRun['unanswered'] {
+  const calls = steps
+    .flatMap((step) => step.inspection?.exchanges ?? [])
+    .filter(({ error }) => error?.detail === NO_CANNED_REPLY)
+    .map(({ request: { method, url } }) => ({ method, url: mask.text(splitQuery(url)[0], () => ANY) }));
+  return [...new Map(calls.map((call) => [`${call.method} ${call.url}`, call])).values()];
 }
 
 function readTest(test: Json): z.output<typeof draftTest> {

@@ -8,6 +8,8 @@ test.each([
   ['{"newPassword":"a\\"b\\u00e9"}', ['a\\"b\\u00e9', 'a"bé']],
   ['{"db_password":"cut\\x"}', ['cut\\x']],
   ['{"token":"t0123456789","sessionId":"s0123456789"}', ['t0123456789', 's0123456789']],
+  ['{"pass":"p1","db_pwd":"p2","userPass":"p3"}', ['p1', 'p2', 'p3']],
+  ['{"maps":"AIza0123456789abcdef"}', ['AIza0123456789abcdef']],
   ['user=ada&password=p%40ss+word', ['p%40ss+word', 'p@ss word']],
   ['<wsse:Password Type="#PasswordText">a&amp;b</wsse:Password>', ['a&amp;b', 'a&b']],
   ['<r><sessionId><![CDATA[s0123456789]]></sessionId></r>', ['s0123456789']],
@@ -16,5 +18,7 @@ test.each([
 });
 
 test('leaves ordinary data alone', () => {
-  expect(found('{"token":"ETH","nextPageToken":"p0123456789","passwordHint":"my first cat"}')).toEqual([]);
+  expect(
+    found('{"token":"ETH","nextPageToken":"p0123456789","bypass":"cache","pass":"true","passwordHint":"my first cat"}'),
+  ).toEqual([]);
 });

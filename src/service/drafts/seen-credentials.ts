@@ -1,4 +1,5 @@
 import { unescape as percentDecode } from 'node:querystring';
+import { TOKEN_SHAPE } from '../../data/token-shapes.ts';
 import { bodyText, type Message } from '../../testing/messages.ts';
 import { isCredentialName } from '../../upstream/credentials.ts';
 
@@ -11,24 +12,31 @@ export interface Seen extends Message {
 const SHORTEST_GUESS = 8;
 
 /** How the name of a field in a body ends. This is narrower than for headers, since most of a body is data. */
-const SURE_NAME = String.raw`passw(?:or)?d|client[-_]?secret|(?:access|refresh|auth|\bid)[-_]?token|api[-_]?key`;
+const SURE_NAME = String.raw`pass(?:w(?:or)?d|phrase|code)|pwd|(?:(?<![a-z])|user|db|admin|smtp|new|old)pass|client[-_]?secret|(?:access|refresh|auth|\bid)[-_]?token|api[-_]?key`;
 const LIKELY_NAME = String.raw`secret|\btoken|\bjwt|(?:api|session)[-_]?token|session[-_]?id|(?:private|secret|access)[-_]?key`;
 /** A number of fewer digits is a flag or a count, as in `"changePassword": 1`. */
 const IN_JSON = String.raw`"\s*:\s*(?:(?<json>"[^"\\]*(?:\\.[^"\\]*)*")|(?<digits>\d{4,}))`;
 const IN_FORM = String.raw`=(?<form>[^&\s"]+)`;
 const IN_XML = String.raw`(?:\s[^<>]{0,300})?>(?:<!\[CDATA\[)?(?<xml>[^<>]+?)(?:\]\]>)?</`;
 const FIELD = new RegExp(`(?:(?<sure>${SURE_NAME})|${LIKELY_NAME})(?:${IN_JSON}|${IN_FORM}|${IN_XML})`, 'gi');
+const PASSWORD_NAME = /(?:^|[^a-z])(?:pass|pwd)$/i;
+/** As in `"pass": "true"`, which is a verdict. Hiding these words would break any JSON that has them. */
+const JSON_WORD = /^(?:true|false|null)$/;
 const XML_ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&apos;': "'" };
 
-/** The values that a message's headers, query and body hold under the name of a credential. */
+/** The values in a message's headers, query and body that have the name or the form of a credential. */
 export function credentialsIn({ url = '', headers, body }: Seen): string[] {
   const query = new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
-  const named = [...Object.entries(headers), ...query].filter(([name]) => isCredentialName(name));
+  const named = [...Object.entries(headers), ...query].filter(
+    ([name]) => isCredentialName(name) || PASSWORD_NAME.test(name),
+  );
+  const text = bodyText(body);
   const values = named.flatMap(([name, value = []]) => [value].flat().flatMap((each) => partsOf(name, each)));
-  const fields = [...bodyText(body).matchAll(FIELD)].flatMap(({ groups = {} }) =>
+  const fields = [...text.matchAll(FIELD)].flatMap(({ groups = {} }) =>
     spellingsOf(groups).filter((value) => groups.sure || value.length >= SHORTEST_GUESS),
   );
-  return [...values, ...fields];
+  const shaped = [url, ...Object.values(headers).flat(), text].flatMap((part) => part?.match(TOKEN_SHAPE) ?? []);
+  return [...values, ...fields, ...shaped].filter((value) => !JSON_WORD.test(value));
 }
 
 /** A field's value as it was written, and as a step reads it. */
@@ -43,18 +51,16 @@ function spellingsOf({ json, digits, form, xml = '' }: Record<string, string | u
   }
 }
 
-/** The value, and the secrets inside it: a token after its scheme, a Basic password, the values of cookies. */
+/** The secrets in a value: a token after its scheme, a Basic password, the values of cookies, or else all of it. */
 function partsOf(name: string, value: string): string[] {
+  const isLong = (part: string): boolean => part.length >= SHORTEST_GUESS;
+  if (/cookie/i.test(name)) {
+    const cookies = value.split(';', name === 'set-cookie' ? 1 : undefined).map((cookie) => cookie.trim());
+    // A short value is hidden only where its name stands before it.
+    return cookies.flatMap((cookie) => [cookie.slice(cookie.indexOf('=') + 1), cookie].find(isLong) ?? []);
+  }
   const [, scheme, token = ''] = /^(\w+) +(\S+)$/.exec(value) ?? [];
-  const password =
-    scheme?.toLowerCase() === 'basic'
-      ? Buffer.from(token, 'base64')
-          .toString()
-          .replace(/^[^:]*:/, '')
-      : '';
-  const cookies = /cookie/i.test(name) ? value.split(';', name === 'set-cookie' ? 1 : undefined) : [];
-  const inCookies = cookies.map((cookie) => cookie.slice(cookie.indexOf('=') + 1));
-  return [value, token, password, ...inCookies].filter(
-    (part) => part.length >= SHORTEST_GUESS || (part === value && !/cookie|session/i.test(name)),
-  );
+  if (!scheme || !isLong(token)) return isLong(value) || !/session/i.test(name) ? [value] : [];
+  const login = scheme.toLowerCase() === 'basic' ? Buffer.from(token, 'base64').toString() : '';
+  return [token, login.replace(/^[^:]*:/, '')].filter(isLong);
 }

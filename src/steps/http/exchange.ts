@@ -2,7 +2,7 @@ import type { Cancellation } from '../../base/cancellation.ts';
 import { joinCookies } from '../../data/cookies.ts';
 import { bufferOf, StreamedBytes, sizeOf } from '../../data/files/bytes.ts';
 import { escapeRawBytes } from '../../engine/message/header-text.ts';
-import type { UpstreamRequest, UpstreamResponse } from '../../engine/ports/upstream.ts';
+import type { HeaderFields, UpstreamRequest, UpstreamResponse } from '../../engine/ports/upstream.ts';
 import { roundMilliseconds, tracedError } from '../../engine/run/recorder.ts';
 import { memoryOf } from '../../engine/run/step-memory.ts';
 import type { Awaitable, StepContext } from '../../engine/step-kind.ts';
@@ -115,7 +115,7 @@ function send(request: HttpRequest, step: StepContext, cancellation: Cancellatio
     acceptStatus: request.acceptStatus,
     memory,
     large: request.large,
-  } satisfies Record<keyof UpstreamRequest, unknown>;
+  } satisfies Record<Exclude<keyof UpstreamRequest, 'onSend'>, unknown>;
   const exchanges = step.trace.inspection?.exchanges;
   if (exchanges && exchanges.length < INSPECTED_EXCHANGES)
     return sendInspected(outgoing, exchanges, step, cancellation);
@@ -141,8 +141,11 @@ async function sendInspected(
     },
   };
   exchanges.push(record);
+  const onSend = (sentPath: string, sentHeaders: HeaderFields): void => {
+    record.request = { ...record.request, url: origin + sentPath, headers: sentHeaders };
+  };
   try {
-    const response = await step.ports.upstream.send(request, cancellation);
+    const response = await step.ports.upstream.send({ ...request, onSend }, cancellation);
     record.response = {
       status: response.status,
       headers: response.headers,

@@ -35,7 +35,8 @@ export function draftRoutes({ drafts, config }: BridgeService): BuiltInRoute[] {
     {
       method: 'POST',
       path: '/api/test-runs',
-      handle: async (call) => jsonReply(await drafts.test(call.caller, jsonBody(call, config.limits.nesting))),
+      handle: async (call) =>
+        jsonReply(await drafts.test(call.caller, jsonBody(call, config.limits.nesting), call.onHangUp)),
     },
     { method: 'GET', path: '/schema/workflow.json', handle: ({ caller }) => jsonReply(drafts.editorSchema(caller)) },
   ];
