@@ -46,6 +46,7 @@ export function isSame(a: Json | undefined, b: Json | undefined): boolean {
     return Object.entries(a).every(([key, item]) => isSame(item, valueAt(b, [key])));
   }
   if (a === b) return true;
-  const isNumber = (value: Json | undefined): boolean => typeof value !== 'string' && /\d/.test(scalarText(value) ?? '');
+  const isNumber = (value: Json | undefined): boolean =>
+    typeof value !== 'string' && /\d/.test(scalarText(value) ?? '');
   return isNumber(a) && isNumber(b) && String(a) === String(b);
 }

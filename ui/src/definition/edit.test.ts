@@ -221,14 +221,19 @@ describe('only the edited lines change', () => {
       const edited = applyEdit(text, edit);
 
       // JSON needs a comma after each item but the last.
-      const lines = (source) => source.split(/(?<=\n)/).map((line) => (language === 'json' ? line.replace(/,(?=\s*$)/, '') : line));
-      const others = (source) => lines(source).filter((line) => /\w/.test(line) && !line.includes(id) && !/^\s*value: >-/.test(line));
+      const lines = (source) =>
+        source.split(/(?<=\n)/).map((line) => (language === 'json' ? line.replace(/,(?=\s*$)/, '') : line));
+      const others = (source) =>
+        lines(source).filter((line) => /\w/.test(line) && !line.includes(id) && !/^\s*value: >-/.test(line));
       expect(others(edited)).toEqual(others(text));
       const own = (source) => lines(source).filter((line) => line.includes(id));
       const bare = (source) => own(source).map((line) => line.trim());
       if (op === 'move') expect(bare(edited)).toEqual(bare(text));
       else if (op === 'remove') expect(own(edited)).toEqual([]);
-      else expect(own(text).filter((line) => !own(edited).includes(line)).length).toBeLessThanOrEqual(text.includes('>-') || op === 'drop' ? 2 : 1);
+      else
+        expect(own(text).filter((line) => !own(edited).includes(line)).length).toBeLessThanOrEqual(
+          text.includes('>-') || op === 'drop' ? 2 : 1,
+        );
       expect(edited.replaceAll(form.lineEnd, '')).not.toMatch(/[\r\n]/);
     });
     fc.assert(property, { seed: 7, numRuns: 400 });

@@ -48,7 +48,10 @@ function* attempts(written: Written, before: Json, edit: Edit): Generator<string
 /** An edit of an anchored value changes its aliases too, which is what they are for. */
 function isRightButForAliases(text: string, after: Json, wanted: Json, edit: Edit): boolean {
   const written = new Written(text);
-  const onTheWay = [edit.op === 'set' ? edit.path : edit.path.slice(0, -1), edit.op === 'move' ? edit.to.slice(0, -1) : []];
+  const onTheWay = [
+    edit.op === 'set' ? edit.path : edit.path.slice(0, -1),
+    edit.op === 'move' ? edit.to.slice(0, -1) : [],
+  ];
   const edited = onTheWay.flatMap((path) => written.along(path).map(({ node }) => node));
   const following = aliasesIn(written).filter(({ target }) => edited.includes(target.node));
   const hidden = (value: Json): Json => following.reduce((rest, { path }) => withValue(rest, path, null), value);
@@ -106,7 +109,9 @@ function aliasesIn(written: Written): AliasUse[] {
   const visit = (node: Node, path: Path): AliasUse[] => {
     const target = isAlias(node) && anchors.get(node.source);
     if (node?.anchor) anchors.set(node.anchor, { node, path });
-    return target ? [{ path, target }] : written.entriesOf(node).flatMap((entry) => visit(entry.node, [...path, entry.key]));
+    return target
+      ? [{ path, target }]
+      : written.entriesOf(node).flatMap((entry) => visit(entry.node, [...path, entry.key]));
   };
   return visit(written.root.node, []);
 }

@@ -95,17 +95,24 @@ describe('renaming a step', () => {
     '${cel.bind(order, §.id, order + 1)}',
     "$.§[?@.order == $['§'].id].order",
   ])('updates %s', (value) => {
-    const reader = (name) => `{ id: b, type: transform, value: { order: [${JSON.stringify(value.replaceAll('§', name))}] } }`;
+    const reader = (name) =>
+      `{ id: b, type: transform, value: { order: [${JSON.stringify(value.replaceAll('§', name))}] } }`;
     expect(rename(flow('order', reader('order')), 'sale', 'id')).toBe(flow('sale', reader('sale')));
   });
 
   it('updates conditions and dependsOn, and leaves code alone', () => {
-    const reader = (name) => `{ id: b, type: script, code: "\${a}", dependsOn: [${name}], when: [{ is-blank: "\${${name}}" }] }`;
+    const reader = (name) =>
+      `{ id: b, type: script, code: "\${a}", dependsOn: [${name}], when: [{ is-blank: "\${${name}}" }] }`;
     expect(rename(flow('a', reader('a')), 'z', 'id')).toBe(flow('z', reader('z')));
   });
 
   it('tells the name of an output from the id', () => {
-    const named = rename(flow('a', '{ id: b, type: transform, value: "${a} ${steps.a.state}" }'), 'out', 'output', 'saveas');
+    const named = rename(
+      flow('a', '{ id: b, type: transform, value: "${a} ${steps.a.state}" }'),
+      'out',
+      'output',
+      'saveas',
+    );
     expect(rename(named, 'z', 'id')).toContain('${out} ${steps.z.state}');
   });
 

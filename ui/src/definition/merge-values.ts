@@ -28,7 +28,9 @@ export function mergeValues(...sides: Sides<Json>): { value: Json; conflicts: st
     else if (was && !(mine && other) && !isSame(was, mine ?? other)) {
       conflicts.push(`One of you changed the step ${id}, and the other removed or renamed it.`);
     } else {
-      const step = merged([was, mine, other], [], (path) => conflicts.push(`You both changed ${formatPath([id, ...path])}.`));
+      const step = merged([was, mine, other], [], (path) =>
+        conflicts.push(`You both changed ${formatPath([id, ...path])}.`),
+      );
       if (step !== undefined) steps.set(id, step);
     }
   }
@@ -78,7 +80,9 @@ function repeatedIds(definition: Json): string[] {
 
 function mapChildren(value: Json, change: (child: Json) => Json): Json {
   if (Array.isArray(value)) return value.map((item) => change(item));
-  return isJsonObject(value) ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, change(item)])) : value;
+  return isJsonObject(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, change(item)]))
+    : value;
 }
 
 const isMark = (value: Json): value is string => typeof value === 'string' && value.startsWith(STEP_MARK);

@@ -45,7 +45,11 @@ it('keeps two fields, or two steps, that were added at one place', () => {
     expect(read(text).steps[0]).toMatchObject({ timeout: '9s', when: '${x}' });
   }
   for (const { text } of bothWays(edited(add(1, 'x')), edited(add(1, 'y')))) {
-    expect(read(text).steps.map(({ id }) => id).join()).toMatch(/^a,(x,y|y,x),b,group$/);
+    expect(
+      read(text)
+        .steps.map(({ id }) => id)
+        .join(),
+    ).toMatch(/^a,(x,y|y,x),b,group$/);
   }
 });
 

@@ -17,7 +17,8 @@ export function merge(base: string, ours: string, theirs: string): Merge {
   if (base === ours) return { text: theirs };
   const texts = [base, ours, theirs].map(normalised) as [string, string, string];
   const [was, mine, other] = texts.map(read);
-  if (was === undefined || mine === undefined || other === undefined) return { conflicts: ['The text has a syntax error.'] };
+  if (was === undefined || mine === undefined || other === undefined)
+    return { conflicts: ['The text has a syntax error.'] };
   const { value, conflicts } = mergeValues(was ?? {}, mine, other);
   if (conflicts.length > 0) return { conflicts };
 

@@ -48,7 +48,13 @@ function changesIn(value: Json, schema: Schema, path: Path, names: Renamings, la
   const children = Array.isArray(value) ? [...value.entries()] : Object.entries(isJsonObject(value) ? value : {});
   return children.flatMap(([key, child]) => {
     const inner = holdsValues ? schema : language.child(schema, key, child);
-    return changesIn(child, inner['x-field'] === 'step' ? language.step(child) : inner, [...path, key], names, language);
+    return changesIn(
+      child,
+      inner['x-field'] === 'step' ? language.step(child) : inner,
+      [...path, key],
+      names,
+      language,
+    );
   });
 }
 

@@ -84,7 +84,8 @@ export function addEntry(written: Written, parent: Entry, siblings: Entry[], key
 
   const column = written.column(neighbour.start);
   const indent = ' '.repeat(column);
-  const entry = (name === undefined ? '-' : `${name}:`) + blockText(written, value, { isItem: name === undefined, column });
+  const entry =
+    (name === undefined ? '-' : `${name}:`) + blockText(written, value, { isItem: name === undefined, column });
   const [first, second] = siblings;
   const isSpaced = name === undefined && first && second && /\n\s*\n/.test(written.text.slice(first.end, second.start));
   const lineBreak = isSpaced ? '\n\n' : '\n';
@@ -100,7 +101,9 @@ export function removeEntry(written: Written, parent: Entry, siblings: Entry[], 
   const rest = restOfLine(written, entry);
   if (entry.inFlow && (!written.startsLine(entry.start) || rest === undefined)) {
     const lastComma = previous && (!next || written.startsLine(next.start));
-    return lastComma ? written.spliced(previous.end, entry.end) : written.spliced(entry.start, next?.start ?? entry.end);
+    return lastComma
+      ? written.spliced(previous.end, entry.end)
+      : written.spliced(entry.start, next?.start ?? entry.end);
   }
   const { top, bottom } = linesOf(written, parent, siblings, index);
   const after = /^\s*/.exec(text.slice(bottom))?.[0] ?? '';
@@ -154,7 +157,9 @@ export function putDown(written: Written, entry: Entry, { above, item, inFlow }:
   const indent = written.indentAt(start);
   const comments = written.startsLine(start) ? above.replaceAll('\n', `\n${indent}`) : '';
   if (!entry.inFlow) return written.spliced(start, end, comments + shifted(item, written.column(start)));
-  return inFlow === undefined ? written.text : written.spliced(start, end, comments + inFlow.replaceAll('\n', `\n${indent}`));
+  return inFlow === undefined
+    ? written.text
+    : written.spliced(start, end, comments + inFlow.replaceAll('\n', `\n${indent}`));
 }
 
 /** What follows an entry between brackets on its line, if that is no more than a comma and a comment. */

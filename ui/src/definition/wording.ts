@@ -27,7 +27,12 @@ export function flowText({ isJson, text }: Written, value: Json, indent?: string
 }
 
 /** What follows the colon of a field, or the dash of an item, that starts at `column`. */
-export function blockText(written: Written, value: Json, place: { isItem: boolean; column: number }, old?: Entry): string {
+export function blockText(
+  written: Written,
+  value: Json,
+  place: { isItem: boolean; column: number },
+  old?: Entry,
+): string {
   const { text } = written;
   if (isCollection(old?.node) && old.node.flow && old.node.items.length > 0 && isFilled(value)) {
     return ` ${flowText(written, value)}`;

@@ -1,3 +1,4 @@
+import './create-dialog.css';
 import { type ReactNode, useId, useState } from 'react';
 import { isJsonObject } from '../../../src/data/json.ts';
 import { SourceDocument } from '../../../src/document/source-document.ts';
@@ -12,7 +13,8 @@ import { Tabs } from '../components/tabs.tsx';
 import { applyEdit } from '../definition/edit.ts';
 import { textAt } from '../definition/paths.ts';
 import { NOT_SAVED, unsavedWork } from '../editor/unsaved-work.ts';
-import { type CurlImport, importCurl } from './curl-import.ts';
+import { CurlField } from './curl-field.tsx';
+import { importCurl } from './curl-import.ts';
 import { type Template, templates } from './templates.ts';
 
 export interface Original {
@@ -45,12 +47,13 @@ export function CreateDialog({ original, onClose }: { original?: Original; onClo
   const [origin, setOrigin] = useState<'template' | 'curl'>('template');
   const [template, setTemplate] = useState(templates[0]);
   const [command, setCommand] = useState('');
+  const [choices, setChoices] = useState<Record<string, boolean>>({});
   const [refusal, setRefusal] = useState<string>();
   const route = original && fieldOf(original.source, 'route');
 
   const startingText = (): string => {
     if (original) return withoutRouteAndSchedule(original.source);
-    return origin === 'curl' ? importCurl(command).source : template.source;
+    return origin === 'curl' ? importCurl(command, name, choices).source : template.source;
   };
 
   const create = async (): Promise<void> => {
@@ -65,10 +68,14 @@ export function CreateDialog({ original, onClose }: { original?: Original; onClo
     }
   };
 
+  // The refusal stands beside the button, which stays in view however far the form is scrolled.
   const submit = (
-    <Button type="submit" form={formId} tone="primary">
-      Open in the editor
-    </Button>
+    <>
+      {refusal && <Notice tone="bad">{refusal}</Notice>}
+      <Button type="submit" form={formId} tone="primary">
+        Open in the editor
+      </Button>
+    </>
   );
   return (
     <Dialog
@@ -79,7 +86,8 @@ export function CreateDialog({ original, onClose }: { original?: Original; onClo
     >
       <form
         id={formId}
-        className="stack"
+        className="stack create-form"
+        onInput={() => setRefusal(undefined)}
         onSubmit={(event) => {
           event.preventDefault();
           create();
@@ -105,13 +113,12 @@ export function CreateDialog({ original, onClose }: { original?: Original; onClo
           <>
             <Tabs label="Starting point" options={ORIGINS} value={origin} onChange={setOrigin} />
             {origin === 'curl' ? (
-              <CurlField command={command} onChange={setCommand} />
+              <CurlField command={command} workflow={name} choices={choices} onChange={setCommand} onChoices={setChoices} />
             ) : (
               <TemplateChoice chosen={template} onChange={setTemplate} />
             )}
           </>
         )}
-        {refusal && <Notice tone="bad">{refusal}</Notice>}
       </form>
     </Dialog>
   );
@@ -131,47 +138,5 @@ function TemplateChoice({ chosen, onChange }: { chosen: Template; onChange(templ
         </label>
       ))}
     </div>
-  );
-}
-
-function CurlField({ command, onChange }: { command: string; onChange(command: string): void }): ReactNode {
-  return (
-    <>
-      <textarea
-        aria-label="curl command"
-        className="mono"
-        rows={5}
-        required
-        spellCheck={false}
-        placeholder="curl https://api.example.com/orders -H 'Accept: application/json'"
-        value={command}
-        onChange={(event) => onChange(event.target.value)}
-      />
-      {command.trim() && <CurlPreview command={command} />}
-    </>
-  );
-}
-
-function CurlPreview({ command }: { command: string }): ReactNode {
-  let imported: CurlImport;
-  try {
-    imported = importCurl(command);
-  } catch (error) {
-    return <Notice tone="warning">{messageOf(error)}</Notice>;
-  }
-  return (
-    <>
-      {imported.secrets.length > 0 && (
-        <Notice tone="warning">
-          <strong>Credentials were left out.</strong> The step reads{' '}
-          {imported.secrets.map((secret) => `secrets.${secret}`).join(', ')} instead. Add them under{' '}
-          <code>secrets</code> in the configuration, or give the step a connection.
-        </Notice>
-      )}
-      <pre className="text-block">{imported.source}</pre>
-      <p className="hint">
-        Viewers can read definitions, and every version is kept. Check that no secret is left above.
-      </p>
-    </>
   );
 }

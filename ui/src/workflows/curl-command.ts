@@ -1,9 +1,11 @@
-import { shellWords } from './shell-words.ts';
+import { shellWords, VARIABLE } from './shell-words.ts';
 
 /** What a curl command would send. */
 export interface CurlRequest {
   method: string;
+  /** With no login in it, which is in the headers. */
   url: string;
+  /** Each name once. A value has one character for each byte. */
   headers: [name: string, value: string][];
   body: string | undefined;
   timeoutSeconds: string | undefined;
@@ -15,6 +17,7 @@ const LONG_NAMES: Record<string, string> = {
   d: 'data',
   e: 'referer',
   G: 'get',
+  g: 'globoff',
   H: 'header',
   I: 'head',
   m: 'max-time',
@@ -25,16 +28,9 @@ const LONG_NAMES: Record<string, string> = {
 };
 /** Options that change what curl prints, or ask for what the bridge does anyway. */
 const HARMLESS_FLAG =
-  /^([sSLivfgN#O]|silent|show-error|location|include|verbose|fail|fail-with-body|globoff|no-buffer|progress-bar|compressed|remote-name|basic|http1\.1|http2)$/;
-const HEADER_OPTIONS = new Map([
-  ['user-agent', ['User-Agent', '']],
-  ['referer', ['Referer', '']],
-  ['cookie', ['Cookie', '']],
-  ['user', ['Authorization', 'Basic ']],
-  ['oauth2-bearer', ['Authorization', 'Bearer ']],
-]);
+  /^([sSLivfN#O]|silent|show-error|location|include|verbose|fail|fail-with-body|globoff|no-buffer|progress-bar|compressed|remote-name|basic|http1\.1|http2)$/;
 const TAKES_VALUE =
-  /^(url|request|header|json|max-time|output|write-out|connect-timeout|data(-(raw|binary|ascii|urlencode))?)$/;
+  /^(url|user|user-agent|referer|cookie|oauth2-bearer|request|header|json|max-time|output|write-out|connect-timeout|data(-(raw|binary|ascii|urlencode))?)$/;
 
 /** Throws an Error that names what cannot be carried over: nothing that changes the request is dropped. */
 export function parseCurl(command: string): CurlRequest {
@@ -43,25 +39,63 @@ export function parseCurl(command: string): CurlRequest {
   const urls = options.filter(([name]) => name === 'url');
   if (urls.length !== 1) throw new Error(`The command must have one URL, and has ${urls.length}.`);
 
-  const headers = options.flatMap(headerOf);
-  const data = options.filter(([name]) => name.startsWith('data') || name === 'json').map(dataOf);
+  const [, scheme, login, address = ''] = /^([a-z]+:\/\/)?(?:([^/?#]*)@)?([^#]*)/is.exec(last('url') ?? '') ?? [];
+  const globbed = last('globoff') === undefined ? withoutGlobEscapes(address) : address;
+  const url = (scheme ?? (address.startsWith(VARIABLE) ? '' : 'http://')) + withoutDotSegments(globbed);
+  const data = options.filter(([name]) => name.startsWith('data') || name === 'json');
+  const joined = data.map((option, at) => (at === 0 || option[0] === 'json' ? '' : '&') + dataOf(option)).join('');
   const isQuery = last('get') !== undefined;
-  const body = data.length > 0 && !isQuery ? data.join('&') : undefined;
-  const addDefault = (name: string, value: string): void => {
-    if (!headers.some(([given]) => given.toLowerCase() === name.toLowerCase())) headers.push([name, value]);
-  };
-  if (last('json') !== undefined) for (const name of ['Content-Type', 'Accept']) addDefault(name, 'application/json');
-  if (body !== undefined) addDefault('Content-Type', 'application/x-www-form-urlencoded');
+  const body = data.length > 0 && !isQuery ? joined : undefined;
 
-  const url = (last('url') ?? '').replace(/#.*/s, '');
+  const user = last('user') ?? (login && decodeURIComponent(login));
+  const cookies = options.flatMap(([name, value]) => (name === 'cookie' ? cookieOf(value) : []));
+  const jsonType = last('json') === undefined ? undefined : 'application/json';
+  const implied = {
+    Authorization: user === undefined ? last('oauth2-bearer')?.replace(/^/, 'Bearer ') : basicLogin(user),
+    Cookie: cookies.join(';') || undefined,
+    'User-Agent': last('user-agent') || undefined,
+    Referer: last('referer')?.replace(/;auto$/, '') || undefined,
+    'Content-Type': jsonType ?? (body === undefined ? undefined : 'application/x-www-form-urlencoded'),
+    Accept: jsonType,
+  };
   const usualMethod = last('head') !== undefined ? 'HEAD' : body === undefined ? 'GET' : 'POST';
   return {
     method: last('request')?.toUpperCase() ?? usualMethod,
-    url: isQuery && data.length > 0 ? url + (url.includes('?') ? '&' : '?') + data.join('&') : url,
-    headers,
+    url: isQuery && joined ? url + (url.includes('?') ? '&' : '?') + joined : url,
+    headers: headersOf(options, implied),
     body,
     timeoutSeconds: last('max-time'),
   };
+}
+
+/** Without `-g`, brackets and braces make several URLs of one, and a backslash takes that meaning away. */
+function withoutGlobEscapes(address: string): string {
+  const glob = /(?<!\\)(?:\{[^}]*\}|\[\w+-\w+(?::\d+)?\])/.exec(address)?.[0];
+  if (glob) throw new Error(`To curl, ${glob} stands for several URLs. Put a value or a $VARIABLE in its place, or add -g.`);
+  return address.replace(/\\([[\]{}])/g, '$1');
+}
+
+function withoutDotSegments(address: string): string {
+  return address.replace(/^[^?]*/, (whole) => {
+    const [host, ...segments] = whole.split('/');
+    const kept: string[] = [];
+    for (const segment of segments) {
+      if (segment === '..') kept.pop();
+      else if (segment !== '.') kept.push(segment);
+    }
+    return [host, ...kept, ...(/\/\.\.?$/.test(whole) ? [''] : [])].join('/');
+  });
+}
+
+const asBytes = (text: string): string => Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join('');
+
+function basicLogin(user: string): string {
+  return `Basic ${user.includes(VARIABLE) ? user : btoa(asBytes(user.includes(':') ? user : `${user}:`))}`;
+}
+
+function cookieOf(value: string): string {
+  if (value.includes('=') || value.includes(VARIABLE)) return value;
+  throw new Error('The command reads its cookies from a file. Put them in place of the file name.');
 }
 
 function readOptions([program, ...words]: string[]): [name: string, value: string][] {
@@ -75,7 +109,7 @@ function readOptions([program, ...words]: string[]): [name: string, value: strin
     const isLong = word.startsWith('--');
     const [written, attached] = isLong ? [word, ''] : [word.slice(0, 2), word.slice(2)];
     const name = isLong ? word.slice(2) : (LONG_NAMES[word.charAt(1)] ?? word.charAt(1));
-    if (TAKES_VALUE.test(name) || HEADER_OPTIONS.has(name)) {
+    if (TAKES_VALUE.test(name)) {
       const value = attached || words.shift();
       if (value === undefined) throw new Error(`The option ${written} needs a value.`);
       options.push([name, value]);
@@ -87,14 +121,23 @@ function readOptions([program, ...words]: string[]): [name: string, value: strin
   return options;
 }
 
-function headerOf([option, value]: [string, string]): [string, string][] {
-  const [name, prefix] = HEADER_OPTIONS.get(option) ?? [];
-  if (name) return [[name, prefix + value]];
-  if (option !== 'header') return [];
-  const [, field, separator, text = ''] = /^([^\s:;]+)\s*([:;])\s*(.*?)\s*$/s.exec(value) ?? [];
-  if (!field) throw new Error('A header must be written as "Name: value".');
-  // To curl, `Name:` removes a header and `Name;` sends it empty.
-  return separator === ':' && text === '' ? [] : [[field, text]];
+/** Those of `-H`, and then those that other options imply, unless `-H` names them. */
+function headersOf(options: [string, string][], implied: Record<string, string | undefined>): [string, string][] {
+  const byName = new Map<string, { name: string; values: string[] }>();
+  for (const [, line] of options.filter(([option]) => option === 'header')) {
+    const [, name, separator, text = ''] = /^([^\s:;]+)\s*([:;])\s*(.*?)\s*$/s.exec(line) ?? [];
+    if (!name) throw new Error('A header must be written as "Name: value".');
+    const header = byName.get(name.toLowerCase()) ?? { name, values: [] };
+    // To curl, `Name:` removes a header and `Name;` sends it empty.
+    if (separator === ';' || text !== '') header.values.push(text);
+    byName.set(name.toLowerCase(), header);
+  }
+  for (const [name, value] of Object.entries(implied)) {
+    if (value !== undefined && !byName.has(name.toLowerCase())) byName.set(name.toLowerCase(), { name, values: [value] });
+  }
+  return [...byName]
+    .filter(([, { values }]) => values.length > 0)
+    .map(([key, { name, values }]) => [name, asBytes(values.join(key === 'cookie' ? '; ' : ', '))]);
 }
 
 function dataOf([option, value]: [string, string]): string {
@@ -104,5 +147,9 @@ function dataOf([option, value]: [string, string]): string {
   }
   if (!isEncoded) return value;
   const start = value.indexOf('=') + 1;
-  return (start > 1 ? value.slice(0, start) : '') + encodeURIComponent(value.slice(start));
+  const encoded = encodeURIComponent(value.slice(start))
+    .replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`)
+    .replaceAll('%20', '+')
+    .replaceAll('%00', VARIABLE);
+  return (start > 1 ? value.slice(0, start) : '') + encoded;
 }

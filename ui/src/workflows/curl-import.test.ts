@@ -4,7 +4,8 @@ import { SourceDocument } from '../../../src/document/source-document.ts';
 import { importCurl } from './curl-import.ts';
 import { shellWords } from './shell-words.ts';
 
-const stepOf = (command) => new SourceDocument(importCurl(command).source).value.steps[0];
+const secretsOf = (...given) => importCurl(...given).candidates.flatMap(({ name, isSecret }) => (isSecret ? name : []));
+const stepOf = (command) => new SourceDocument(importCurl(command, 'w').source).value.steps[0];
 
 describe('shell words', () => {
   it('reads back any words that are quoted for a shell', () => {
@@ -61,7 +62,7 @@ describe('a curl command', () => {
   it('turns shell variables into inputs and secrets', () => {
     const step = stepOf('curl "https://a.test/users/$USER_ID" -H "X-Team: ${TEAM_TOKEN}"');
     expect(step.target.url).toBe('https://a.test/users/${context.USER_ID}');
-    expect(step.input.headers['X-Team']).toBe('${secrets.teamToken}');
+    expect(step.input.headers['X-Team']).toBe('${secrets.w_a_test_team_token}');
   });
 
   it.each([
@@ -75,8 +76,13 @@ describe('a curl command', () => {
     ['curl a.test -H "X-Id: $(uuidgen)"', 'runs another'],
     ['curl a.test/`whoami`', 'runs another'],
     ['curl a.test -H', 'needs a value'],
+    ["curl 'a.test/users/{id}'", 'several URLs'],
+    ["curl a.test -d $'\\xe9'", 'not UTF-8'],
+    ['curl a.test -b jar.txt', 'from a file'],
+    ['curl "a.test/${ID:-1}"', 'works a value out'],
+    ['curl ^"https://a.test^"', 'Windows'],
   ])('refuses %s', (command, reason) => {
-    expect(() => importCurl(command)).toThrow(reason);
+    expect(() => importCurl(command, 'w')).toThrow(reason);
   });
 });
 
@@ -101,17 +107,34 @@ describe('credentials', () => {
     `a.test -H 'Content-Type: text/plain' -d '{"apiKey": "SECRET"}'`,
     `a.test -H 'Content-Type: text/xml' -d '<a><w:Password Type="t">SECRET</w:Password></a>'`,
   ])('are left out of curl %s, and named', (words) => {
-    const { source, secrets } = importCurl(`curl ${words}`);
+    const { source } = importCurl(`curl ${words}`, 'w');
+    const secrets = secretsOf(`curl ${words}`, 'w');
     expect(source).not.toContain('SECRET');
     expect(secrets).toHaveLength(1);
     expect(source).toContain(`\${secrets.${secrets[0]}}`);
   });
 
-  it('get a name each', () => {
-    expect(importCurl(`curl 'a.test?token=one' -d token=two`).secrets).toEqual(['token', 'token2']);
+  it('get a name each, which no import for another host or workflow has', () => {
+    const command = `curl 'a.test?token=one' -d token=two`;
+    expect(secretsOf(command, 'w')).toEqual(['w_a_test_token', 'w_a_test_token_2']);
+    const names = [secretsOf(command, 'w'), secretsOf(command, 'v'), secretsOf(command.replace('a.', 'b.'), 'w')];
+    expect(new Set(names.flat()).size).toBe(6);
   });
 
-  it('are told apart from cursors and authors', () => {
-    expect(importCurl(`curl 'a.test?pageToken=2&author=ada' -H 'Idempotency-Key: 7'`).secrets).toEqual([]);
+  it.each([
+    `-H 'Authorization: Bearer SECRET/0123' -e 'https://a.test/?back=SECRET%2F0123' --json '{"note":"was SECRET/0123"}'`,
+    `-e 'https://a.test/SECRET0123456789' -b 'lang=en; sid=SECRET0123456789'`,
+    `-e 'https://a.test/?access_token=SECRET'`,
+    '-u ada:SECRET -d again=SECRET',
+  ])('are left out wherever else they stand in %s', (words) => {
+    expect(importCurl(`curl a.test ${words}`, 'w').source).not.toContain('SECRET');
+  });
+
+  it('are told apart from ordinary fields, and the author has the last word', () => {
+    const command = `curl 'a.test?pageToken=2&author=ada&key=colour&session=morning&token=ETH' -H 'Idempotency-Key: 7'`;
+    expect(secretsOf(command, 'w')).toEqual(['w_a_test_token']);
+    const { source } = importCurl(command, 'w', { token: false, key: true });
+    expect(source).toMatch(/key: \$\{secrets.w_a_test_key}\s+session: morning\s+token: ETH/);
+    expect(secretsOf('curl a.test?key=0a1b2c3d4e5f6071', 'w')).toEqual(['w_a_test_key']);
   });
 });

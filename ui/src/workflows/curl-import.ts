@@ -1,129 +1,159 @@
 import { isJsonObject, type Json, type JsonObject } from '../../../src/data/json.ts';
-import { parseJson } from '../../../src/data/json-text.ts';
+import { parseJson, stringifyJson } from '../../../src/data/json-text.ts';
 import { toYaml } from '../../../src/testing/yaml-text.ts';
-import { isJsonText } from '../definition/indent-json.ts';
-import { parseCurl } from './curl-command.ts';
+import { indentJson, isJsonText } from '../definition/indent-json.ts';
+import { type CurlRequest, parseCurl } from './curl-command.ts';
+import { type Candidate, Credentials, mayBeCredential } from './curl-secrets.ts';
 import { VARIABLE } from './shell-words.ts';
 
 export interface CurlImport {
   source: string;
-  /** The names of the secrets that stand in for the command's credentials. */
-  secrets: string[];
+  candidates: Candidate[];
 }
 
-const CREDENTIAL_NAME =
-  /(^|_)(auth|authorization|authentication|bearer|cookie|credentials?|jwt|key|appid|pass|pwd|session(id)?|sig|signature|[cx]srf|assertion)(_|$)|(token|secret|passw(or)?d|passphrase|(api|access|auth)key)(_|$)/;
-const NOT_A_CREDENTIAL = /(^|_)(idempotency|page|next|continuation|sort|project|issue|partition)_(key|token)$/;
-/** The well-known shapes: JWTs, Slack's webhook paths, and keys of Stripe, GitHub, GitLab, Slack, AWS and Google. */
-const CREDENTIAL_SHAPE =
-  /\b(eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|(?:[sr]k_(?:live|test)_|sk-|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza)[\w-]{12,})|(?<=hooks\.slack\.com\/services\/)[\w/]+/g;
-const FORM = /^[^=&\s<{]+=[^&]*(&[^=&]+=[^&]*)*$/;
-/** In a body that stays text: XML elements, JSON fields and form fields. Each gives what leads up to a value, its name, and it. */
-const NAMED_VALUES = [
-  /(<(?:[\w.-]{1,64}:)?([\w.-]{1,64})(?:\s[^<>]*)?>)([^<>]+)(?=<\/)/g,
-  /("([\w-]{1,64})"\s*:\s*")((?:[^"\\]|\\.)+)/g,
-  /((?:^|&)([\w-]{1,64})=)([^&]+)/g,
-];
+/** How a step escapes a value where it stands. It is given the text as sent, and gives the value. */
+type Unescape = (sent: string) => string;
+
+const asItIs: Unescape = (sent) => sent;
+const fromUrl: Unescape = (sent) => decoded(sent) ?? sent;
+const fromJson: Unescape = (sent) => (isJsonText(`"${sent}"`) ? JSON.parse(`"${sent}"`) : sent);
+const XML_ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&apos;': "'" };
+const fromXml: Unescape = (sent) => sent.replace(/&\w+;/g, (entity) => XML_ENTITIES[entity] ?? entity);
+
+/** Inside text: the value of an XML element, of a JSON field, or of a field of a form or a query. */
+const NAMED_VALUE =
+  /(?<=<(?:[\w.-]{1,64}:)?([\w.-]{1,64})(?:\s[^<>]{0,300})?>)[^<>]+(?=<\/)|(?<="([\w-]{1,64})"\s{0,9}:\s{0,9}")(?:[^"\\]|\\.)+|(?<=(?:^|[?&;#])([\w%.[\]-]{1,64})=)[^&#\s"<>]+/g;
 /** The client sets these itself. */
 const TRANSPORT_HEADER = /^(content-length|connection|accept-encoding|transfer-encoding|expect)$/i;
 
-const wordsOf = (name: string): string[] =>
-  name
-    .replace(/([a-z\d])([A-Z])/g, '$1 $2')
-    .toLowerCase()
-    .match(/[a-z\d]+/g) ?? [];
-
-function isCredential(name: string): boolean {
-  const words = wordsOf(name).join('_');
-  return CREDENTIAL_NAME.test(words) && !NOT_A_CREDENTIAL.test(words);
+/**
+ * A definition that sends what the command sends, with every credential that can be recognised left out.
+ * `choices` says by a candidate's id whether it is a secret, where the author knows better.
+ */
+export function importCurl(command: string, workflow: string, choices: Record<string, boolean> = {}): CurlImport {
+  const request = parseCurl(command);
+  const host = /^(?:\w+:\/\/)?([^/?]*)/.exec(request.url)?.[1];
+  const credentials = new Credentials(`${workflow} ${host}`, choices);
+  // The first round finds the credentials, so that the second also leaves them out where they have no telling name.
+  new StepWriter(credentials).step(request);
+  return { source: toYaml({ steps: [new StepWriter(credentials).step(request)] }), candidates: credentials.candidates };
 }
 
-/** A definition that sends what the command sends, with every credential that can be recognised left out. */
-export function importCurl(command: string): CurlImport {
-  return new CurlImporter().import(command);
-}
+class StepWriter {
+  readonly #credentials: Credentials;
+  readonly #known: RegExp;
 
-class CurlImporter {
-  /** Each secret's name, and what it replaces. */
-  readonly #secrets = new Map<string, string>();
+  constructor(credentials: Credentials) {
+    this.#credentials = credentials;
+    this.#known = credentials.pattern;
+  }
 
-  import(command: string): CurlImport {
-    const { method, url, headers, body, timeoutSeconds } = parseCurl(command);
-    const [, scheme = 'http://', userInfo, address = '', query] =
-      /^([a-z]+:\/\/)?(?:([^/?]*)@)?([^?]*)(?:\?(.*))?$/is.exec(url) ?? [];
-    if (userInfo !== undefined) headers.push(['Authorization', `Basic ${userInfo}`]);
+  step({ method, url, headers, body, timeoutSeconds }: CurlRequest): JsonObject {
+    const [, address = '', written] = /^([^?]*)(?:\?(.*))?$/s.exec(url) ?? [];
+    const query = written === undefined ? undefined : fieldsOf(written);
     const type = headers.find(([name]) => name.toLowerCase() === 'content-type')?.[1] ?? '';
     const sent = headers.filter(([name]) => !TRANSPORT_HEADER.test(name));
     const input: JsonObject = {
-      ...(query && { query: this.#value(grouped(new URLSearchParams(query))) }),
-      ...(sent.length > 0 && { headers: this.#value(grouped(sent, ', ')) }),
+      ...(query && { query: this.#value(query) }),
+      ...(sent.length > 0 && { headers: this.#value(Object.fromEntries(sent)) }),
       ...(body !== undefined && this.#body(body, type)),
     };
-    const origin = address.startsWith(VARIABLE) ? '' : scheme;
-    const step = {
+    return {
       id: 'send',
       type: 'http',
-      target: { method, url: this.#text(origin + address.replace(/[{}]/g, encodeURIComponent)) },
+      target: { method, url: this.#text((query ? address : url).replace(/[{}]/g, encodeURIComponent), fromUrl) },
       ...(Object.keys(input).length > 0 && { input }),
       ...(timeoutSeconds && { timeout: `${timeoutSeconds}s` }),
     };
-    return { source: toYaml({ steps: [step] }), secrets: [...this.#secrets.keys()] };
   }
 
+  /** As fields where a step would write them as they were, but for white space in JSON. Otherwise as text. */
   #body(body: string, type: string): JsonObject {
-    const isForm = type.includes('x-www-form-urlencoded');
-    if (isJsonText(body) && (isForm ? /^\s*[{[]/.test(body) : type.includes('json'))) {
-      return { body: this.#value(parseJson(body, { keepSpelling: true })) };
+    if (/charset=(?!"?utf-8)/i.test(type)) throw new Error('A step sends its body as UTF-8. Remove the other charset.');
+    if (/json/i.test(type)) {
+      const value = /^\s*[{[]/.test(body) && isJsonText(body) ? parseJson(body, { keepSpelling: true }) : undefined;
+      const isFaithful = value !== undefined && indentJson(stringifyJson(value)) === indentJson(body);
+      return isFaithful ? { body: this.#value(value) } : { format: 'text', body: this.#text(body, fromJson) };
     }
-    const form = isForm && FORM.test(body) ? grouped(new URLSearchParams(body)) : undefined;
+    const isForm = /x-www-form-urlencoded/i.test(type);
+    const form = isForm ? fieldsOf(body) : undefined;
     // A step would send a repeated key as `a[0]` and `a[1]`.
     if (form && !Object.values(form).some(Array.isArray)) return { format: 'form', body: this.#value(form) };
-    const text = NAMED_VALUES.reduce(
-      (masked, pattern) =>
-        masked.replace(pattern, (whole, lead, name, value) =>
-          isCredential(name) ? lead + this.#secret(name, value) : whole,
-        ),
-      this.#text(body),
-    );
-    return { format: 'text', body: text };
+    return { format: 'text', body: this.#text(body, isForm ? fromUrl : /xml/i.test(type) ? fromXml : asItIs) };
   }
 
-  #value(value: Json, name = ''): Json {
-    if (Array.isArray(value)) return value.map((item) => this.#value(item, name));
+  #value(value: Json, field = ''): Json {
+    if (Array.isArray(value)) return value.map((item) => this.#value(item, field));
     if (isJsonObject(value)) {
-      const inherited = (key: string): string => (isCredential(name) ? `${name} ${key}` : key);
+      const inherited = (key: string): string => (mayBeCredential(field) ? `${field} ${key}` : key);
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.#value(item, inherited(key))]));
     }
     if (value === null || typeof value === 'boolean' || value === '') return value;
-    if (!isCredential(name)) return typeof value === 'string' ? this.#text(value) : value;
-    const [, scheme = '', credential = ''] = /^((?:Bearer|Basic|Token) )?(.*)$/is.exec(String(value)) ?? [];
-    return scheme + this.#secret(name, credential);
+    const [, scheme = '', rest = ''] = /^((?:Bearer|Basic|Token) )?(.*)$/is.exec(String(value)) ?? [];
+    const reference = this.#reference(field, rest);
+    // A secret is text, and a number must be sent as a number.
+    if (typeof value !== 'string') return reference?.replace(/secrets\.\w+/, 'number($&)') ?? value;
+    return reference ? scheme + reference : this.#text(value, asItIs);
+  }
+
+  /** Undefined unless the value is left out because of its field's name. */
+  #reference(field: string, value: string): string | undefined {
+    if (!mayBeCredential(field)) return undefined;
+    return this.#credentials.reference(field, value, value.includes(VARIABLE) ? 'variable' : 'text');
   }
 
   /** Text that stays text, but for shell variables, which become inputs, and credentials. */
-  #text(text: string): string {
-    const parts = text.split(VARIABLE).map((part, index) => {
-      if (index % 2 === 1) return isCredential(part) ? this.#secret(part, part) : `\${context.${part}}`;
-      return part.replaceAll('${', () => '$${').replace(CREDENTIAL_SHAPE, (token) => this.#secret('token', token));
-    });
-    return parts.join('').replace(/^\$\./, () => '$$.');
+  #text(text: string, toValue: Unescape): string {
+    const pieces: Piece[] = [];
+    let done = 0;
+    for (const { 0: sent, 1: element, 2: key, 3: parameter, index } of text.matchAll(NAMED_VALUE)) {
+      const reference = this.#reference(element ?? key ?? parameter ?? '', toValue(sent));
+      if (!reference) continue;
+      pieces.push(...this.#pieces(text.slice(done, index), toValue), { reference });
+      done = index + sent.length;
+    }
+    return template([...pieces, ...this.#pieces(text.slice(done), toValue)]);
   }
 
-  #secret(name: string, credential: string): string {
-    const [first = '', ...rest] = wordsOf(name);
-    const stem = first + rest.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join('');
-    let secret = stem;
-    for (let number = 2; (this.#secrets.get(secret) ?? credential) !== credential; number++) secret = stem + number;
-    this.#secrets.set(secret, credential);
-    return `\${secrets.${secret}}`;
+  #pieces(text: string, toValue: Unescape): Piece[] {
+    return text.split(VARIABLE).flatMap((part, position): Piece[] => {
+      if (position % 2 === 1) {
+        return [{ reference: this.#reference(part, VARIABLE + part + VARIABLE) ?? `\${context.${part}}` }];
+      }
+      return part.split(this.#known).map((found, at) => {
+        const reference = at % 2 === 1 && this.#credentials.reference('token', toValue(found));
+        return reference ? { reference } : found;
+      });
+    });
   }
 }
 
-/** Pairs as an object. The values of a repeated name make a list, or are joined by `separator`. */
-function grouped(pairs: Iterable<[string, string]>, separator?: string): JsonObject {
+type Piece = string | { reference: string };
+
+function template(pieces: Piece[]): string {
+  const text = pieces.reduce<string>((before, piece) => {
+    if (typeof piece === 'string') return before + piece.replaceAll('${', () => '$${');
+    return before.replace(/\$+$/, (signs) => `\${'${signs}'}`) + piece.reference;
+  }, '');
+  return /^\$+(?:\.|\[["'])/.test(text) ? `$${text}` : text;
+}
+
+function decoded(text: string): string | undefined {
+  try {
+    return decodeURIComponent(text.replaceAll('+', ' '));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The fields of a query or a form, if a step would write them back byte for byte. A repeated name has a list. */
+function fieldsOf(written: string): JsonObject | undefined {
   const groups = new Map<string, string[]>();
-  for (const [name, value] of pairs) groups.set(name, [...(groups.get(name) ?? []), value]);
-  return Object.fromEntries(
-    [...groups].map(([name, values]) => [name, values.length === 1 || separator ? values.join(separator) : values]),
+  for (const [name, value] of new URLSearchParams(written)) groups.set(name, [...(groups.get(name) ?? []), value]);
+  const lists = Object.entries(Object.fromEntries(groups));
+  const rewritten = lists.flatMap(([name, values]) =>
+    values.map((value) => `${encodeURIComponent(name)}=${encodeURIComponent(value).replaceAll('%00', VARIABLE)}`),
   );
+  if (written === '' || rewritten.join('&') !== written) return undefined;
+  return Object.fromEntries(lists.map(([name, values]) => [name, values.length === 1 ? (values[0] ?? '') : values]));
 }
