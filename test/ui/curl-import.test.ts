@@ -38,7 +38,9 @@ describe.runIf(requires(existsSync('/usr/bin/curl'), 'curl'))('an imported curl 
     const upstream = await mockUpstream({ '*': {} });
     const commands = COMMANDS.map((words) => `curl ${words.replace('§', upstream.url)}`);
     const imports = commands.map((command, index) => importCurl(command, `w${index}`));
-    const secrets = Object.fromEntries(imports.flatMap(({ candidates }) => candidates.map(({ name, value }) => [name, value])));
+    const secrets = Object.fromEntries(
+      imports.flatMap(({ candidates }) => candidates.map(({ name, value }) => [name, value])),
+    );
     const bridge = await startBridge({ config: { secrets } });
     const env = { PATH: process.env.PATH, LC_ALL: 'C.UTF-8' };
 

@@ -16,6 +16,8 @@ const shout = defineStep({
   }),
 });
 
+const OTHER_KEY = 'other-key-0123456789abcdef0123456789';
+
 const TWO_STEPS = `description: Two steps
 steps:
   # About first
@@ -31,7 +33,14 @@ steps:
 `;
 
 describe.runIf(hasChromium)('the editor', () => {
-  const bridge = bridgePerTest({ extensions: [shout] });
+  const bridge = bridgePerTest({
+    extensions: [shout],
+    config: { auth: { keys: [{ name: 'other', key: OTHER_KEY, role: 'editor' }] } },
+  });
+  const signIn = async (page, key) => {
+    await page.getByLabel('Key', { exact: true }).fill(key);
+    await button(page, 'Sign in').click();
+  };
   const ids = (steps) => steps.map((step) => step.id);
 
   it('adds, reorders and removes steps in the graph, and undoes that', async () => {
@@ -95,6 +104,62 @@ describe.runIf(hasChromium)('the editor', () => {
     expect(source).toMatch(/"cost": 10\.50,\s+"account": 9007199254740993\s/);
   });
 
+  it('saves just what was typed, in a file with CRLF', async () => {
+    const source = `steps:
+  - id: code
+    type: lookup
+    timeout: &slow 4s   # they are slow
+    value: 400
+    cases:
+      404: missing
+      500: broken
+  - { id: reader, type: transform, timeout: *slow, value: { of: "\${code}" } }
+`.replaceAll('\n', '\r\n');
+    const page = await openEditor(bridge, 'typed', source);
+    await button(page, 'Step code').click();
+    await textbox(page, 'timeout').fill('');
+    await shows(page, 'Unsaved');
+    await textbox(page, 'timeout').fill('9s');
+    await textbox(page, 'Name of 500 in cases').fill('400');
+    for (const key of ['Tab', 'End', '!']) await page.keyboard.press(key);
+    await textbox(page, 'id').fill('reader');
+    await shows(page, /\d findings?:/);
+    await textbox(page, 'id').fill('word');
+    await button(page, 'Step reader').click();
+    await textbox(page, 'New field in value').fill('sum');
+    await page.keyboard.type('\n${1 + 2}');
+    await tab(page, 'Text').click();
+    await textbox(page, 'Definition').press('Control+End');
+    await page.keyboard.type('# done');
+
+    const wanted = source
+      .replace('4s', '9s')
+      .replace('500: broken', '400: broken!')
+      .replace('id: code', 'id: word')
+      .replace('"${code}"', () => '"${word}", sum: "${1 + 2}"');
+    expect(await save(page, bridge, 'typed')).toBe(`${wanted}# done`);
+  });
+
+  it('leads from a finding to its field, and from the map to a far step', async () => {
+    const fields = Object.fromEntries(Array.from({ length: 30 }, (_, at) => [`f${at}`, 'x']));
+    const steps = Array.from({ length: 100 }, (_, at) => ({ id: `s${at}`, type: 'transform', value: at ? 1 : fields }));
+    const page = await openEditor(bridge, 'far', JSON.stringify({ steps }));
+    await button(page, 'Step s0').click();
+    await textbox(page, 'value.f29').fill('${nowhere}');
+    const map = page.getByRole('img', { name: 'Map of the workflow' });
+    expect((await map.locator('rect').first().boundingBox()).height).toBeGreaterThan(10);
+    await map.click();
+    await button(page, 'Step s50').click();
+    await tab(page, /^Findings/).click();
+    await button(page, /nowhere/).click();
+    await expect.poll(() => page.evaluate('document.activeElement.ariaLabel')).toBe('value.f29');
+    const [field, form] = await Promise.all([
+      textbox(page, 'value.f29').boundingBox(),
+      page.locator('#inspector').boundingBox(),
+    ]);
+    expect(field.y).toBeLessThan(form.y + form.height);
+  });
+
   it('completes keys and references in the text', async () => {
     const page = await openEditor(bridge, 'completion', TWO_STEPS);
     await tab(page, 'Text').click();
@@ -108,8 +173,9 @@ describe.runIf(hasChromium)('the editor', () => {
     expect(await save(page, bridge, 'completion')).toBe(`${TWO_STEPS}response: { body: "\${inner}" }`);
   });
 
-  it('keeps unsaved work through other pages, a reload and an ended sign-in', async () => {
-    const page = await openEditor(bridge, 'unsaved', TWO_STEPS);
+  it('keeps unsaved work through other pages, a reload and an ended sign-in, for its author alone', async () => {
+    const source = `inputSchema: { properties: { id: { maximum: 12345678901234567890 } } }\n${TWO_STEPS}`;
+    const page = await openEditor(bridge, 'unsaved', source);
     await textbox(page, 'description').fill('Not saved yet');
     await page.getByRole('link', { name: 'Workflows' }).first().click();
     await shows(page, 'Unsaved work in this tab');
@@ -125,9 +191,13 @@ describe.runIf(hasChromium)('the editor', () => {
     await page.getByRole('table').waitFor();
     await page.context().clearCookies();
     await page.getByRole('note').getByRole('link', { name: 'unsaved' }).click();
-    await page.getByLabel('Key').fill(ADMIN_KEY);
-    await button(page, 'Sign in').click();
-    expect(await save(page, bridge, 'unsaved')).toBe(TWO_STEPS.replace('Two steps', 'Not saved yet'));
+    await signIn(page, OTHER_KEY);
+    expect(await textbox(page, 'description').inputValue()).toBe('Two steps');
+
+    await page.context().clearCookies();
+    await button(page, 'Run test').click();
+    await signIn(page, ADMIN_KEY);
+    expect(await save(page, bridge, 'unsaved')).toBe(source.replace('Two steps', 'Not saved yet'));
   });
 
   it("shows the difference instead of saving over someone else's change, and can merge the two", async () => {
@@ -137,20 +207,29 @@ describe.runIf(hasChromium)('the editor', () => {
     const theirs = TWO_STEPS.replace('value: two', 'value: theirs');
     await bridge.put('conflict', theirs);
     await button(page, 'Save').click();
-    await shows(page.getByRole('dialog'), /Their change.*value: theirs.*Your change.*description: Mine/is);
+    await shows(
+      page.getByRole('dialog'),
+      /merging makes.*description: Mine.*Their change.*value: theirs.*Your change/is,
+    );
     expect(await sourceOf(bridge, 'conflict')).toBe(theirs);
     await button(page, 'Merge into my draft').click();
     expect(await save(page, bridge, 'conflict')).toBe(theirs.replace('Two steps', 'Mine'));
+
+    await button(page, 'Undo').click();
+    expect(await save(page, bridge, 'conflict')).toBe(theirs);
+    expect(await button(page, 'Undo').isDisabled()).toBe(true);
   });
 
   it('says when the workflow was deleted meanwhile, and can bring it back', async () => {
     const page = await openEditor(bridge, 'gone', TWO_STEPS);
-    await textbox(page, 'description').fill('Mine');
+    await button(page, 'Step first').waitFor();
     await bridge.api('DELETE', '/api/workflows/gone');
+    await shows(page, 'This workflow has been deleted');
     await button(page, 'Save').click();
     await button(page, 'Save it again').click();
     await shows(page, 'Saved version');
-    expect(await sourceOf(bridge, 'gone')).toContain('Mine');
+    expect(await sourceOf(bridge, 'gone')).toBe(TWO_STEPS);
+    expect(await page.getByRole('alert').count()).toBe(0);
   });
 
   it('creates a workflow from a curl command without its credentials', async () => {
@@ -158,17 +237,23 @@ describe.runIf(hasChromium)('the editor', () => {
     const page = await openEditor(bridge, 'any', TWO_STEPS);
     await page.getByRole('link', { name: 'Workflows' }).first().click();
     await button(page, 'New workflow').click();
+    await page.getByLabel('Name').fill('any');
+    await button(page, 'Open in the editor').click();
+    await shows(page.getByRole('dialog').locator('footer'), '"any" exists already.');
     await page.getByLabel('Name').fill('pasted');
     await tab(page, 'From a curl command').click();
     const command = `curl '${upstream.url}/orders?x=1' --json '{"id":9007199254740993}'`;
     await textbox(page, 'curl command').fill(`${command} -H 'Authorization: Bearer hunter2'`);
     await shows(page, 'Credentials were left out.');
     expect(await page.getByRole('dialog').locator('pre').textContent()).not.toContain('hunter2');
-    await textbox(page, 'curl command').fill(command);
+    await textbox(page, 'curl command').fill(command.replace('x=1', 'token=ETH'));
+    await page.getByRole('checkbox', { name: /^token/ }).uncheck();
     await button(page, 'Open in the editor').click();
     await save(page, bridge, 'pasted');
     await bridge.execute('pasted');
-    expect(upstream.calls).toMatchObject([{ method: 'POST', url: '/orders?x=1', text: '{"id":9007199254740993}' }]);
+    expect(upstream.calls).toMatchObject([
+      { method: 'POST', url: '/orders?token=ETH', text: '{"id":9007199254740993}' },
+    ]);
   });
 
   it('duplicates a workflow without its route and schedule', async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { mockUpstream, respond } from '../support/mock-upstream.ts';
+import { hang, mockUpstream, respond } from '../support/mock-upstream.ts';
 import { bridgePerTest, button, hasChromium, openEditor, shows, tab, textbox } from './support.ts';
 
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
@@ -36,7 +36,7 @@ describe.runIf(hasChromium)('a test run', () => {
 
     await tab(details, /^Calls/).click();
     await button(details, /503/).click();
-    await shows(details, 'busy');
+    await shows(details, /busy.*no reference reads it/s);
     await tab(details, 'Request').click();
     await shows(details, /x-token\s*\[masked\]/i);
     expect(await page.content()).not.toContain('a-very-secret-token');
@@ -69,6 +69,43 @@ describe.runIf(hasChromium)('a test run', () => {
     await button(page, 'Run test').click();
     await shows(page.getByRole('region', { name: 'Reply' }), 'receipt: "r-2"');
     expect(upstream.calls.map((call) => call.text)).toEqual(['{"account":9007199254740993,"zip":"00501"}']);
+  });
+
+  it('keeps its recording, offers a missing reply, stops a run, and shows no old result', async () => {
+    const upstream = await mockUpstream({ '/a': (_, count) => (count < 3 ? { count } : hang()) });
+    const steps = [{ id: 'a', type: 'http', target: { url: `${upstream.url}/\${context.path}` } }];
+    const page = await openEditor(bridge, 'kept', JSON.stringify({ steps }));
+    const reply = page.getByRole('region', { name: 'Reply' });
+    const run = async (mode, path, text) => {
+      await tab(page, mode).click();
+      await textbox(page, 'path').fill(path);
+      const answered = page.waitForResponse('**/api/test-runs');
+      await button(page, 'Run test').click();
+      await answered;
+      await shows(reply, text);
+    };
+    await run('Real calls', 'a', 'count: 1');
+    await run('Canned replies', 'a', 'count: 1');
+    await run('Real calls', 'a', 'count: 2');
+    await run('Canned replies', 'b', `No canned reply matches GET ${upstream.url}/b`);
+    await button(page, 'Add to the replies').click();
+    await button(page, 'Done').click();
+    await page.reload();
+    await run('Canned replies', 'b', '{}');
+    await run('Canned replies', 'a', 'count: 2');
+
+    await page.context().setOffline(true);
+    await button(page, 'Run test').click();
+    await shows(page, /no result\s+The bridge cannot be reached/);
+    expect(await reply.count()).toBe(0);
+    await page.context().setOffline(false);
+
+    await tab(page, 'Real calls').click();
+    await button(page, 'Run test').click();
+    await expect.poll(() => upstream.calls.length, { timeout: 20_000 }).toBe(3);
+    await button(page, 'Stop').click();
+    await shows(page, 'You stopped it.');
+    await expect.poll(() => upstream.calls[2].aborted, { timeout: 20_000 }).toBe(true);
   });
 
   it('shows markup in definitions and payloads as text', async () => {

@@ -64,7 +64,8 @@ export const api = {
 
   check: (name: string, source: string): Promise<DraftReport> =>
     call('POST', `/api/check${queryOf({ name })}`, { body: source, headers: DEFINITION_TYPE }),
-  test: (test: JsonObject): Promise<TestRun> => call('POST', '/api/test-runs', json(test)),
+  test: (test: JsonObject, signal: AbortSignal): Promise<TestRun> =>
+    call('POST', '/api/test-runs', { ...json(test), signal }),
 
   runs: async (filter: Query): Promise<RunSummary[]> =>
     (await call<{ runs: RunSummary[] }>('GET', `/api/runs${queryOf(filter)}`)).runs,

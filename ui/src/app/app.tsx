@@ -1,9 +1,10 @@
-import { type ReactNode, useEffect, useState } from 'react';
+import { type ReactNode, useCallback, useEffect, useState } from 'react';
 import { api, type Session } from '../api/api.ts';
 import { hasStatus, messageOf, sessionEvents } from '../api/client.ts';
 import { ConfirmHost } from '../components/confirm.tsx';
 import { Loading } from '../components/states.tsx';
 import { ToastHost } from '../components/toast.tsx';
+import { resumeWorkOf } from '../editor/unsaved-work.ts';
 import { SessionContext } from './session.ts';
 import { Shell } from './shell.tsx';
 import { SignIn } from './sign-in.tsx';
@@ -36,7 +37,11 @@ async function arrive(): Promise<Visitor> {
 }
 
 export function App(): ReactNode {
-  const [visitor, setVisitor] = useState<Visitor>();
+  const [visitor, showVisitor] = useState<Visitor>();
+  const setVisitor = useCallback((next: Visitor) => {
+    if ('session' in next) resumeWorkOf(next.session.name);
+    showVisitor(next);
+  }, []);
 
   useEffect(() => {
     arrive().then(setVisitor);
@@ -49,13 +54,13 @@ export function App(): ReactNode {
       sessionEvents.removeEventListener('expired', onExpired);
       removeEventListener('hashchange', onLink);
     };
-  }, []);
+  }, [setVisitor]);
 
   if (!visitor) return <Loading />;
   if (!('session' in visitor)) return <SignIn {...visitor} onSignedIn={(session) => setVisitor({ session })} />;
   return (
     <SessionContext value={visitor.session}>
-      <Shell onSignedOut={() => identify().then(setVisitor)} />
+      <Shell key={visitor.session.name} onSignedOut={() => identify().then(setVisitor)} />
       <ConfirmHost />
       <ToastHost />
     </SessionContext>

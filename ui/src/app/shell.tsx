@@ -5,6 +5,7 @@ import { Button } from '../components/button.tsx';
 import { confirm } from '../components/confirm.tsx';
 import { Icon, type IconName } from '../components/icon.tsx';
 import { Empty, ErrorBoundary, Loading } from '../components/states.tsx';
+import { forgetAllWork } from '../editor/tab-store.ts';
 import { unsavedWork } from '../editor/unsaved-work.ts';
 import { ListPage } from '../workflows/list-page.tsx';
 import { links, useRoute } from './route.ts';
@@ -28,7 +29,7 @@ export function Shell({ onSignedOut }: { onSignedOut(): void }): ReactNode {
     };
     if (names.length > 0 && !(await confirm(question))) return;
     await api.signOut();
-    for (const workflow of names) unsavedWork.forget(workflow);
+    forgetAllWork();
     onSignedOut();
   };
 

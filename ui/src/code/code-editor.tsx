@@ -1,6 +1,6 @@
 import './code.css';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
-import { Annotation, Compartment, EditorState, type Extension, Transaction } from '@codemirror/state';
+import { Annotation, Compartment, EditorState, type Extension } from '@codemirror/state';
 import { EditorView, keymap, placeholder } from '@codemirror/view';
 import { type ReactNode, useEffect, useRef } from 'react';
 import { useLatest } from '../components/use-latest.ts';
@@ -22,6 +22,7 @@ interface Props {
 
 const fromOutside = Annotation.define<true>();
 const configurable = new Compartment();
+const undoable = new Compartment();
 
 export function CodeEditor(props: Props): ReactNode {
   const latest = useLatest(props);
@@ -36,7 +37,7 @@ export function CodeEditor(props: Props): ReactNode {
       parent: host.current ?? undefined,
       extensions: [
         configurable.of([]),
-        history(),
+        undoable.of(history()),
         keymap.of([...defaultKeymap, ...historyKeymap]),
         EditorState.readOnly.of(isReadOnly),
         EditorView.updateListener.of(({ docChanged, transactions, state }) => {
@@ -62,8 +63,11 @@ export function CodeEditor(props: Props): ReactNode {
     if (!editor || editor.state.doc.eq(editor.state.toText(value))) return;
     editor.dispatch({
       changes: difference(editor.state.doc.toString(), editor.state.toText(value).toString()),
-      annotations: [fromOutside.of(true), Transaction.addToHistory.of(false)],
+      annotations: fromOutside.of(true),
+      // What was typed before is about another text, and undoing it here could take back what someone else wrote.
+      effects: undoable.reconfigure([]),
     });
+    editor.dispatch({ effects: undoable.reconfigure(history()) });
   }, [value]);
 
   return <div ref={host} className={`code ${className}`} />;

@@ -88,7 +88,8 @@ function put(written: Written, path: Path, value: Json, makesRoom: boolean): str
   const [key, ...below] = path.slice(chain.length - 1);
   if (key === undefined) return replaceValue(written, holder, value);
   const inner = withValue(undefined, below, value);
-  const siblings = (typeof key === 'number' ? isSeq : isMap)(holder.node) ? written.entriesOf(holder.node) : [];
+  const fits = typeof key === 'number' ? isSeq(holder.node) : isMap(holder.node);
+  const siblings = fits ? written.entriesOf(holder.node) : [];
   if (siblings.length > 0) return addEntry(written, holder, siblings, key, inner);
   const fresh = withValue(undefined, [key], inner);
   if (holder !== written.root || written.isJson) return replaceValue(written, holder, fresh);

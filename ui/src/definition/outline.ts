@@ -94,8 +94,13 @@ export function brief(value: Json): string {
 }
 
 /** The innermost step that a finding lies in. */
-export function stepWithFinding(outline: Outline, { path }: Finding): Step | undefined {
-  return outline.steps.findLast(({ key }) => path === key || path.startsWith(`${key}.`));
+export function stepWithFinding(outline: Outline, finding: Finding): Step | undefined {
+  return outline.steps.findLast(({ key }) => liesIn(finding, key));
+}
+
+/** `place` is a path as findings give it. */
+export function liesIn({ path }: Finding, place: string): boolean {
+  return path.startsWith(place) && /^(?:$|[.[])/.test(path.slice(place.length));
 }
 
 /** The names that the values in `value` start with. It errs towards more names, since it parses no expression. */

@@ -4,6 +4,7 @@ import type { PlanInput } from '../../../src/engine/plan.ts';
 import type { RunTrace } from '../../../src/engine/trace.ts';
 import type { Outline, Step } from './outline.ts';
 import { isWithin, textAt } from './paths.ts';
+import { isOfCalledWorkflow } from './traced-steps.ts';
 
 export function referenceTo(path: Path): string {
   return `\${${formatPath(path)}}`;
@@ -28,7 +29,11 @@ export function scopeAt(
     vars: {},
     steps,
   };
-  const inspections = new Map(lastRun?.steps.map((step) => [step.id, step.inspection]));
+  const inspections = new Map(
+    lastRun?.steps
+      .filter((step) => !isOfCalledWorkflow(lastRun, step, outline))
+      .map((step) => [step.id, step.inspection]),
+  );
   for (const step of outline.steps) {
     if (isWithin(path, step.path)) Object.assign(scope, localNames(step, path));
     else if (step.id && isVisible(outline, step, path)) {

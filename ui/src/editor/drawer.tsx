@@ -1,6 +1,5 @@
 import { type KeyboardEvent, type PointerEvent, type ReactNode, useState } from 'react';
 import type { Finding } from '../../../src/document/finding.ts';
-import type { TestRun } from '../../../src/service/service.ts';
 import { messageOf } from '../api/client.ts';
 import { Badge } from '../components/badges.tsx';
 import { Button } from '../components/button.tsx';
@@ -8,15 +7,16 @@ import { counted, Prose } from '../components/format.tsx';
 import { Icon } from '../components/icon.tsx';
 import { Empty } from '../components/states.tsx';
 import { Tabs } from '../components/tabs.tsx';
+import { normalised, withLineEndsOf } from '../definition/line-ends.ts';
 import { applySuggestion } from '../definition/quick-fix.ts';
+import type { TestBench } from '../test-run/test-bench.ts';
 import { TestPanel } from '../test-run/test-panel.tsx';
 import { useEditing } from './editing.ts';
 import type { Check } from './use-report.ts';
 
 interface Props {
   check: Check;
-  testRun: TestRun | undefined;
-  onTestRun(run: TestRun): void;
+  bench: TestBench;
   onFinding(finding: Finding): void;
 }
 
@@ -24,11 +24,11 @@ const MIN_HEIGHT = 160;
 const ROOM_ABOVE = 180;
 
 /** The panel below the editor, with the test run and the findings. */
-export function Drawer({ check, testRun, onTestRun, onFinding }: Props): ReactNode {
+export function Drawer({ check, bench, onFinding }: Props): ReactNode {
   const [tab, setTab] = useState<'test' | 'findings'>('test');
   const [isOpen, setOpen] = useState(true);
   const [chosenHeight, setHeight] = useState<number>();
-  const height = chosenHeight ?? Math.round(innerHeight * (testRun ? 0.4 : 0.32));
+  const height = chosenHeight ?? Math.round(innerHeight * (bench.state.hasRun ? 0.4 : 0.32));
   const [toolbar, setToolbar] = useState<HTMLElement | null>(null);
   const { findings } = check.report;
   const open = (next: typeof tab): void => {
@@ -71,13 +71,7 @@ export function Drawer({ check, testRun, onTestRun, onFinding }: Props): ReactNo
         />
       </header>
       <div className="drawer-body" hidden={!isOpen || tab !== 'test'}>
-        <TestPanel
-          run={testRun}
-          toolbar={toolbar}
-          onStart={() => open('test')}
-          onRun={onTestRun}
-          onFindings={() => open('findings')}
-        />
+        <TestPanel bench={bench} toolbar={toolbar} onStart={() => open('test')} onFindings={() => open('findings')} />
       </div>
       {isOpen && tab === 'findings' && <FindingList check={check} onFinding={onFinding} />}
     </section>
@@ -113,7 +107,7 @@ function FindingList({ check, onFinding }: Pick<Props, 'check' | 'onFinding'>): 
     <ul className="findings scroll">
       {report.findings.map((finding) => {
         const { code, path, line, column, message, suggestion } = finding;
-        const fixed = isReadOnly || text === undefined ? undefined : applySuggestion(text, finding);
+        const fixed = isReadOnly || text === undefined ? undefined : applySuggestion(normalised(text), finding);
         return (
           <li key={`${line}:${column} ${path} ${message}`} className="row">
             <button type="button" className="row spacer" onClick={() => onFinding(finding)}>
@@ -127,7 +121,9 @@ function FindingList({ check, onFinding }: Pick<Props, 'check' | 'onFinding'>): 
               <Badge>{code}</Badge>
             </button>
             {fixed !== undefined && (
-              <Button onClick={() => draft.settle().text === text && draft.replace(fixed)}>Use {suggestion}</Button>
+              <Button onClick={() => draft.settle().text === text && draft.change(() => withLineEndsOf(text, fixed))}>
+                Use {suggestion}
+              </Button>
             )}
           </li>
         );

@@ -14,6 +14,8 @@ export interface Editing {
   /** Empty while the text cannot be parsed. */
   definition: JsonObject;
   outline: Outline;
+  /** The keys of the object at `path`, in the order of the text. */
+  keysAt(path: Path): string[];
   report: DraftReport;
   lastRun: RunTrace | undefined;
   isReadOnly: boolean;

@@ -2,16 +2,19 @@ import { lazy, type ReactNode, Suspense, useMemo, useState } from 'react';
 import { isJsonObject } from '../../../src/data/json.ts';
 import type { Finding, Path } from '../../../src/document/finding.ts';
 import { SourceDocument } from '../../../src/document/source-document.ts';
-import type { TestRun } from '../../../src/service/service.ts';
 import { useMay } from '../app/session.ts';
 import { Button } from '../components/button.tsx';
 import { useCell } from '../components/cell.ts';
 import { Icon } from '../components/icon.tsx';
 import { Empty, Loading } from '../components/states.tsx';
 import { Tabs } from '../components/tabs.tsx';
+import { normalised } from '../definition/line-ends.ts';
 import { outlineOf, stepWithFinding } from '../definition/outline.ts';
+import { valueAt } from '../definition/paths.ts';
 import type { Language } from '../definition/schema.ts';
+import { Written } from '../definition/written.ts';
 import { Inspector } from '../forms/inspector.tsx';
+import { useTestBench } from '../test-run/test-bench.ts';
 import { Drawer } from './drawer.tsx';
 import { type Editing, EditingContext, REPLY, SETTINGS } from './editing.ts';
 import { StepPicker } from './step-picker.tsx';
@@ -45,14 +48,27 @@ export function Editor({ draft, language, isReadOnly, isShown }: Props): ReactNo
   const [selected, select] = useState(SETTINGS);
   const [shownFinding, showFinding] = useState<Finding>();
   const [newStepPlace, addStep] = useState<Path>();
-  const [testRun, setTestRun] = useState<TestRun>();
+  const bench = useTestBench(draft.name);
 
-  const { definition, outline, syntaxError } = useMemo(() => read(text, language), [text, language]);
+  const { definition, outline, keysAt, syntaxError } = useMemo(() => read(text, language), [text, language]);
   const { report } = check;
-  const lastRun = testRun?.trace;
+  const lastRun = bench.state.run?.trace;
   const editing = useMemo(
-    () => ({ draft, language, definition, outline, report, lastRun, isReadOnly, isShown, selected, select, addStep }),
-    [draft, language, definition, outline, report, lastRun, isReadOnly, isShown, selected],
+    () => ({
+      draft,
+      language,
+      definition,
+      outline,
+      keysAt,
+      report,
+      lastRun,
+      isReadOnly,
+      isShown,
+      selected,
+      select,
+      addStep,
+    }),
+    [draft, language, definition, outline, keysAt, report, lastRun, isReadOnly, isShown, selected],
   );
 
   useShortcut('z', isShown && !isReadOnly, (event) => {
@@ -105,18 +121,30 @@ export function Editor({ draft, language, isReadOnly, isShown }: Props): ReactNo
             <Suspense fallback={<Loading />}>
               <Graph />
             </Suspense>
-            <Inspector key={`${isReadOnly} ${selected}`} />
+            <Inspector key={`${isReadOnly} ${selected}`} shownFinding={shownFinding} onShown={showFinding} />
           </>
         )}
       </div>
-      {mayTest && <Drawer check={check} testRun={testRun} onTestRun={setTestRun} onFinding={goTo} />}
+      {mayTest && <Drawer check={check} bench={bench} onFinding={goTo} />}
       {newStepPlace && <StepPicker place={newStepPlace} onClose={() => addStep(undefined)} />}
     </EditingContext>
   );
 }
 
-function read(text: string, language: Language): Pick<Editing, 'definition' | 'outline'> & { syntaxError?: Finding } {
+function read(
+  text: string,
+  language: Language,
+): Pick<Editing, 'definition' | 'outline' | 'keysAt'> & { syntaxError?: Finding } {
   const { value, syntaxFindings } = new SourceDocument(text);
   const definition = isJsonObject(value) ? value : {};
-  return { definition, outline: outlineOf(definition, language), syntaxError: syntaxFindings[0] };
+  let written: Written | undefined;
+  const keysAt = (path: Path): string[] => {
+    const keys = Object.keys(valueAt(definition, path) ?? {});
+    // An object lists keys such as 404 in numeric order, so only the text knows theirs.
+    if (!keys.some((key) => /^\d+$/.test(key))) return keys;
+    written ??= new Written(normalised(text));
+    const entries = written.entriesOf(written.at(path)?.node);
+    return entries.length > 0 ? entries.map(({ key }) => String(key)) : keys;
+  };
+  return { definition, outline: outlineOf(definition, language), keysAt, syntaxError: syntaxFindings[0] };
 }

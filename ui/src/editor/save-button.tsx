@@ -1,4 +1,4 @@
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useMemo, useState } from 'react';
 import type { WorkflowVersion } from '../../../src/registry/workflow-service.ts';
 import { api } from '../api/api.ts';
 import { hasStatus } from '../api/client.ts';
@@ -6,14 +6,21 @@ import { Button } from '../components/button.tsx';
 import { useCell } from '../components/cell.ts';
 import { Dialog } from '../components/dialog.tsx';
 import { TimeAgo } from '../components/format.tsx';
+import { Notice } from '../components/states.tsx';
 import { toast } from '../components/toast.tsx';
-import { mergeLines } from '../definition/merge-lines.ts';
+import { merge } from '../definition/merge.ts';
 import { DiffView } from '../versions/diff-view.tsx';
 import { type Draft, isUnsaved } from './draft.ts';
 import { NOT_SAVED } from './unsaved-work.ts';
 import { useButtonShortcut } from './use-shortcut.ts';
 
-export function SaveButton({ draft, onSaved }: { draft: Draft; onSaved(): void }): ReactNode {
+interface Props {
+  draft: Draft;
+  isDeleted: boolean;
+  onSaved(): void;
+}
+
+export function SaveButton({ draft, isDeleted, onSaved }: Props): ReactNode {
   const hasChanges = isUnsaved(useCell(draft.state));
   const [conflict, setConflict] = useState<{ theirs: WorkflowVersion | undefined }>();
   const button = useButtonShortcut('s');
@@ -35,7 +42,7 @@ export function SaveButton({ draft, onSaved }: { draft: Draft; onSaved(): void }
 
   const saveChanges = async (): Promise<void> => {
     const state = draft.settle();
-    if (isUnsaved(state)) await save(state.base.version);
+    if (isUnsaved(state) || isDeleted) await save(state.base.version);
     else toast('There are no changes to save');
   };
 
@@ -59,7 +66,8 @@ interface ConflictProps {
 
 function ConflictDialog({ draft, theirs, onSave, onClose }: ConflictProps): ReactNode {
   const { base, text } = useCell(draft.state);
-  if (!theirs) {
+  const merged = useMemo(() => theirs && merge(base.source, text, theirs.source), [base, text, theirs]);
+  if (!theirs || !merged) {
     const saveAgain = (
       <Button tone="primary" onClick={() => onSave(NOT_SAVED.version)}>
         Save it again
@@ -67,26 +75,25 @@ function ConflictDialog({ draft, theirs, onSave, onClose }: ConflictProps): Reac
     );
     return (
       <Dialog title={`${draft.name} was deleted`} actions={saveAgain} onClose={onClose}>
-        <p>Someone deleted it while you were editing. Saving your text brings it back.</p>
+        <p>Someone deleted it while it was open here. Saving your text brings it back.</p>
       </Dialog>
     );
   }
 
-  const merged = mergeLines(base.source, text, theirs.source);
-  const continueWith = (source: string): void => {
-    draft.replace(source);
-    draft.rebase(theirs);
+  const { text: both, conflicts } = merged;
+  const closingAfter = (action: () => void) => () => {
+    action();
     onClose();
   };
   const actions = (
     <>
       <Button onClick={onClose}>Keep editing</Button>
-      <Button onClick={() => continueWith(theirs.source)}>Take theirs</Button>
+      <Button onClick={closingAfter(() => draft.reset(theirs))}>Take theirs</Button>
       <Button tone="danger" onClick={() => onSave(theirs.version)}>
         Overwrite with mine
       </Button>
-      {merged.isClean && (
-        <Button tone="primary" onClick={() => continueWith(merged.text)}>
+      {both !== undefined && (
+        <Button tone="primary" onClick={closingAfter(() => draft.takeIn(theirs, both))}>
           Merge into my draft
         </Button>
       )}
@@ -96,11 +103,15 @@ function ConflictDialog({ draft, theirs, onSave, onClose }: ConflictProps): Reac
     <Dialog title="Someone else changed this workflow" wide actions={actions} onClose={onClose}>
       <p>
         {theirs.author ?? 'Someone'} saved version {theirs.version} <TimeAgo time={theirs.savedAt} />, so yours was not
-        saved.{' '}
-        {merged.isClean
-          ? 'You changed different lines, so both changes can be kept.'
-          : 'You both changed the same lines.'}
+        saved. {both !== undefined && 'Both changes can be kept.'}
       </p>
+      {conflicts && <Notice tone="warning">The two cannot be merged. {conflicts.join(' ')}</Notice>}
+      {both !== undefined && (
+        <>
+          <h3>What merging makes of their version</h3>
+          <DiffView before={theirs.source} after={both} />
+        </>
+      )}
       <h3>Their change</h3>
       <DiffView before={base.source} after={theirs.source} />
       <h3>Your change</h3>

@@ -9,6 +9,7 @@ import { documentMode, expressionMarks } from '../code/modes.ts';
 import { useCell } from '../components/cell.ts';
 import { useLatest } from '../components/use-latest.ts';
 import { offsetOf } from '../definition/cursor.ts';
+import { normalised, withLineEndsOf } from '../definition/line-ends.ts';
 import { useEditing } from './editing.ts';
 import type { Check } from './use-report.ts';
 
@@ -22,7 +23,7 @@ export function TextView({ check, shownFinding }: { check: Check; shownFinding: 
 
   useEffect(() => {
     // Until a report about this very text arrives, the old marks move along with the edits.
-    if (!view || check.text === undefined || !view.state.doc.eq(view.state.toText(check.text))) return;
+    if (!view || check.text === undefined || !view.state.doc.eq(view.state.toText(normalised(check.text)))) return;
     const diagnostics = check.report.findings.map((finding) => ({
       ...rangeOf(view.state.doc, finding),
       severity: 'error' as const,
@@ -43,11 +44,11 @@ export function TextView({ check, shownFinding }: { check: Check; shownFinding: 
     <CodeEditor
       label="Definition"
       className="document"
-      value={text}
+      value={normalised(text)}
       isReadOnly={isReadOnly}
       mode={language}
       extensions={() => [documentMode(language), expressionMarks, lintGutter(), definitionCompletion(latest)]}
-      onChange={(typed) => draft.type('text', () => typed)}
+      onChange={(typed) => draft.type('text', (before) => withLineEndsOf(before, typed))}
       onView={setView}
     />
   );

@@ -1,3 +1,5 @@
+import { TabStore, workAs } from './tab-store.ts';
+
 /** The saved version that a draft started from. Version zero is a workflow that does not exist yet. */
 export interface Base {
   version: number;
@@ -11,32 +13,21 @@ export interface Work {
 
 export const NOT_SAVED: Base = { version: 0, source: '' };
 
-const STORAGE_KEY = 'api-bridge.v1.unsaved';
+/** Where the first release kept all drafts of a tab, with no word of whose they were. */
+const FIRST_FORMAT = 'api-bridge.v1.unsaved';
 
-// Kept per tab, so that two tabs cannot overwrite each other's drafts. It outlasts reloads and sign-ins that end.
-const works = new Map<string, Work>(JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? '[]'));
+export const unsavedWork = new TabStore<Work>('draft', ({ base: { version, source }, text }) => ({
+  base: { version, source },
+  text,
+}));
 
-function store(): void {
-  try {
-    sessionStorage.setItem(STORAGE_KEY, JSON.stringify([...works]));
-  } catch {
-    // Storage is full. The work stays in memory, and the browser asks before the page is left.
-    sessionStorage.removeItem(STORAGE_KEY);
-  }
+/** Is told who is signed in. They are the one who reloaded the page after an upgrade, so older drafts are theirs. */
+export function resumeWorkOf(person: string): void {
+  workAs(person);
+  for (const [name, work] of JSON.parse(sessionStorage.getItem(FIRST_FORMAT) ?? '[]')) unsavedWork.keep(name, work);
+  sessionStorage.removeItem(FIRST_FORMAT);
 }
 
 addEventListener('beforeunload', (event) => {
-  if (works.size > 0) event.preventDefault();
+  if (unsavedWork.names().length > 0) event.preventDefault();
 });
-
-export const unsavedWork = {
-  names: (): string[] => [...works.keys()],
-  get: (name: string): Work | undefined => works.get(name),
-  keep(name: string, work: Work): void {
-    works.set(name, work);
-    store();
-  },
-  forget(name: string): void {
-    if (works.delete(name)) store();
-  },
-};

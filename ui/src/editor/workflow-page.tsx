@@ -32,6 +32,12 @@ export function WorkflowPage({ name, tab = 'editor' }: { name: string; tab?: str
     REFRESH_MS,
   );
   const [draft, setDraft] = useState<Draft>();
+  // For a moment after its first save, the last answer still says that there is no such workflow.
+  const [outdated, setOutdated] = useState<typeof lookup.data>();
+  const onChange = (): void => {
+    setOutdated(lookup.data);
+    lookup.reload();
+  };
   const saved = lookup.data?.saved;
   const work = unsavedWork.get(name) ?? (saved && { base: saved, text: saved.source });
   if (!draft && work) setDraft(new Draft(name, work));
@@ -40,7 +46,13 @@ export function WorkflowPage({ name, tab = 'editor' }: { name: string; tab?: str
     <Loaded resource={lookup}>
       {() =>
         draft ? (
-          <Workbench draft={draft} saved={saved} tab={tab} onChange={lookup.reload}>
+          <Workbench
+            draft={draft}
+            saved={saved}
+            isMissing={!saved && lookup.data !== outdated}
+            tab={tab}
+            onChange={onChange}
+          >
             {(isReadOnly) => (
               <Loaded resource={language}>
                 {(loaded) => (
@@ -64,17 +76,20 @@ interface WorkbenchProps {
   draft: Draft;
   /** Undefined for a new or deleted workflow. */
   saved: WorkflowVersion | undefined;
+  /** The bridge has no workflow of this name. */
+  isMissing: boolean;
   tab: string;
   onChange(): void;
   children(isReadOnly: boolean): ReactNode;
 }
 
-function Workbench({ draft, saved, tab, onChange, children }: WorkbenchProps): ReactNode {
+function Workbench({ draft, saved, isMissing, tab, onChange, children }: WorkbenchProps): ReactNode {
   const { name } = draft;
   const state = useCell(draft.state);
   const mayEdit = useMay('edit');
   const isReadOnly = !mayEdit || saved?.readOnly === true;
   const hasChanges = isUnsaved(state);
+  const isDeleted = isMissing && state.base.version > 0;
   const newer = saved && saved.version > state.base.version ? saved : undefined;
 
   useEffect(() => {
@@ -106,7 +121,11 @@ function Workbench({ draft, saved, tab, onChange, children }: WorkbenchProps): R
           <a href={links.workflows}>Workflows</a>
           <Icon name="right" />
           <h1 className="truncate">{name}</h1>
-          {state.base.version > 0 && <Badge>v{state.base.version}</Badge>}
+          {isDeleted ? (
+            <Badge tone="bad">Deleted</Badge>
+          ) : (
+            state.base.version > 0 && <Badge>v{state.base.version}</Badge>
+          )}
           {hasChanges && <Badge tone="warning">Unsaved</Badge>}
           {isReadOnly && <Badge tone="info">Read-only</Badge>}
         </div>
@@ -125,11 +144,16 @@ function Workbench({ draft, saved, tab, onChange, children }: WorkbenchProps): R
           {mayEdit && <DuplicateButton name={name} source={() => draft.settle().text} />}
           {mayEdit && saved && <DeleteButton workflow={saved} onDeleted={() => navigate(links.workflows)} />}
           {hasChanges && <Button onClick={discard}>Discard</Button>}
-          {!isReadOnly && <SaveButton draft={draft} onSaved={onChange} />}
+          {!isReadOnly && <SaveButton draft={draft} isDeleted={isDeleted} onSaved={onChange} />}
         </div>
       </header>
       {saved?.readOnly && (
         <Notice tone="info">This workflow comes from the watched folder. Change its file, or duplicate it.</Notice>
+      )}
+      {isDeleted && (
+        <Notice tone="bad">
+          This workflow has been deleted, and its callers get a 404. {!isReadOnly && 'Saving brings it back.'}
+        </Notice>
       )}
       {newer && hasChanges && (
         <Notice tone="warning">

@@ -3,6 +3,7 @@ import { isJsonObject } from '../../../src/data/json.ts';
 import { formatPath, type Path } from '../../../src/document/finding.ts';
 import { Prose } from '../components/format.tsx';
 import { valueAt } from '../definition/paths.ts';
+import { applyWithRenaming } from '../definition/rename.ts';
 import { holdsSteps, optionsOf } from '../definition/schema.ts';
 import { useEditing } from '../editor/editing.ts';
 import { AddChip, type ControlProps, FindingsAt, RemoveButton, StepLinks } from './field-parts.tsx';
@@ -54,7 +55,8 @@ export function ObjectFields({ schema, path, removal, hidden = [] }: ObjectProps
   const open = (key: string): void => setOpened((before) => (before.includes(key) ? before : [...before, key]));
   const remove = (key: string): void => {
     setOpened(opened.filter((other) => other !== key));
-    if (written.includes(key)) draft.edit({ op: 'remove', path: removalOf(key) });
+    if (written.includes(key))
+      draft.change((text) => applyWithRenaming(text, { op: 'remove', path: removalOf(key) }, language));
   };
   const add = (key: string): void => {
     open(key);
@@ -65,7 +67,7 @@ export function ObjectFields({ schema, path, removal, hidden = [] }: ObjectProps
     <>
       {keys.filter(isShown).map((key) => (
         // A field that is being cleared to be typed afresh must stay.
-        <fieldset key={key} className="field" onFocus={() => open(key)}>
+        <fieldset key={key} className="field" data-path={formatPath([...path, key])} onFocus={() => open(key)}>
           <div className="field-name">
             <span>{key}</span>
             <span className="hint truncate spacer" title={schemaOf(key).description}>
@@ -100,27 +102,30 @@ export function ObjectFields({ schema, path, removal, hidden = [] }: ObjectProps
 
 /** An object whose keys are the author's own, such as a query or a mapping. */
 function Entries({ schema, path, hasFocus }: ControlProps): ReactNode {
-  const { draft, definition, language, isReadOnly } = useEditing();
+  const { draft, definition, keysAt, language, isReadOnly } = useEditing();
   const [newest, setNewest] = useState<string>();
   const value = valueAt(definition, path);
-  const entries = Object.entries(isJsonObject(value) ? value : {});
-  const keys = entries.map(([key]) => key);
+  const keys = isJsonObject(value) ? keysAt(path) : [];
   const add = (key: string): void => {
     draft.edit({ op: 'set', path: [...path, key], value: language.blank(language.child(schema, key, undefined)) });
     setNewest(key);
   };
   return (
     <div className="entries">
-      {entries.map(([key, item], index) => (
+      {keys.map((key, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: a row keeps the focus while its key is renamed.
-        <div key={index} className="entry">
+        <div key={index} className="entry" data-path={formatPath([...path, key])}>
           <KeyInput
             path={path}
             name={key}
             taken={keys}
             onName={(name) => draft.edit({ op: 'rename', path: [...path, key], key: name })}
           />
-          <Control schema={language.child(schema, key, item)} path={[...path, key]} hasFocus={key === newest} />
+          <Control
+            schema={language.child(schema, key, valueAt(value, [key]))}
+            path={[...path, key]}
+            hasFocus={key === newest}
+          />
           <RemoveButton path={[...path, key]} />
           <FindingsAt path={[...path, key]} />
         </div>
@@ -141,7 +146,7 @@ function Items({ schema, path }: ControlProps): ReactNode {
     <div className="entries">
       {items.map((item, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: an item is known only by its position.
-        <div key={index} className="entry item">
+        <div key={index} className="entry item" data-path={formatPath([...path, index])}>
           <Control schema={language.child(schema, index, item)} path={[...path, index]} />
           <RemoveButton path={[...path, index]} />
           <FindingsAt path={[...path, index]} />

@@ -1,16 +1,23 @@
 import './forms.css';
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useRef } from 'react';
+import type { Finding } from '../../../src/document/finding.ts';
 import { Button } from '../components/button.tsx';
 import { Prose } from '../components/format.tsx';
-import type { Step } from '../definition/outline.ts';
+import { liesIn, type Step } from '../definition/outline.ts';
 import { REPLY, SETTINGS, useEditing } from '../editor/editing.ts';
 import { placeBeside, removeStep, selectedStep, shiftAction } from '../editor/step-actions.ts';
 import { StepTile } from '../editor/step-tile.tsx';
 import { FindingsAt } from './field-parts.tsx';
 import { ObjectFields } from './fields.tsx';
 
+interface Props {
+  /** Its field is brought into view, once. */
+  shownFinding: Finding | undefined;
+  onShown(next: undefined): void;
+}
+
 /** The form for whatever is selected in the graph. */
-export function Inspector(): ReactNode {
+export function Inspector({ shownFinding, onShown }: Props): ReactNode {
   const editing = useEditing();
   const { draft, language, definition, selected } = editing;
   const step = selectedStep(editing);
@@ -18,6 +25,18 @@ export function Inspector(): ReactNode {
   const path = step?.path ?? (isReply ? REPLY : SETTINGS);
   const schema = language.at(definition, path);
   const summary = path === SETTINGS ? 'How the workflow is called.' : schema.description;
+  const form = useRef<HTMLDivElement>(null);
+
+  useEffect(() => {
+    if (!shownFinding || !form.current) return;
+    const field = [...form.current.querySelectorAll<HTMLElement>('[data-path]')].findLast(({ dataset }) =>
+      liesIn(shownFinding, dataset.path ?? ''),
+    );
+    field?.querySelector<HTMLElement>('textarea, [contenteditable], select:not(.kind)')?.focus({ preventScroll: true });
+    const message = field?.querySelector(':scope > .field-finding');
+    (message ?? field ?? form.current.firstElementChild)?.scrollIntoView({ block: 'center' });
+    onShown(undefined);
+  }, [shownFinding, onShown]);
 
   return (
     <aside id="inspector" className="inspector pane" aria-label="Settings" tabIndex={-1} onBlur={draft.settle}>
@@ -26,7 +45,7 @@ export function Inspector(): ReactNode {
         <h2 className="truncate spacer">{step ? step.id : isReply ? 'Reply' : 'Request'}</h2>
         {step && !editing.isReadOnly && <StepButtons step={step} />}
       </header>
-      <div className="scroll padded stack">
+      <div ref={form} className="scroll padded stack">
         <p className="hint">
           <Prose text={summary} />
         </p>

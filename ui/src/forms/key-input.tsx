@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import type { KeyboardEvent, ReactNode } from 'react';
 import type { Path } from '../../../src/document/finding.ts';
 import { toast } from '../components/toast.tsx';
 import { useTyped } from '../components/use-typed.ts';
@@ -26,6 +26,12 @@ export function KeyInput({ path, name, taken, hasFocus, onName }: Props): ReactN
     if (text === '' || taken.includes(text)) setText(name ?? '');
     else onName(text);
   };
+  const onKeyDown = (event: KeyboardEvent<HTMLInputElement>): void => {
+    if (event.key !== 'Enter' || event.nativeEvent.isComposing) return;
+    // The focus moves on to the value at once, where the key would otherwise type a line break.
+    event.preventDefault();
+    event.currentTarget.blur();
+  };
   return (
     <input
       className={name === undefined ? 'mono new-key' : 'mono key'}
@@ -38,7 +44,7 @@ export function KeyInput({ path, name, taken, hasFocus, onName }: Props): ReactN
       value={text}
       onChange={(event) => setText(event.target.value)}
       onBlur={commit}
-      onKeyDown={(event) => event.key === 'Enter' && event.currentTarget.blur()}
+      onKeyDown={onKeyDown}
     />
   );
 }

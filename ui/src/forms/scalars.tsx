@@ -9,8 +9,9 @@ import { referenceCompletion } from '../code/completion.ts';
 import { expressionMarks } from '../code/modes.ts';
 import { useLatest } from '../components/use-latest.ts';
 import { useTyped } from '../components/use-typed.ts';
-import { applyEdit, type Edit } from '../definition/edit.ts';
+import type { Edit } from '../definition/edit.ts';
 import { valueAt } from '../definition/paths.ts';
+import { applyWithRenaming } from '../definition/rename.ts';
 import { optionsOf } from '../definition/schema.ts';
 import { useEditing } from '../editor/editing.ts';
 import { type ControlProps, useLabel } from './field-parts.tsx';
@@ -27,13 +28,13 @@ function editFor({ path, removal }: ControlProps, value: Json): Edit {
 }
 
 function useScalar(props: ControlProps): { written: string; label: string; hint?: string; type(value: Json): void } {
-  const { draft, definition } = useEditing();
+  const { draft, definition, language } = useEditing();
   const { path, schema } = props;
   return {
     written: scalarText(valueAt(definition, path)) ?? '',
     label: useLabel(path),
     hint: scalarText(schema.default) ?? HINTS[schema['x-field'] ?? ''],
-    type: (value) => draft.type(formatPath(path), (text) => applyEdit(text, editFor(props, value))),
+    type: (value) => draft.type(formatPath(path), (text) => applyWithRenaming(text, editFor(props, value), language)),
   };
 }
 

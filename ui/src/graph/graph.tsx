@@ -1,6 +1,6 @@
 import '@xyflow/react/base.css';
 import './graph.css';
-import { Background, MiniMap, ReactFlow, ReactFlowProvider, useReactFlow, ViewportPortal } from '@xyflow/react';
+import { Background, ReactFlow, ReactFlowProvider, useReactFlow, ViewportPortal } from '@xyflow/react';
 import { type ReactNode, useMemo, useRef, useState } from 'react';
 import { Button } from '../components/button.tsx';
 import { SearchField } from '../components/search-field.tsx';
@@ -8,6 +8,7 @@ import { isWithin } from '../definition/paths.ts';
 import { useEditing } from '../editor/editing.ts';
 import { moveStep } from '../editor/step-actions.ts';
 import { toneOf } from '../editor/step-tile.tsx';
+import { GraphMap } from './graph-map.tsx';
 import { pressKey } from './keys.ts';
 import { type Drawing, layOut } from './layout.ts';
 import { type GraphNode, nodesOf, nodeTypes } from './nodes.tsx';
@@ -84,15 +85,13 @@ function Canvas(): ReactNode {
           <Backdrop drawing={drawing} />
           {drag?.gap && <div className="drop-mark" style={{ left: drag.gap.x, top: drag.gap.y }} />}
         </ViewportPortal>
-        {isLarge && (
-          <MiniMap pannable offsetScale={0} width={240} height={56} nodeClassName={(node) => `mini-${node.type}`} />
-        )}
       </ReactFlow>
       <div className="canvas-zoom card">
         <Button icon="minus" label="Zoom out" onClick={() => void flow.zoomOut()} />
         <Button icon="plus" label="Zoom in" onClick={() => void flow.zoomIn()} />
         <Button icon="fit" label="Fit to view" onClick={camera.fit} />
       </div>
+      {isLarge && <GraphMap drawing={drawing} />}
       {isLarge && <StepFinder />}
     </div>
   );

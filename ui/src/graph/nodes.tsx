@@ -7,6 +7,7 @@ import { Icon } from '../components/icon.tsx';
 import { brief, type Step, stepWithFinding } from '../definition/outline.ts';
 import { textAt, valueAt } from '../definition/paths.ts';
 import { holdsSteps } from '../definition/schema.ts';
+import { isOfCalledWorkflow } from '../definition/traced-steps.ts';
 import { REPLY, SETTINGS, useEditing } from '../editor/editing.ts';
 import { selectedStep } from '../editor/step-actions.ts';
 import { StepTile } from '../editor/step-tile.tsx';
@@ -59,7 +60,8 @@ function Card({ data: { step, isHeader } }: NodeProps<CardNode>): ReactNode {
   const editing = useEditing();
   const { outline, report, lastRun, select } = editing;
   const findings = report.findings.filter((finding) => stepWithFinding(outline, finding) === step);
-  const passes = lastRun?.steps.filter((pass) => pass.id === step.id) ?? [];
+  const passes =
+    lastRun?.steps.filter((pass) => pass.id === step.id && !isOfCalledWorkflow(lastRun, pass, outline)) ?? [];
   const pass = passes.find(({ state }) => state === 'failed') ?? passes[0];
   const flags = Object.entries(FLAGS).filter(([key]) => valueAt(step.value, [key]));
   return (

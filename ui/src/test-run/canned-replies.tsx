@@ -1,56 +1,24 @@
 import type { ReactNode } from 'react';
-import { isJsonObject, type Json, type JsonObject } from '../../../src/data/json.ts';
-import { SourceDocument } from '../../../src/document/source-document.ts';
-import type { TestRun } from '../../../src/service/service.ts';
-import { toYaml } from '../../../src/testing/yaml-text.ts';
 import { CodeEditor } from '../code/code-editor.tsx';
 import { documentMode } from '../code/modes.ts';
 import { Button } from '../components/button.tsx';
+import { confirm } from '../components/confirm.tsx';
 import { Dialog } from '../components/dialog.tsx';
-import { valueAt } from '../definition/paths.ts';
+import { repliesIn, type TestBench } from './test-bench.ts';
 
-const EXAMPLE = `upstreams:
-  # - request: { method: GET, url: /customers/7 }
-  #   response: { status: 200, body: { id: 7, name: Ada } }
-`;
-
-function without(entry: Json | undefined, ...keys: string[]): JsonObject {
-  return Object.fromEntries(Object.entries(isJsonObject(entry) ? entry : {}).filter(([key]) => !keys.includes(key)));
-}
-
-/** The answers that a run got, as text to edit. They are not tied to what was sent, since that is being worked on. */
-export function repliesOf(run: TestRun | undefined): string {
-  const recorded = run && valueAt(new SourceDocument(run.testFile).value, ['cases', 0]);
-  const listAt = (key: string): Json[] => [valueAt(recorded, [key]) ?? []].flat();
-  const upstreams = listAt('upstreams').map((entry) => ({
-    ...without(entry),
-    request: without(valueAt(entry, ['request']), 'headers', 'body'),
-  }));
-  const tasks = listAt('tasks').map((entry) => without(entry, 'input'));
-  return upstreams.length + tasks.length === 0 ? EXAMPLE : toYaml({ upstreams, ...(tasks.length > 0 && { tasks }) });
-}
-
-export function readReplies(text: string): JsonObject {
-  const { value, syntaxFindings } = new SourceDocument(text);
-  const [mistake] = syntaxFindings;
-  if (mistake) throw new Error(`Line ${mistake.line} of the canned replies: ${mistake.message}`);
-  if (value !== null && !isJsonObject(value)) throw new Error('The canned replies must start with "upstreams:".');
-  // Without a list, even an empty one, the run would be real.
-  return { ...value, upstreams: value?.upstreams ?? [] };
-}
-
-interface Props {
-  text: string;
-  lastRun: TestRun | undefined;
-  onChange(text: string): void;
-  onClose(): void;
-}
-
-export function RepliesDialog({ text, lastRun, onChange, onClose }: Props): ReactNode {
+export function RepliesDialog({ bench: { state, update }, onClose }: { bench: TestBench; onClose(): void }): ReactNode {
+  const takeRecording = async (): Promise<void> => {
+    const question = {
+      title: 'Drop your edits to the replies?',
+      body: 'Those of the real runs take their place.',
+      action: 'Drop them',
+    };
+    if (await confirm(question)) update({ edited: undefined, isBehind: false });
+  };
   const actions = (
     <>
-      <Button disabled={!lastRun} onClick={() => onChange(repliesOf(lastRun))}>
-        Take from the last run
+      <Button disabled={state.recorded === undefined || state.edited === undefined} onClick={takeRecording}>
+        Take from the last real run
       </Button>
       <Button tone="primary" onClick={onClose}>
         Done
@@ -67,10 +35,10 @@ export function RepliesDialog({ text, lastRun, onChange, onClose }: Props): Reac
         <CodeEditor
           label="Canned replies"
           className="document"
-          value={text}
+          value={repliesIn(state)}
           hasFocus
           extensions={() => documentMode('yaml')}
-          onChange={onChange}
+          onChange={(edited) => update({ edited })}
         />
       </div>
     </Dialog>

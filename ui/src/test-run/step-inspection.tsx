@@ -7,33 +7,40 @@ import { elapsed } from '../components/format.tsx';
 import { Notice } from '../components/states.tsx';
 import { Tabs } from '../components/tabs.tsx';
 import type { Step } from '../definition/outline.ts';
-import { valueAt } from '../definition/paths.ts';
 import { referenceTo } from '../definition/references.ts';
+import { referenceRoots } from '../definition/traced-steps.ts';
 import { JsonTree } from '../trace/json-tree.tsx';
 import { Body, HeaderList } from '../trace/payload.tsx';
 import { StepFacts } from '../trace/step-facts.tsx';
 
 type Tab = 'response' | 'request' | 'output' | 'calls' | 'details';
 
-/** With any of these, the step's output is no longer the body of one response. */
-const RESHAPING: Path[] = [['output', 'select'], ['paginate'], ['perBatch']];
+interface Props {
+  traced: StepTrace;
+  /** Undefined if it is a step of a called workflow, or one that the draft no longer has. */
+  step: Step | undefined;
+  isCanned: boolean;
+}
 
-/** What one step of a test run sent, got and gave. `step` is undefined if the draft no longer has it. */
-export function StepInspection({ traced, step }: { traced: StepTrace; step: Step | undefined }): ReactNode {
+/** What one step of a test run sent, got and gave. */
+export function StepInspection({ traced, step, isCanned }: Props): ReactNode {
   const { exchanges = [], output, logs = [] } = traced.inspection ?? {};
   const [callIndex, setCallIndex] = useState(exchanges.length - 1);
   const call = exchanges[callIndex];
   const [tab, setTab] = useState<Tab>(call?.response ? 'response' : traced.error ? 'details' : 'output');
   const [picked, setPicked] = useState<Path>();
 
-  const outputRoot = [step?.outputName ?? traced.id];
-  const isReshaped = traced.error || RESHAPING.some((path) => valueAt(step?.value, path) !== undefined);
-  const pickUnder = (root: Path) => (path: Path) => {
-    setPicked([...root, ...path]);
-    copyText(referenceTo([...root, ...path]), referenceTo([...root, ...path]));
-  };
+  const roots = referenceRoots(traced, step, callIndex);
+  const pickUnder = (root: Path | undefined): ((path: Path) => void) | undefined =>
+    root &&
+    ((path) => {
+      setPicked([...root, ...path]);
+      copyText(referenceTo([...root, ...path]), referenceTo([...root, ...path]));
+    });
+  const pickHeader = pickUnder(roots.headers);
   const openCall = (index: number): void => {
     setCallIndex(index);
+    setPicked(undefined);
     setTab(exchanges[index]?.response ? 'response' : 'request');
   };
 
@@ -51,12 +58,12 @@ export function StepInspection({ traced, step }: { traced: StepTrace; step: Step
         <Tabs label="Step details" options={tabs} value={tab} onChange={setTab} />
       </header>
       <div className="scroll padded stack">
-        {tab === 'request' && call && <RequestView request={call.request} />}
+        {tab === 'request' && call && <RequestView request={call.request} isCanned={isCanned} />}
         {tab === 'response' && call && (
           <ResponseView
             call={call}
-            onPickBody={pickUnder(isReshaped ? ['response', 'body'] : outputRoot)}
-            onPickHeader={(name) => pickUnder(['steps', traced.id, 'headers'])([name])}
+            onPickBody={pickUnder(roots.body)}
+            onPickHeader={pickHeader && ((name) => pickHeader([name]))}
           />
         )}
         {tab === 'calls' && <CallList traced={traced} exchanges={exchanges} current={callIndex} onOpen={openCall} />}
@@ -64,7 +71,7 @@ export function StepInspection({ traced, step }: { traced: StepTrace; step: Step
           (output === undefined ? (
             <p className="hint">No output was kept.</p>
           ) : (
-            <JsonTree value={output} onPick={pickUnder(outputRoot)} />
+            <JsonTree value={output} onPick={pickUnder(roots.output)} />
           ))}
         {tab === 'details' && <StepFacts step={traced} />}
         {logs.length > 0 && (tab === 'details' || tab === 'output') && (
@@ -75,8 +82,12 @@ export function StepInspection({ traced, step }: { traced: StepTrace; step: Step
         <footer className="row reference-bar hint">
           {picked ? (
             <code className="token-expression">{referenceTo(picked)}</code>
-          ) : (
+          ) : (tab === 'output' ? roots.output : roots.body) ? (
             'Click a field to copy its reference.'
+          ) : step ? (
+            'The step did not go on with this, so no reference reads it.'
+          ) : (
+            'This is no step of the draft, so no reference reads it.'
           )}
           {picked?.[0] === 'response' && 'within this step only'}
         </footer>
@@ -85,7 +96,7 @@ export function StepInspection({ traced, step }: { traced: StepTrace; step: Step
   );
 }
 
-function RequestView({ request }: Pick<InspectedExchange, 'request'>): ReactNode {
+function RequestView({ request, isCanned }: Pick<InspectedExchange, 'request'> & { isCanned: boolean }): ReactNode {
   return (
     <>
       <pre className="text-block">
@@ -96,14 +107,19 @@ function RequestView({ request }: Pick<InspectedExchange, 'request'>): ReactNode
       </pre>
       {request.body !== undefined && <Body text={request.body} />}
       <HeaderList headers={request.headers} />
+      {isCanned && request.connection && (
+        <p className="hint">
+          A real call also carries the credentials and headers of the connection {request.connection}.
+        </p>
+      )}
     </>
   );
 }
 
 interface ResponseProps {
   call: InspectedExchange;
-  onPickBody(path: Path): void;
-  onPickHeader(name: string): void;
+  onPickBody?(path: Path): void;
+  onPickHeader?(name: string): void;
 }
 
 function ResponseView({ call: { response, error }, onPickBody, onPickHeader }: ResponseProps): ReactNode {

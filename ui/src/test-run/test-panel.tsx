@@ -1,8 +1,9 @@
 import './test-run.css';
 import { type ReactNode, useState } from 'react';
 import { createPortal } from 'react-dom';
-import type { TestRun } from '../../../src/service/service.ts';
+import type { JsonObject } from '../../../src/data/json.ts';
 import { api } from '../api/api.ts';
+import { messageOf } from '../api/client.ts';
 import { Button } from '../components/button.tsx';
 import { confirm } from '../components/confirm.tsx';
 import { copyText } from '../components/export-text.ts';
@@ -11,17 +12,18 @@ import { Tabs } from '../components/tabs.tsx';
 import { useLatest } from '../components/use-latest.ts';
 import { useEditing } from '../editor/editing.ts';
 import { useButtonShortcut } from '../editor/use-shortcut.ts';
-import { RepliesDialog, readReplies, repliesOf } from './canned-replies.tsx';
-import { buildRequest, curlCommand, type RequestForm, requestFields } from './request.ts';
+import { RepliesDialog } from './canned-replies.tsx';
+import { readReplies, recordedReplies, withRepliesFor } from './replies.ts';
+import { buildRequest, curlCommand, requestFields } from './request.ts';
 import { RequestInputs } from './request-inputs.tsx';
+import { repliesIn, type TestBench } from './test-bench.ts';
 import { TestResult } from './test-result.tsx';
 
 interface Props {
-  run: TestRun | undefined;
+  bench: TestBench;
   /** Where its buttons go, so that they stay in sight while the panel is hidden. */
   toolbar: HTMLElement | null;
   onStart(): void;
-  onRun(run: TestRun): void;
   onFindings(): void;
 }
 
@@ -30,53 +32,59 @@ const UPSTREAMS = [
   ['canned', 'Canned replies'],
 ] as const;
 
-export function TestPanel({ run, toolbar, onStart, onRun, onFindings }: Props): ReactNode {
+const STOPPED = 'You stopped it. A write that had begun is awaited, and then its compensations run.';
+
+export function TestPanel({ bench, toolbar, onStart, onFindings }: Props): ReactNode {
   const editing = useEditing();
   const latest = useLatest(editing);
   const { draft, definition, report } = editing;
-  const [form, setForm] = useState<RequestForm>({ values: {}, headers: '', body: '' });
-  const [upstreams, setUpstreams] = useState<'real' | 'canned'>('real');
-  const [ownReplies, setOwnReplies] = useState<string>();
+  const { state, update } = bench;
+  const { form, upstreams, run, problem } = state;
   const [isEditingReplies, setEditingReplies] = useState(false);
-  const [isRunning, setRunning] = useState(false);
   const runButton = useButtonShortcut('enter', editing.isShown);
   const fields = requestFields(definition, report.inputs, form);
-  const replies = (): string => ownReplies ?? repliesOf(run);
   const isReal = upstreams === 'real';
   const willWrite = isReal && report.writes.length > 0;
 
-  const start = async (): Promise<void> => {
-    onStart();
+  /** Undefined if the author thinks better of it. */
+  const prepare = async (): Promise<JsonObject | undefined> => {
     const { name } = draft;
     const source = draft.settle().text;
     // The report on screen may be one keystroke behind, and that keystroke may have added a write.
     const { findings, inputs, writes } = await api.check(name, source);
     if (findings.length > 0) {
       onFindings();
-      throw new Error('Not run: fix the findings first.');
+      throw new Error('It was not run. Fix the findings first.');
     }
     const current = latest().definition;
-    const test = {
-      ...(!isReal && readReplies(replies())),
-      source,
-      name,
-      request: buildRequest(current, requestFields(current, inputs, form), form),
-    };
+    const request = buildRequest(current, requestFields(current, inputs, form), form);
+    const test = { ...(!isReal && readReplies(repliesIn(state))), source, name, request };
     const body = `These steps can change data in real systems, and a test does not undo that: ${writes.join(', ')}.`;
-    if (
-      isReal &&
-      writes.length > 0 &&
-      !(await confirm({ title: 'Send real writes?', body, action: 'Send real writes' }))
-    )
-      return;
-    setRunning(true);
-    onRun(await api.test(test).finally(() => setRunning(false)));
+    const question = { title: 'Send real writes?', body, action: 'Send real writes' };
+    return !isReal || writes.length === 0 || (await confirm(question)) ? test : undefined;
   };
 
-  const chooseUpstreams = (choice: typeof upstreams): void => {
-    // Later canned runs must not replace the replies that they were given.
-    if (choice === 'canned' && run) setOwnReplies(replies());
-    setUpstreams(choice);
+  const start = async (): Promise<void> => {
+    if (state.running) return;
+    onStart();
+    const running = new AbortController();
+    try {
+      const test = await prepare();
+      if (!test) return;
+      update({ running, run: undefined, problem: undefined });
+      const result = await api.test(test, running.signal);
+      update({ running: undefined, run: result, wasCanned: !isReal, hasRun: true });
+      const { recorded: earlier, edited } = bench.current();
+      const recorded = isReal ? recordedReplies(result.testFile, earlier) : earlier;
+      if (recorded !== earlier) update({ recorded, isBehind: edited !== undefined });
+    } catch (error) {
+      update({ running: undefined, run: undefined, problem: running.signal.aborted ? STOPPED : messageOf(error) });
+    }
+  };
+
+  const addMissingReplies = async (): Promise<void> => {
+    update({ edited: withRepliesFor(repliesIn(state), run?.unanswered ?? []) });
+    setEditingReplies(true);
   };
   const copyCurl = async (): Promise<void> =>
     copyText(
@@ -95,8 +103,20 @@ export function TestPanel({ run, toolbar, onStart, onRun, onFindings }: Props): 
       >
         Run test
       </Button>
-      <Tabs label="Upstreams" look="segments" options={UPSTREAMS} value={upstreams} onChange={chooseUpstreams} />
+      {state.running && <Button onClick={() => state.running?.abort()}>Stop</Button>}
+      <Tabs
+        label="Upstreams"
+        look="segments"
+        options={UPSTREAMS}
+        value={upstreams}
+        onChange={(choice) => update({ upstreams: choice })}
+      />
       {!isReal && <Button onClick={() => setEditingReplies(true)}>Edit replies</Button>}
+      {!isReal && state.isBehind && (
+        <Notice tone="info">
+          <span className="truncate">Your edited replies are older than the last real run.</span>
+        </Notice>
+      )}
       {willWrite && (
         <Notice tone="warning">
           <span className="truncate" title={report.writes.join(', ')}>
@@ -118,26 +138,29 @@ export function TestPanel({ run, toolbar, onStart, onRun, onFindings }: Props): 
           </Button>
         </header>
         <div className="scroll padded stack">
-          <RequestInputs fields={fields} form={form} onChange={setForm} />
+          <RequestInputs fields={fields} form={form} onChange={(typed) => update({ form: typed })} />
         </div>
       </section>
-      {isRunning ? (
+      {state.running ? (
         <Loading label="Running" />
       ) : run ? (
-        <TestResult key={run.trace.id} run={run} />
+        <TestResult key={run.trace.id} run={run} isCanned={state.wasCanned}>
+          {run.unanswered.length > 0 && (
+            <Notice tone="warning" action={<Button onClick={addMissingReplies}>Add to the replies</Button>}>
+              No canned reply matches {run.unanswered.map(({ method, url }) => `${method} ${url}`).join(', ')}.
+            </Notice>
+          )}
+        </TestResult>
+      ) : problem ? (
+        <Empty icon="alert" title="The test has no result">
+          <span role="alert">{problem}</span>
+        </Empty>
       ) : (
         <Empty icon="waterfall" title="Try the draft before you save it">
           Run it to see the reply, a waterfall of its steps, and what each one sent and got back.
         </Empty>
       )}
-      {isEditingReplies && (
-        <RepliesDialog
-          text={replies()}
-          lastRun={run}
-          onChange={setOwnReplies}
-          onClose={() => setEditingReplies(false)}
-        />
-      )}
+      {isEditingReplies && <RepliesDialog bench={bench} onClose={() => setEditingReplies(false)} />}
     </>
   );
 }

@@ -1,25 +1,35 @@
 import { type ReactNode, useState } from 'react';
+import type { StepTrace } from '../../../src/engine/trace.ts';
 import type { TestRun } from '../../../src/service/service.ts';
 import { StatusBadge } from '../components/badges.tsx';
 import { Button } from '../components/button.tsx';
 import { downloadText } from '../components/export-text.ts';
 import { elapsed } from '../components/format.tsx';
 import type { Step } from '../definition/outline.ts';
+import { isOfCalledWorkflow } from '../definition/traced-steps.ts';
 import { useEditing } from '../editor/editing.ts';
 import { Body, HeaderList } from '../trace/payload.tsx';
 import { RunProblems } from '../trace/run-problems.tsx';
 import { Waterfall } from '../trace/waterfall.tsx';
 import { StepInspection } from './step-inspection.tsx';
 
-export function TestResult({ run: { reply, trace, testFile } }: { run: TestRun }): ReactNode {
+interface Props {
+  run: TestRun;
+  isCanned: boolean;
+  /** Stands above the reply. */
+  children: ReactNode;
+}
+
+export function TestResult({ run: { reply, trace, testFile }, isCanned, children }: Props): ReactNode {
   const { draft, outline, select } = useEditing();
   const [openIndex, setOpenIndex] = useState<number>();
   const traced = openIndex === undefined ? undefined : trace.steps[openIndex];
-  const stepOf = (id: string | undefined): Step | undefined => outline.steps.find((step) => step.id === id);
+  const stepOf = (pass: StepTrace | undefined): Step | undefined =>
+    pass && !isOfCalledWorkflow(trace, pass, outline) ? outline.steps.find(({ id }) => id === pass.id) : undefined;
 
   const open = (index: number): void => {
     setOpenIndex(index);
-    const step = stepOf(trace.steps[index]?.id);
+    const step = stepOf(trace.steps[index]);
     if (step) select(step.path);
   };
 
@@ -46,9 +56,10 @@ export function TestResult({ run: { reply, trace, testFile } }: { run: TestRun }
       </section>
       <section className="test-detail pane" aria-label={traced ? `Details of ${traced.id}` : 'Reply'}>
         {traced ? (
-          <StepInspection key={openIndex} traced={traced} step={stepOf(traced.id)} />
+          <StepInspection key={openIndex} traced={traced} step={stepOf(traced)} isCanned={isCanned} />
         ) : (
           <div className="scroll padded stack">
+            {children}
             <RunProblems trace={trace} />
             <Body text={reply.body} />
             <HeaderList headers={reply.headers} />

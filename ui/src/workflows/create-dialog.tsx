@@ -113,7 +113,13 @@ export function CreateDialog({ original, onClose }: { original?: Original; onClo
           <>
             <Tabs label="Starting point" options={ORIGINS} value={origin} onChange={setOrigin} />
             {origin === 'curl' ? (
-              <CurlField command={command} workflow={name} choices={choices} onChange={setCommand} onChoices={setChoices} />
+              <CurlField
+                command={command}
+                workflow={name}
+                choices={choices}
+                onChange={setCommand}
+                onChoices={setChoices}
+              />
             ) : (
               <TemplateChoice chosen={template} onChange={setTemplate} />
             )}

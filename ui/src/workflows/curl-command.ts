@@ -71,7 +71,8 @@ export function parseCurl(command: string): CurlRequest {
 /** Without `-g`, brackets and braces make several URLs of one, and a backslash takes that meaning away. */
 function withoutGlobEscapes(address: string): string {
   const glob = /(?<!\\)(?:\{[^}]*\}|\[\w+-\w+(?::\d+)?\])/.exec(address)?.[0];
-  if (glob) throw new Error(`To curl, ${glob} stands for several URLs. Put a value or a $VARIABLE in its place, or add -g.`);
+  if (glob)
+    throw new Error(`To curl, ${glob} stands for several URLs. Put a value or a $VARIABLE in its place, or add -g.`);
   return address.replace(/\\([[\]{}])/g, '$1');
 }
 
@@ -87,7 +88,8 @@ function withoutDotSegments(address: string): string {
   });
 }
 
-const asBytes = (text: string): string => Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join('');
+const asBytes = (text: string): string =>
+  Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join('');
 
 function basicLogin(user: string): string {
   return `Basic ${user.includes(VARIABLE) ? user : btoa(asBytes(user.includes(':') ? user : `${user}:`))}`;
@@ -133,7 +135,8 @@ function headersOf(options: [string, string][], implied: Record<string, string |
     byName.set(name.toLowerCase(), header);
   }
   for (const [name, value] of Object.entries(implied)) {
-    if (value !== undefined && !byName.has(name.toLowerCase())) byName.set(name.toLowerCase(), { name, values: [value] });
+    if (value !== undefined && !byName.has(name.toLowerCase()))
+      byName.set(name.toLowerCase(), { name, values: [value] });
   }
   return [...byName]
     .filter(([, { values }]) => values.length > 0)

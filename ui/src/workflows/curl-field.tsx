@@ -62,22 +62,38 @@ function Preview({ command, workflow, choices, onChoices }: Props): ReactNode {
         />
       ))}
       <pre className="text-block">{source}</pre>
-      <p className="hint">Viewers can read definitions, and every version is kept. Check that no secret is left above.</p>
+      <p className="hint">
+        Viewers can read definitions, and every version is kept. Check that no secret is left above.
+      </p>
     </>
   );
 }
 
-function CredentialChoice({ candidate, onChange }: { candidate: Candidate; onChange(isSecret: boolean): void }): ReactNode {
+function CredentialChoice({
+  candidate,
+  onChange,
+}: {
+  candidate: Candidate;
+  onChange(isSecret: boolean): void;
+}): ReactNode {
   const { name, field, value, isSecret } = candidate;
   return (
     <div className="row credential">
       <label className="row spacer">
         <input type="checkbox" checked={isSecret} onChange={(event) => onChange(event.target.checked)} />
         <strong>{field}</strong>
-        {isSecret ? <code className="truncate">secrets.{name}</code> : <span className="hint">stays in the definition</span>}
+        {isSecret ? (
+          <code className="truncate">secrets.{name}</code>
+        ) : (
+          <span className="hint">stays in the definition</span>
+        )}
       </label>
       {isSecret && value !== undefined && (
-        <Button icon="copy" label={`Copy the value of ${name}`} onClick={() => copyText(value, 'what the secret must hold')} />
+        <Button
+          icon="copy"
+          label={`Copy the value of ${name}`}
+          onClick={() => copyText(value, 'what the secret must hold')}
+        />
       )}
     </div>
   );

@@ -24,7 +24,12 @@ const LOOKS_RANDOM = /^(?=.*\d)[\w+/=.~:-]{12,}$|^[\w+/=-]{24,}$/;
 const SHORTEST_REPEAT = 6;
 
 const wordsOf = (name: string): string =>
-  (name.replace(/([a-z\d])([A-Z])/g, '$1 $2').toLowerCase().match(/[a-z\d]+/g) ?? []).join('_');
+  (
+    name
+      .replace(/([a-z\d])([A-Z])/g, '$1 $2')
+      .toLowerCase()
+      .match(/[a-z\d]+/g) ?? []
+  ).join('_');
 
 export function mayBeCredential(field: string): boolean {
   const words = wordsOf(field);
@@ -57,7 +62,13 @@ export class Credentials {
       const id = this.#unusedId(field);
       const name = [this.#prefix, id].filter(Boolean).join('_');
       const isLikely = kind === 'variable' || SURE_NAME.test(wordsOf(field)) || LOOKS_RANDOM.test(value);
-      candidate = { name, id, field, value: kind === 'text' ? value : undefined, isSecret: this.#choices[id] ?? isLikely };
+      candidate = {
+        name,
+        id,
+        field,
+        value: kind === 'text' ? value : undefined,
+        isSecret: this.#choices[id] ?? isLikely,
+      };
       this.#byValue.set(key, candidate);
       if (kind === 'text') for (const part of partsOf(field, value)) this.#parts.set(part, candidate);
     }
@@ -66,7 +77,9 @@ export class Credentials {
 
   /** Finds credentials by their form, and those that are known already, also where they are percent-encoded. */
   get pattern(): RegExp {
-    const known = [...this.#parts].flatMap(([part, { isSecret }]) => (isSecret ? [part, encodeURIComponent(part)] : []));
+    const known = [...this.#parts].flatMap(([part, { isSecret }]) =>
+      isSecret ? [part, encodeURIComponent(part)] : [],
+    );
     const escaped = known.sort((a, b) => b.length - a.length).map((text) => text.replace(/[^\w]/g, '\\$&'));
     return new RegExp(`(${[TOKEN_SHAPE.source, ...escaped].join('|')})`);
   }

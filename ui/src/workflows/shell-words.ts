@@ -4,7 +4,9 @@ const VARIABLE_NAME = String.raw`\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))`;
 const WORKED_OUT = /^(?:\$[({\d]|`)/;
 const IN_DOUBLE_QUOTES = new RegExp(String.raw`\\(["\\$\x60])|\\\r?\n|${VARIABLE_NAME}|\$[({\d]|\x60`, 'g');
 const C_ESCAPE = /((?:\\(?:x[\da-fA-F]{1,2}|[0-7]{1,3}))+)|\\(?:u([\da-fA-F]{1,4})|U([\da-fA-F]{1,8})|c(.)|(.))/gs;
-const C_CHARACTERS = new Map(Object.entries({ a: '\x07', b: '\b', e: '\x1b', E: '\x1b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' }));
+const C_CHARACTERS = new Map(
+  Object.entries({ a: '\x07', b: '\b', e: '\x1b', E: '\x1b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' }),
+);
 
 /** Marks where the shell would have put a variable: `\0NAME\0`. No command can hold this character. */
 export const VARIABLE = '\0';
@@ -40,7 +42,9 @@ export function shellWords(line: string): string[] {
 }
 
 function refuseWorkedOut(): never {
-  throw new Error('The command runs another one inside it, or works a value out. Put a value or a $VARIABLE in its place.');
+  throw new Error(
+    'The command runs another one inside it, or works a value out. Put a value or a $VARIABLE in its place.',
+  );
 }
 
 function textOf([, escaped, single, ansi, double, , plain]: RegExpExecArray): string | undefined {
@@ -59,17 +63,22 @@ function unescapeC(quoted: string): string {
     if (unit ?? point) return String.fromCodePoint(Number.parseInt(unit ?? point, 16));
     return C_CHARACTERS.get(character) ?? ('\\\'"?'.includes(character) ? character : whole);
   });
-  if (text.includes(VARIABLE)) throw new Error('The command holds a zero byte, at which a shell would cut the value off.');
+  if (text.includes(VARIABLE))
+    throw new Error('The command holds a zero byte, at which a shell would cut the value off.');
   return text;
 }
 
 /** `\xc3\xa9` is two bytes, and one letter. */
 function decodeBytes(escapes: string): string {
   const numbers = escapes.split('\\').slice(1);
-  const bytes = numbers.map((digits) => (digits[0] === 'x' ? Number.parseInt(digits.slice(1), 16) : Number.parseInt(digits, 8)));
+  const bytes = numbers.map((digits) =>
+    digits[0] === 'x' ? Number.parseInt(digits.slice(1), 16) : Number.parseInt(digits, 8),
+  );
   try {
     return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(Uint8Array.from(bytes));
   } catch {
-    throw new Error(`${escapes.slice(0, 40)} is not UTF-8, which is all that a step can send. Write the letter itself.`);
+    throw new Error(
+      `${escapes.slice(0, 40)} is not UTF-8, which is all that a step can send. Write the letter itself.`,
+    );
   }
 }
