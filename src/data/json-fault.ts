@@ -1,6 +1,6 @@
 import { DataError } from './data-error.ts';
 import { findJsonFault } from './json-syntax.ts';
-import { lineAt } from './text.ts';
+import { lineAt } from './line-at.ts';
 
 export interface TextPosition {
   line: number;

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import type * as Encoding from '@exodus/bytes/encoding.js';
 import { DataError } from './data-error.ts';
+import { lineAt } from './line-at.ts';
 import { charsetOf } from './media-type.ts';
 
 const require = createRequire(import.meta.url);
@@ -40,12 +41,4 @@ export function strictDecoder(charset: string | undefined): typeof utf8 {
 
 export function isKnownCharset(charset: string): boolean {
   return ![null, 'replacement'].includes(encodings().normalizeEncoding(charset));
-}
-
-/** The line, counted from 1, that holds the character at `index`. */
-export function lineAt(text: string, index: number): number {
-  const lineBreak = /\r\n?|\n/g;
-  let line = 1;
-  while (lineBreak.test(text) && lineBreak.lastIndex <= index) line++;
-  return line;
 }

@@ -1,4 +1,4 @@
-import { lineAt } from './text.ts';
+import { lineAt } from './line-at.ts';
 
 /** Whole lines of a longer text, and the number of the first of them. */
 export interface Piece {

@@ -1,6 +1,6 @@
 import { CsvError, type Options, parse } from 'csv-parse/sync';
 import { DataError } from '../data-error.ts';
-import { lineAt } from '../text.ts';
+import { lineAt } from '../line-at.ts';
 import { type Piece, splitLines } from '../whole-lines.ts';
 
 export interface Dialect {
