@@ -1,12 +1,14 @@
 import { sample } from 'openapi-sampler';
+import RandExp from 'randexp';
 import { getOwn, isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import type { Path } from '../document/finding.ts';
 import { type Endpoint, type Field, type InputLocation, objectAt } from './endpoint.ts';
 
-const SAMPLING = { skipNonRequired: true, enablePatterns: true, quiet: true };
+const SAMPLING = { skipNonRequired: true, quiet: true };
 /** A schema can ask for a list of a million items, or a workflow read the last of them. */
 const LARGEST_SAMPLE = 1000;
+const LONGEST_REPEAT = 64;
 
 /** Values for all that a request must hold: what `inputSchema` requires, and each field that every run reads. */
 export function sampleInput({ workflow: { plan }, fields }: Endpoint): Record<InputLocation, JsonObject> {
@@ -65,19 +67,35 @@ function sampleOf(schema: JsonObject, root: JsonObject): Json {
   try {
     return (sample(schema, SAMPLING, root) as Json | undefined) ?? null;
   } catch {
-    // The sampler knows fewer kinds of `$ref` and pattern than the validator does. One schema must not fail the page.
+    // The sampler knows fewer kinds of `$ref` than the validator does. One schema must not fail the page.
     return null;
   }
 }
 
-/** With ordinary numbers, as the sampler needs them, and with a schema for each field that is only named as required. */
+/** With ordinary numbers, and with examples for what the sampler would get wrong. */
 function plainSchema(schema: JsonObject): JsonObject {
   return JSON.parse(stringifyJson(schema), (key, value) => {
     if (/^min(?:Items|Length)$/.test(key) && typeof value === 'number') return Math.min(value, LARGEST_SAMPLE);
-    if (!isJsonObject(value) || !Array.isArray(value.required) || value.type !== 'object') return value;
-    const unnamed = value.required.map((name) => [name, { examples: [String(name).toUpperCase()] }]);
-    return value.allOf || value.$ref
-      ? value
-      : { ...value, properties: { ...Object.fromEntries(unnamed), ...objectAt(value, 'properties') } };
+    if (!isJsonObject(value) || value.allOf || value.$ref) return value;
+    if (typeof value.pattern === 'string' && !value.enum && !value.format)
+      return { examples: matching(value.pattern, Number(value.minLength ?? 1)), ...value };
+    if (value.type !== 'object' || !Array.isArray(value.required)) return value;
+    const onlyNamed = value.required.map((name) => [name, { examples: [String(name).toUpperCase()] }]);
+    return { ...value, properties: { ...Object.fromEntries(onlyNamed), ...objectAt(value, 'properties') } };
   });
+}
+
+/** A short text that matches, the same one each time; or none. */
+function matching(pattern: string, minLength: number): string[] {
+  try {
+    const generator = new RandExp(pattern);
+    for (let more = 0; more <= LONGEST_REPEAT; more++) {
+      generator.randInt = (least, most) => Math.min(least + more, most, LARGEST_SAMPLE);
+      const text = generator.gen();
+      if (text.length >= minLength) return [text];
+    }
+  } catch {
+    // It knows less of the syntax than the validator does.
+  }
+  return [];
 }

@@ -65,7 +65,8 @@ function journalledWrites({ reviser: { ledger }, result }: EndedRun, plan: Plan 
   const listed = ledger.writes.map(({ intent, state, isCompensation }) => ({
     ...describe(intent.step, intent.name),
     ...unsettledOf(intent),
-    state,
+    // The ledger counts a compensation's own write with the step that it undid.
+    state: isCompensation && state === 'undone' ? 'stands' : state,
     undoes: undoneBy(intent.name)?.split('/').at(-1),
     sentAt: intent.wall,
     outputFields: state === 'uncertain' && !isCompensation ? fieldsRead(intent.step, plan) : undefined,
