@@ -19,6 +19,8 @@ export interface ReportedWrite extends StepCall, UnsettledWrite {
   sentAt?: number;
   /** For `settle`: the run reads this step's output, and among other things these fields of it. */
   outputFields?: string[];
+  /** Of an uncertain write: what would be owed for it, if it happened. */
+  compensation?: StepCall;
 }
 
 /** What a run has written, and what each thing that a person can do with it would send. */
@@ -70,6 +72,8 @@ function journalledWrites({ reviser: { ledger }, result }: EndedRun, plan: Plan 
     undoes: undoneBy(intent.name)?.split('/').at(-1),
     sentAt: intent.wall,
     outputFields: state === 'uncertain' && !isCompensation ? fieldsRead(intent.step, plan) : undefined,
+    compensation:
+      state === 'uncertain' && !isInCalledWorkflow(intent.name) ? compensationOf(intent.step, plan) : undefined,
   }));
   return [...folded, ...listed];
 }
@@ -104,7 +108,7 @@ function writesAhead(ledger: Ledger, { writes, program }: Plan): StepCall[] {
 }
 
 /** The latest first, as they would run. */
-function compensationsOwed({ run, result, reviser: { ledger } }: EndedRun, { program }: Plan): WriteReport['owed'] {
+function compensationsOwed({ run, result, reviser: { ledger } }: EndedRun, plan: Plan): WriteReport['owed'] {
   const reports = run.ending?.compensations ?? [];
   const isPaid = (step: string): boolean => {
     const own = reports.filter((report) => report.step === step);
@@ -115,10 +119,15 @@ function compensationsOwed({ run, result, reviser: { ledger } }: EndedRun, { pro
   const own = standing.filter(({ name }) => !isInCalledWorkflow(name)).map(({ step }) => step);
   const called = standing.filter(({ name, undoable }) => undoable && isInCalledWorkflow(name)).map(({ step }) => step);
   const owed = [...new Set([...completed, ...own])].flatMap((step) => {
-    const compensation = program.byId.get(step)?.settings.compensate?.steps[0];
-    return compensation && (own.includes(step) || !isPaid(step)) ? { undoes: step, call: callOf(compensation) } : [];
+    const call = compensationOf(step, plan);
+    return call && (own.includes(step) || !isPaid(step)) ? { undoes: step, call } : [];
   });
   return [...owed, ...Array.from(new Set(called), (undoes) => ({ undoes }))].reverse();
+}
+
+function compensationOf(step: string, plan: Plan | undefined): StepCall | undefined {
+  const node = plan?.program.byId.get(step)?.settings.compensate?.steps[0];
+  return node && callOf(node);
 }
 
 /** Undefined if nothing reads the step's output. */

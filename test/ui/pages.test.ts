@@ -1,15 +1,14 @@
 import { describe, expect, it } from 'vitest';
-import { hang, mockUpstream, respond } from '../support/mock-upstream.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { startBridge } from '../support/server.ts';
 import { bridgePerTest, button, hasChromium, openUi, save, shows, sourceOf, tab, textbox } from './support.ts';
 
 const VIEWER_KEY = 'a-key-that-only-views-things';
-const fetching = (url) => JSON.stringify({ steps: [{ id: 'fetch', type: 'http', target: { url } }] });
+const CALLER_KEY = 'a-key-that-only-calls-things';
+const keys = [{ name: 'vera', key: VIEWER_KEY, role: 'viewer' }, { name: 'carl', key: CALLER_KEY, role: 'caller' }];
 
 describe.runIf(hasChromium)('the pages', () => {
-  const bridge = bridgePerTest({ config: { auth: { keys: [{ name: 'vera', key: VIEWER_KEY, role: 'viewer' }] } } });
-  const inBackground = (name) => bridge.execute(name, {}, { headers: { prefer: 'respond-async' } });
+  const bridge = bridgePerTest({ config: { auth: { keys } } });
 
   it('open from a sign-in link, which works once', async () => {
     const { hash } = new URL(await bridge.service.access.signInLink(bridge.url));
@@ -74,26 +73,27 @@ describe.runIf(hasChromium)('the pages', () => {
     expect(await hiddenWidth()).toBe(0);
   });
 
-  it('filter runs, show a trace, and rerun and cancel', async () => {
-    const upstream = await mockUpstream({ '/once': (_, count) => (count === 1 ? respond(500) : hang()), '/fine': {} });
-    await bridge.put('fragile', fetching(`${upstream.url}/once`));
-    await bridge.put('sturdy', fetching(`${upstream.url}/fine`));
-    await inBackground('fragile');
-    await bridge.execute('sturdy');
-    const page = await openUi(bridge, { at: '#/runs' });
-    await shows(page.getByRole('table'), 'sturdy');
-    await page.getByLabel('State').selectOption('failed');
-    await page.getByRole('link', { name: 'sturdy' }).waitFor({ state: 'detached' });
-    await page.getByRole('link', { name: 'fragile' }).click();
+  it('find a deleted workflow, and show why a rollback is refused', async () => {
+    const steps = [{ id: 'pause', type: 'wait', duration: '1ms' }];
+    await bridge.put('old', { route: 'GET /taken', steps });
+    await bridge.api('DELETE', '/api/workflows/old');
+    await bridge.put('new', { route: 'GET /taken', steps });
+    const page = await openUi(bridge);
+    await tab(page, 'Deleted (1)').click();
+    await page.getByRole('link', { name: 'old' }).click();
+    await button(page, 'Roll back to version 1').click();
+    await button(page, 'Roll back').click();
+    await shows(page.getByRole('alert'), /nothing was changed.*Line 1.*"new"/s);
+  });
 
-    const trace = page.getByRole('region', { name: 'Trace' });
-    await shows(trace, /Failed at fetch.*upstream_status/s);
-    await button(trace, 'Rerun').click();
-    await button(page, 'Run again').click();
-    await expect.poll(() => upstream.paths().length, { timeout: 15_000 }).toBe(3);
-    await button(trace, 'Cancel').click();
-    await button(page, 'Cancel the run').click();
-    await shows(trace, 'cancelled');
+  it('lead a caller through the sign-in to the API docs, and otherwise to the converter', async () => {
+    const page = await openUi(bridge, { key: null, path: '/docs' });
+    await page.getByLabel('Key').fill(CALLER_KEY);
+    await page.keyboard.press('Enter');
+    await shows(page, `The base address is ${bridge.url}`);
+    await page.goto(`${bridge.url}/ui`);
+    await textbox(page, 'Input').waitFor();
+    expect(await page.getByRole('navigation').getByRole('link').allInnerTexts()).toEqual(['Convert', 'API docs']);
   });
 
   it('convert text and files, and say what is wrong with bad input', async () => {

@@ -29,6 +29,9 @@ describe.runIf(hasChromium)('single sign-on', () => {
     await signOn('editor');
     await button(page, 'Step pause').waitFor();
     await shows(page, 'the editor');
+    await page.evaluate(`fetch('/api/workflows/linked/rollback', { method: 'POST', body: '{"version": 1}' })`);
+    await page.getByRole('link', { name: 'Versions' }).click();
+    await shows(button(page, /^Version 2/), 'by the editor');
   });
 
   it('tells a person with no role so, on the sign-in page', async () => {

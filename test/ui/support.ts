@@ -37,7 +37,7 @@ export async function sourceOf(bridge, name) {
 }
 
 /** A new browser tab, signed in unless `key` is null. A script error, a policy violation or a call to a host other than the sign-on `provider` fails the test. */
-export async function openUi(site, { key = ADMIN_KEY, at = '', provider } = {}) {
+export async function openUi(site, { key = ADMIN_KEY, at = '', path = '/ui', provider } = {}) {
   browser ??= await chromium.launch({ executablePath, args: QUIET_FLAGS });
   const viewport = { width: 1440, height: 900 };
   const context = await browser.newContext({ viewport, permissions: ['clipboard-read', 'clipboard-write'] });
@@ -53,7 +53,7 @@ export async function openUi(site, { key = ADMIN_KEY, at = '', provider } = {}) 
     expect(faults).toEqual([]);
   });
   if (key) await context.request.post(`${site.url}/api/session`, { data: { key } });
-  await page.goto(`${site.url}/ui${at}`);
+  await page.goto(`${site.url}${path}${at}`);
   return page;
 }
 

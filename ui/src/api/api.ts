@@ -1,8 +1,13 @@
 import type { Role } from '../../../src/config/sections/access.ts';
 import type { JsonObject } from '../../../src/data/json.ts';
 import { stringifyJson } from '../../../src/data/json-text.ts';
-import type { Saved, WorkflowSummary, WorkflowVersion } from '../../../src/registry/workflow-service.ts';
-import type { DraftReport, RunView, TestRun } from '../../../src/service/service.ts';
+import type {
+  DeletedWorkflow,
+  Saved,
+  WorkflowSummary,
+  WorkflowVersion,
+} from '../../../src/registry/workflow-service.ts';
+import type { DraftReport, TestRun } from '../../../src/service/service.ts';
 import type { Schema } from '../definition/schema.ts';
 import { call, hasStatus, send } from './client.ts';
 
@@ -11,11 +16,10 @@ export interface Session {
   roles: Role[];
 }
 
-export type RunSummary = Omit<RunView, 'steps' | 'reply'>;
 export type VersionSummary = Pick<WorkflowSummary, 'version' | 'author' | 'savedAt'>;
 export type Format = 'json' | 'xml';
 
-type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | number | undefined>;
 
 /** The query string for the values that are not blank. */
 export function queryOf(values: Query): string {
@@ -23,7 +27,7 @@ export function queryOf(values: Query): string {
   return given.length === 0 ? '' : `?${new URLSearchParams(given)}`;
 }
 
-function json(value: unknown, headers?: Record<string, string>): RequestInit {
+export function json(value: unknown, headers?: Record<string, string>): RequestInit {
   return { body: stringifyJson(value), headers: { 'content-type': 'application/json', ...headers } };
 }
 
@@ -37,7 +41,6 @@ function undefinedIfMissing(error: unknown): undefined {
 }
 
 const workflowPath = (name: string): string => `/api/workflows/${encodeURIComponent(name)}`;
-const runPath = (id: string): string => `/api/runs/${encodeURIComponent(id)}`;
 /** JSON is YAML too. */
 const DEFINITION_TYPE = { 'content-type': 'application/yaml' };
 
@@ -49,6 +52,8 @@ export const api = {
   schema: (): Promise<Schema> => call('GET', '/schema/workflow.json'),
   workflows: async (): Promise<WorkflowSummary[]> =>
     (await call<{ workflows: WorkflowSummary[] }>('GET', '/api/workflows')).workflows,
+  deletedWorkflows: async (): Promise<DeletedWorkflow[]> =>
+    (await call<{ workflows: DeletedWorkflow[] }>('GET', '/api/workflows?deleted=true')).workflows,
   workflow: (name: string, version?: number): Promise<WorkflowVersion> =>
     call('GET', workflowPath(name) + queryOf({ version })),
   findWorkflow: (name: string): Promise<WorkflowVersion | undefined> => api.workflow(name).catch(undefinedIfMissing),
@@ -66,12 +71,6 @@ export const api = {
     call('POST', `/api/check${queryOf({ name })}`, { body: source, headers: DEFINITION_TYPE }),
   test: (test: JsonObject, signal: AbortSignal): Promise<TestRun> =>
     call('POST', '/api/test-runs', { ...json(test), signal }),
-
-  runs: async (filter: Query): Promise<RunSummary[]> =>
-    (await call<{ runs: RunSummary[] }>('GET', `/api/runs${queryOf(filter)}`)).runs,
-  run: (id: string): Promise<RunView> => call('GET', runPath(id)),
-  cancel: (id: string): Promise<Response> => send('POST', `${runPath(id)}/cancel`),
-  rerun: (id: string): Promise<{ runId: string }> => call('POST', `${runPath(id)}/rerun`),
 
   convert: async (body: string | Blob, from: Format, lists: string): Promise<string> => {
     // Typed text is sent as UTF-8, whatever its XML declaration says. A file's bytes speak for themselves.

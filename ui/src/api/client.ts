@@ -1,4 +1,5 @@
 import { parseJson } from '../../../src/data/json-text.ts';
+import type { Finding } from '../../../src/document/finding.ts';
 
 /** A payload at the bridge's nesting limit sits a few levels down in a trace. */
 const MAX_NESTING = 1024;
@@ -6,6 +7,7 @@ const MAX_NESTING = 1024;
 export interface Problem {
   code?: string;
   detail?: string;
+  findings?: Finding[];
   /** On a 401 from `/api/session`: single sign-on is set up. */
   sso?: boolean;
 }

@@ -9,11 +9,13 @@ export interface Route {
 export type WorkflowTab = 'editor' | 'versions' | 'runs';
 
 export const links = {
+  overview: '#/overview',
   workflows: '#/workflows',
-  converter: '#/converter',
   workflow: (name: string, tab: WorkflowTab = 'editor'): string =>
     `#/workflows/${name}${tab === 'editor' ? '' : `/${tab}`}`,
   runs: (filter: Record<string, string | undefined> = {}): string => `#/runs${queryOf(filter)}`,
+  state: (shelf: { tenant: string; namespace?: string }): string => `#/state${queryOf(shelf)}`,
+  tenants: (id?: string): string => (id === undefined ? '#/tenants' : `#/tenants/${id}`),
 };
 
 export function navigate(link: string): void {

@@ -1,24 +1,19 @@
 import './shell.css';
-import { lazy, type ReactNode, Suspense, useContext } from 'react';
+import { type ReactNode, Suspense, useContext } from 'react';
 import { api } from '../api/api.ts';
 import { Button } from '../components/button.tsx';
 import { confirm } from '../components/confirm.tsx';
-import { Icon, type IconName } from '../components/icon.tsx';
-import { Empty, ErrorBoundary, Loading } from '../components/states.tsx';
+import { Icon } from '../components/icon.tsx';
+import { ErrorBoundary, Loading } from '../components/states.tsx';
 import { forgetAllWork } from '../editor/tab-store.ts';
 import { unsavedWork } from '../editor/unsaved-work.ts';
-import { ListPage } from '../workflows/list-page.tsx';
-import { links, useRoute } from './route.ts';
+import { countOf, useNeedingPerson } from '../runs/attention.ts';
+import { Page, SECTIONS, type Section, useSectionName } from './pages.tsx';
 import { SessionContext, useMay } from './session.ts';
 import { ThemeSwitch } from './theme-switch.tsx';
 
-const WorkflowPage = lazy(async () => ({ default: (await import('../editor/workflow-page.tsx')).WorkflowPage }));
-const RunsPage = lazy(async () => ({ default: (await import('../runs/runs-page.tsx')).RunsPage }));
-const ConverterPage = lazy(async () => ({ default: (await import('../converter/converter-page.tsx')).ConverterPage }));
-
 export function Shell({ onSignedOut }: { onSignedOut(): void }): ReactNode {
   const { name, roles } = useContext(SessionContext);
-  const mayConvert = useMay('execute');
 
   const signOut = async (): Promise<void> => {
     const names = unsavedWork.names();
@@ -37,9 +32,9 @@ export function Shell({ onSignedOut }: { onSignedOut(): void }): ReactNode {
     <div className="shell">
       <nav className="rail" aria-label="Main">
         <img src="/ui/logo.svg" alt="API Bridge" width={32} height={32} />
-        <RailLink href={links.workflows} icon="workflow" label="Workflows" />
-        <RailLink href={links.runs()} icon="waterfall" label="Runs" />
-        {mayConvert && <RailLink href={links.converter} icon="swap" label="Convert" />}
+        {SECTIONS.map((section) => (
+          <RailLink key={section.name} section={section} />
+        ))}
         <a className="rail-item" href="/docs" target="_blank" rel="noreferrer">
           <Icon name="book" />
           API docs
@@ -64,28 +59,24 @@ export function Shell({ onSignedOut }: { onSignedOut(): void }): ReactNode {
   );
 }
 
-function RailLink({ href, icon, label }: { href: string; icon: IconName; label: string }): ReactNode {
-  const [section] = useRoute().segments;
+function RailLink({ section: { name, label, icon, needs } }: { section: Section }): ReactNode {
+  const current = useSectionName();
+  if (!useMay(needs)) return null;
   return (
-    <a className="rail-item" href={href} aria-current={href === `#/${section || 'workflows'}` ? 'page' : undefined}>
+    <a className="rail-item" href={`#/${name}`} aria-label={label} aria-current={name === current ? 'page' : undefined}>
       <Icon name={icon} />
       {label}
+      {name === 'runs' && <AttentionCount />}
     </a>
   );
 }
 
-function Page(): ReactNode {
-  const [section, name, tab] = useRoute().segments;
-  const mayView = useMay('view');
-  if (section === 'converter') return <ConverterPage />;
-  if (!mayView) {
-    return (
-      <Empty icon="lock" title="This key cannot see workflows">
-        Sign in with a key whose role is viewer, editor or admin.
-      </Empty>
-    );
-  }
-  if (section === 'runs') return <RunsPage />;
-  if (section && section !== 'workflows') return <Empty icon="search" title="There is no such page" />;
-  return name ? <WorkflowPage key={name} name={name} tab={tab} /> : <ListPage />;
+function AttentionCount(): ReactNode {
+  const page = useNeedingPerson().data;
+  if (!page?.runs.length) return null;
+  return (
+    <span className="rail-count" title="Runs that need a person">
+      {countOf(page)}
+    </span>
+  );
 }

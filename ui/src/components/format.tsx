@@ -8,21 +8,30 @@ const UNITS = [
   ['minute', 60_000],
 ] as const;
 
-export function TimeAgo({ time }: { time: string | number }): ReactNode {
+/** With `isDue` it is a time to come, such as a schedule's next tick. */
+export function TimeAgo({ time, isDue }: { time: string | number; isDue?: boolean }): ReactNode {
   const date = new Date(time);
-  const age = Date.now() - date.getTime();
-  const unit = UNITS.find(([, size]) => age >= size);
+  const ahead = date.getTime() - Date.now();
+  const unit = UNITS.find(([, size]) => Math.abs(ahead) >= size);
+  const soon = ahead > 0 ? relative.format(Math.ceil(ahead / 1000), 'second') : 'now';
   return (
     <time dateTime={date.toISOString()} title={absolute.format(date)}>
-      {unit ? relative.format(-Math.floor(age / unit[1]), unit[0]) : 'just now'}
+      {unit ? relative.format(Math.trunc(ahead / unit[1]), unit[0]) : isDue ? soon : 'just now'}
     </time>
   );
+}
+
+/** With its zone, since it is compared with other systems' records. Today's has no date. */
+export function clockTime(time: number): string {
+  const isToday = new Date(time).toDateString() === new Date().toDateString();
+  return new Date(time).toLocaleString(undefined, { dateStyle: isToday ? undefined : 'medium', timeStyle: 'long' });
 }
 
 export function elapsed(milliseconds: number): string {
   if (milliseconds < 1000) return `${Number(milliseconds.toFixed(milliseconds < 10 ? 1 : 0))} ms`;
   if (milliseconds < 120_000) return `${Number((milliseconds / 1000).toFixed(2))} s`;
-  return `${Number((milliseconds / 60_000).toFixed(1))} min`;
+  if (milliseconds < 7_200_000) return `${Number((milliseconds / 60_000).toFixed(1))} min`;
+  return `${Number((milliseconds / 3_600_000).toFixed(1))} h`;
 }
 
 export function counted(count: number, noun: string): string {

@@ -1,57 +1,48 @@
 import { type ReactNode, useCallback, useState } from 'react';
+import type { EarlierAttempt } from '../../../src/runs/run-result.ts';
 import type { RunView } from '../../../src/service/service.ts';
-import { api } from '../api/api.ts';
-import { useResource } from '../api/use-resource.ts';
+import { runsApi } from '../api/operations.ts';
 import { links } from '../app/route.ts';
 import { useMay } from '../app/session.ts';
 import { StateBadge, StatusBadge } from '../components/badges.tsx';
 import { Button } from '../components/button.tsx';
 import { confirm } from '../components/confirm.tsx';
+import { DialogButton } from '../components/dialog-button.tsx';
+import { copyText } from '../components/export-text.ts';
 import { elapsed, TimeAgo } from '../components/format.tsx';
-import { Loaded, Notice } from '../components/states.tsx';
-import { toast } from '../components/toast.tsx';
+import { Loaded } from '../components/states.tsx';
+import { Tabs } from '../components/tabs.tsx';
 import { JsonTree } from '../trace/json-tree.tsx';
 import { RunProblems } from '../trace/run-problems.tsx';
 import { StepFacts } from '../trace/step-facts.tsx';
 import { Waterfall } from '../trace/waterfall.tsx';
+import { announceRunChange, useRunResource } from './attention.ts';
+import { PayloadsDialog } from './payloads-dialog.tsx';
+import { Decisions, RunStory } from './run-story.tsx';
+import { isActive } from './wording.ts';
 
-interface Props {
-  id: string;
-  onChange(): void;
-  /** An empty id closes the run. */
-  onOpen(id: string): void;
-}
+/** A run that has ended can still be settled or rerun by someone else, or by its schedule. */
+const REFRESH_MS = { active: 1000, ended: 3000 };
 
-const REFRESH_MS = 1000;
-
-const isActive = ({ state }: RunView): boolean => state === 'queued' || state === 'running' || state === 'waiting';
-
-export function RunDetail({ id, onChange, onOpen }: Props): ReactNode {
+export function RunDetail({ id, onClose }: { id: string; onClose(): void }): ReactNode {
   const [isLive, setLive] = useState(false);
-  const resource = useResource(
-    useCallback(() => api.run(id), [id]),
-    isLive ? REFRESH_MS : undefined,
+  const resource = useRunResource(
+    useCallback(() => runsApi.get(id), [id]),
+    isLive ? REFRESH_MS.active : REFRESH_MS.ended,
   );
   const run = resource.data;
   if (run && isActive(run) !== isLive) setLive(!isLive);
   const mayEdit = useMay('edit');
-  const canRerun = run?.attempt !== undefined && (run.state === 'failed' || run.state === 'interrupted');
+  const mayInspect = useMay('administer') && run?.attempt !== undefined && run.state !== 'completed';
 
   const cancel = async (): Promise<void> => {
-    const body = 'It stops at its current step, and the compensations of the writes that it has made are run.';
+    const body = 'It stops at its current step, and the compensations of the writes that it has made are sent.';
     if (!(await confirm({ title: 'Cancel this run?', body, action: 'Cancel the run' }))) return;
-    await api.cancel(id);
-    resource.reload();
-    onChange();
-  };
-  const rerun = async (): Promise<void> => {
-    const body =
-      'It runs again with the same input and version. Writes that took effect and were not undone are not sent again.';
-    if (!(await confirm({ title: 'Run it again?', body, action: 'Run again' }))) return;
-    onOpen((await api.rerun(id)).runId);
-    toast('Started again');
-    resource.reload();
-    onChange();
+    // Cancelling a run that has ended would undo it, which is not what was asked.
+    const isStillActive = isActive(await runsApi.get(id));
+    if (isStillActive) await runsApi.cancel(id);
+    announceRunChange();
+    if (!isStillActive) throw new Error('The run has ended meanwhile, so it was not cancelled.');
   };
 
   return (
@@ -67,54 +58,72 @@ export function RunDetail({ id, onChange, onOpen }: Props): ReactNode {
           </>
         )}
         <span className="spacer" />
-        {mayEdit && isLive && <Button onClick={cancel}>Cancel</Button>}
-        {mayEdit && canRerun && (
-          <Button icon="redo" onClick={rerun}>
-            Rerun
-          </Button>
+        {mayInspect && (
+          <DialogButton
+            icon="lock"
+            title="Opening them is logged"
+            dialog={(close) => <PayloadsDialog id={id} onClose={close} />}
+          >
+            Payloads
+          </DialogButton>
         )}
-        <Button icon="close" label="Close the trace" onClick={() => onOpen('')} />
+        {mayEdit && isLive && <Button onClick={cancel}>Cancel</Button>}
+        <Button icon="close" label="Close the trace" onClick={onClose} />
       </header>
-      <Loaded resource={resource}>{(loaded) => <Trace run={loaded} />}</Loaded>
+      <Loaded resource={resource}>{(loaded) => <Attempts key={loaded.attempt} run={loaded} />}</Loaded>
     </section>
   );
 }
 
-function Trace({ run }: { run: RunView }): ReactNode {
+function Attempts({ run }: { run: RunView }): ReactNode {
+  const { earlierAttempts = [], attempt = 1 } = run;
+  const [chosen, choose] = useState(String(attempt));
+  const earlier = earlierAttempts.find((each) => String(each.attempt) === chosen);
+  const options = [...earlierAttempts.map((each) => each.attempt), attempt].map(
+    (number) => [String(number), `Attempt ${number}`] as const,
+  );
+  const shown = earlier ?? run;
+  return (
+    <div className="scroll">
+      <div className="padded stack">
+        <div>
+          <p className="row run-id">
+            <code>{run.id}</code>
+            <Button icon="copy" label="Copy the run's id" onClick={() => copyText(run.id, "the run's id")} />
+          </p>
+          <p className="hint">
+            Started <TimeAgo time={shown.startedAt} /> by {run.caller ?? 'an anonymous caller'}
+            {run.tenant && ` for ${run.tenant}`} · {elapsed(shown.durationMs)}
+            {run.version > 0 && ` · version ${run.version}`}
+          </p>
+        </div>
+        {options.length > 1 && <Tabs label="Attempts" options={options} value={chosen} onChange={choose} />}
+        {earlier ? <RunProblems trace={earlier} /> : <RunStory run={run} />}
+        <Decisions attempt={shown} />
+      </div>
+      <Steps key={chosen} attempt={shown} />
+      {!earlier && run.reply && (
+        <div className="padded stack run-facts">
+          <h3>Reply</h3>
+          <JsonTree value={run.reply.body} />
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Steps({ attempt }: { attempt: RunView | EarlierAttempt }): ReactNode {
   const [openIndex, setOpenIndex] = useState<number>();
-  const step = openIndex === undefined ? undefined : run.steps[openIndex];
+  const step = openIndex === undefined ? undefined : attempt.steps[openIndex];
   return (
     <>
-      <div className="padded stack">
-        <p className="hint">
-          <code>{run.id}</code> · started <TimeAgo time={run.startedAt} /> by {run.caller ?? 'an anonymous caller'}
-          {run.tenant && ` for ${run.tenant}`} · {elapsed(run.durationMs)}
-        </p>
-        {run.waitsFor && (
-          <Notice tone="info">
-            <strong>Waits for a signal to</strong> {run.waitsFor.join(', ')}
-          </Notice>
-        )}
-        {run.waitsBehind && (
-          <Notice tone="info">
-            <strong>Waits for its turn, behind the run</strong> {run.waitsBehind}
-          </Notice>
-        )}
-        {run.lateSignals && (
-          <Notice tone="warning">
-            <strong>A signal came after the run had stopped waiting:</strong> {run.lateSignals.join(', ')}
-          </Notice>
-        )}
-        <RunProblems trace={run} />
-      </div>
-      <Waterfall trace={run} openIndex={openIndex} onOpen={setOpenIndex} />
-      <div className="padded stack run-facts">
-        {step && <h3>Step {step.id}</h3>}
-        {step && <StepFacts step={step} />}
-        {run.reply && <h3>Reply</h3>}
-        {run.reply && <JsonTree value={run.reply.body} />}
-        <p className="hint">Traces hold timings and statuses, never payloads. A test run in the editor shows those.</p>
-      </div>
+      <Waterfall trace={attempt} openIndex={openIndex} onOpen={setOpenIndex} />
+      {step && (
+        <div className="padded stack run-facts">
+          <h3>Step {step.id}</h3>
+          <StepFacts step={step} />
+        </div>
+      )}
     </>
   );
 }

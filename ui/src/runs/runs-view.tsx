@@ -1,156 +1,84 @@
-import './runs.css';
-import { type ReactNode, useCallback, useId } from 'react';
-import type { RunState } from '../../../src/engine/trace.ts';
-import { api, type RunSummary } from '../api/api.ts';
-import { useResource } from '../api/use-resource.ts';
+import { type ReactNode, useCallback } from 'react';
+import { type RunPage, runsApi } from '../api/operations.ts';
 import { navigate, useRoute, withQuery } from '../app/route.ts';
-import { StateBadge } from '../components/badges.tsx';
-import { Button } from '../components/button.tsx';
-import { elapsed, TimeAgo } from '../components/format.tsx';
-import { SearchField } from '../components/search-field.tsx';
+import { Pager, usePaging } from '../components/pager.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
-import { useTyped } from '../components/use-typed.ts';
+import { countOf, useRunResource } from './attention.ts';
 import { RunDetail } from './run-detail.tsx';
+import { FILTERS, type Filter, RunFilters } from './run-filters.tsx';
+import { RunTable } from './run-table.tsx';
 
-const STATES: RunState[] = ['queued', 'running', 'waiting', 'completed', 'failed', 'cancelled', 'interrupted'];
-const LIMIT = 100;
+const PAGE_SIZE = 50;
+const URGENT_SHOWN = 10;
 const REFRESH_MS = 3000;
 
-/** Recent runs, of one workflow or of all. The filters and the open run are in the link, so that it can be shared. */
-export function RunsView({ workflow: fixedWorkflow }: { workflow?: string }): ReactNode {
+/** A page of runs. On the first, those that need a person are set apart, however old they are. */
+async function loadRuns(filter: Filter, cursor: string | undefined): Promise<RunPage & { urgent?: RunPage }> {
+  const isFirst = cursor === undefined && filter.attention === '';
+  const [page, urgent] = await Promise.all([
+    runsApi.list({ ...filter, cursor, limit: PAGE_SIZE }),
+    isFirst ? runsApi.list({ ...filter, attention: 'true', limit: URGENT_SHOWN }) : undefined,
+  ]);
+  return { ...page, runs: page.runs.filter(({ id }) => !urgent?.runs.some((run) => run.id === id)), urgent };
+}
+
+/** The runs of one workflow, or of all. The filters and the open run are in the link, so that it can be shared. */
+export function RunsView({ workflow }: { workflow?: string }): ReactNode {
   const route = useRoute();
-  const workflow = fixedWorkflow ?? route.query.get('workflow') ?? '';
-  const state = route.query.get('state') ?? '';
-  const openId = route.query.get('run');
-  const runs = useResource(
-    useCallback(() => api.runs({ workflow, state, limit: LIMIT }), [workflow, state]),
+  const inLink = Object.fromEntries(FILTERS.map((name) => [name, route.query.get(name) ?? ''])) as Filter;
+  const filter = { ...inLink, workflow: workflow ?? inLink.workflow };
+  const subject = JSON.stringify(filter);
+  const paging = usePaging(subject);
+  const { cursor } = paging;
+  const runs = useRunResource(
+    useCallback(() => loadRuns(JSON.parse(subject), cursor), [subject, cursor]),
     REFRESH_MS,
   );
+  const openId = route.query.get('run');
   const change = (changes: Record<string, string>): void => navigate(withQuery(route, changes));
 
+  const list = ({ runs, next, urgent }: Awaited<ReturnType<typeof loadRuns>>): ReactNode => {
+    const first = urgent?.runs ?? [];
+    if (runs.length + first.length === 0 && cursor === undefined) {
+      return Object.values(inLink).some(Boolean) ? (
+        <Empty icon="search" title="No run matches">
+          Names must match in full. To open a run, paste its whole id or the error reply that holds it.
+        </Empty>
+      ) : (
+        <Empty icon="waterfall" title="No runs yet">
+          Calls, background runs and triggered runs appear here as they happen.
+        </Empty>
+      );
+    }
+    const urgentHeading = urgent && (
+      <>
+        <span className="needs-person">Need a person: {countOf(urgent)}</span>
+        {urgent.next && <a href={withQuery(route, { attention: 'true' })}>Show all</a>}
+      </>
+    );
+    const groups = [
+      { heading: urgentHeading, runs: first },
+      { heading: first.length > 0 && 'Latest', runs },
+    ];
+    return (
+      <>
+        <div className="scroll">
+          <RunTable groups={groups} openId={openId} linkTo={(run) => withQuery(route, { run })} />
+        </div>
+        <Pager paging={paging} next={next} />
+      </>
+    );
+  };
+
   return (
     <>
-      <header className="page-header">
-        <h1>Runs</h1>
-        <span className="spacer" />
-        {fixedWorkflow === undefined && (
-          <WorkflowFilter value={workflow} onChange={(name) => change({ workflow: name })} />
-        )}
-        <select
-          className="state-filter"
-          aria-label="State"
-          value={state}
-          onChange={(event) => change({ state: event.target.value })}
-        >
-          <option value="">Any state</option>
-          {STATES.map((name) => (
-            <option key={name}>{name}</option>
-          ))}
-        </select>
-        <Button icon="loop" label="Refresh" onClick={runs.reload} />
-      </header>
+      <RunFilters filter={filter} isFixed={workflow !== undefined} onChange={change} />
       <div className="split">
         <section className="card pane" aria-label="Recent runs">
-          <Loaded resource={runs}>
-            {(list) =>
-              list.length > 0 ? (
-                <RunTable runs={list} openId={openId} linkTo={(run) => withQuery(route, { run })} />
-              ) : (
-                <Empty icon="waterfall" title={state || route.query.has('workflow') ? 'No run matches' : 'No runs yet'}>
-                  Calls, background runs and triggered runs appear here as they happen.
-                </Empty>
-              )
-            }
-          </Loaded>
+          <Loaded resource={runs}>{list}</Loaded>
         </section>
-        {openId && <RunDetail key={openId} id={openId} onChange={runs.reload} onOpen={(run) => change({ run })} />}
+        {openId && <RunDetail key={openId} id={openId} onClose={() => change({ run: '' })} />}
       </div>
     </>
-  );
-}
-
-function WorkflowFilter({ value, onChange }: { value: string; onChange(name: string): void }): ReactNode {
-  const listId = useId();
-  const names = useResource(api.workflows).data?.map(({ name }) => name) ?? [];
-  const [text, setText] = useTyped(value);
-  const type = (typed: string): void => {
-    setText(typed);
-    if (typed === '' || names.includes(typed)) onChange(typed);
-  };
-  return (
-    <>
-      <SearchField
-        label="Workflow"
-        list={listId}
-        value={text}
-        onChange={type}
-        onKeyDown={(event) => event.key === 'Enter' && onChange(event.currentTarget.value)}
-      />
-      <datalist id={listId}>
-        {names.map((name) => (
-          <option key={name} value={name} />
-        ))}
-      </datalist>
-    </>
-  );
-}
-
-function RunTable({
-  runs,
-  openId,
-  linkTo,
-}: {
-  runs: RunSummary[];
-  openId: string | null;
-  linkTo(id: string): string;
-}): ReactNode {
-  return (
-    <div className="scroll">
-      <table className="table runs">
-        <thead>
-          <tr>
-            {['State', 'Workflow', 'Result', 'Caller', 'Took', 'Started'].map((heading) => (
-              <th key={heading}>{heading}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {runs.map((run) => (
-            <tr key={run.id} aria-current={run.id === openId || undefined}>
-              <td>
-                <StateBadge state={run.state} />
-              </td>
-              <td>
-                <div className="row">
-                  <a className="row-link truncate" href={linkTo(run.id)}>
-                    {run.workflow}
-                  </a>
-                  <span className="hint">
-                    {run.version > 0 ? `v${run.version}` : 'draft'}
-                    {run.tenant && ` · ${run.tenant}`}
-                    {run.background && ' · background'}
-                  </span>
-                </div>
-              </td>
-              <td>
-                <code className="truncate">
-                  {run.status} {run.error?.code}
-                </code>
-              </td>
-              <td>
-                <span className="truncate">{run.caller ?? 'anonymous'}</span>
-              </td>
-              <td>{run.state !== 'queued' && elapsed(run.durationMs)}</td>
-              <td className="hint">
-                <TimeAgo time={run.startedAt} />
-              </td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {runs.length === LIMIT && (
-        <p className="hint padded">These are the latest {LIMIT}. Filter to reach older ones.</p>
-      )}
-    </div>
   );
 }

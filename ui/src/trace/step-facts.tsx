@@ -14,6 +14,8 @@ export function StepFacts({ step }: { step: StepTrace }): ReactNode {
     Started: `after ${elapsed(step.startMs)}`,
     Took: elapsed(step.durationMs),
     Attempts: step.attempts,
+    Retried: step.retries?.map(({ outcome, waitMs }) => `${outcome}, then a pause of ${elapsed(waitMs)}`).join('\n'),
+    Result: step.replayed && 'Taken from the journal, so nothing was sent again',
     Pages: step.pages,
     Items: step.items,
   };

@@ -1,12 +1,15 @@
 import './trace.css';
-import type { CSSProperties, KeyboardEvent, ReactNode } from 'react';
-import type { RunTrace, StepTrace } from '../../../src/engine/trace.ts';
+import { type CSSProperties, Fragment, type KeyboardEvent, type ReactNode } from 'react';
+import type { Recovery, RunTrace, StepTrace } from '../../../src/engine/trace.ts';
 import { stateTones } from '../components/badges.tsx';
 import { counted, elapsed } from '../components/format.tsx';
+import { Icon } from '../components/icon.tsx';
 import { StepTile } from '../editor/step-tile.tsx';
 
 interface Props {
-  trace: RunTrace;
+  trace: Pick<RunTrace, 'state' | 'steps' | 'durationMs' | 'omittedSteps' | 'written' | 'uncertain'> & {
+    recoveries?: Recovery[];
+  };
   /** A position in `trace.steps`. */
   openIndex: number | undefined;
   onOpen(index: number): void;
@@ -18,6 +21,8 @@ interface Row {
   depth: number;
   isGroup: boolean;
 }
+
+const WAITING_TYPES = ['wait', 'await', 'task'];
 
 /** Each step below the one that contains it. */
 function rowsOf(steps: StepTrace[]): Row[] {
@@ -38,9 +43,10 @@ function ticksOf(spanMs: number): number[] {
 }
 
 function moveFocus(event: KeyboardEvent<HTMLElement>): void {
-  const { nextElementSibling, previousElementSibling } = event.currentTarget;
-  const neighbour = { ArrowDown: nextElementSibling, ArrowUp: previousElementSibling }[event.key];
-  if (!(neighbour instanceof HTMLButtonElement)) return;
+  const rows = [...(event.currentTarget.parentElement?.querySelectorAll<HTMLElement>('button') ?? [])];
+  const direction = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const neighbour = direction && rows[rows.indexOf(event.currentTarget) + direction];
+  if (!neighbour) return;
   event.preventDefault();
   neighbour.focus();
   neighbour.click();
@@ -54,6 +60,14 @@ export function Waterfall({ trace, openIndex, onOpen }: Props): ReactNode {
     left: percent(part.startMs),
     width: percent(part.durationMs),
   });
+  const rows = rowsOf(trace.steps);
+  // A recovery follows the last step that had begun by then. Its time is stored to the millisecond.
+  const recoveries = Map.groupBy(trace.recoveries ?? [], ({ atMs }) =>
+    Math.max(
+      0,
+      rows.findLastIndex(({ step }) => step.startMs <= atMs),
+    ),
+  );
 
   return (
     <div className="waterfall scroll" style={{ '--tick': percent(ticks[1] ?? spanMs) } as CSSProperties}>
@@ -69,42 +83,68 @@ export function Waterfall({ trace, openIndex, onOpen }: Props): ReactNode {
           ))}
         </span>
       </div>
-      {rowsOf(trace.steps).map(({ step, index, depth, isGroup }) => {
+      {rows.map(({ step, index, depth, isGroup }, place) => {
         const calls = step.inspection?.exchanges ?? [];
+        const isWait = WAITING_TYPES.includes(step.type);
+        const state = isWait && step.state === 'running' ? 'waiting' : step.state;
         return (
-          <button
-            key={index}
-            type="button"
-            className="waterfall-row"
-            aria-pressed={index === openIndex}
-            tabIndex={index === (openIndex ?? 0) ? 0 : -1}
-            data-tone={stateTones[step.state]}
-            onClick={() => onOpen(index)}
-            onKeyDown={moveFocus}
-          >
-            <span className="row" style={{ paddingLeft: Math.min(depth, 6) * 14 }}>
-              <StepTile type={step.type} />
-              <span className="truncate">
-                {step.id} <span className="hint">{noteOn(step)}</span>
+          <Fragment key={index}>
+            <button
+              type="button"
+              className="waterfall-row"
+              aria-pressed={index === openIndex}
+              tabIndex={index === (openIndex ?? 0) ? 0 : -1}
+              data-tone={stateTones[step.state]}
+              onClick={() => onOpen(index)}
+              onKeyDown={moveFocus}
+            >
+              <span className="row" style={{ paddingLeft: Math.min(depth, 6) * 14 }}>
+                <StepTile type={step.type} />
+                <span className="truncate">
+                  {step.id} <span className="hint">{noteOn(step)}</span>
+                </span>
               </span>
-            </span>
-            <span className="waterfall-status">{step.status ?? (step.state === 'completed' ? 'ok' : step.state)}</span>
-            <span className="hint">{step.state !== 'skipped' && elapsed(step.durationMs)}</span>
-            <span className="track">
-              <i className={isGroup || calls.length > 0 ? 'bar span' : 'bar'} style={extent(step)} />
-              {calls.map((call) => (
+              <span className="waterfall-status">{step.status ?? (state === 'completed' ? 'ok' : state)}</span>
+              <span className="hint">{step.state !== 'skipped' && elapsed(step.durationMs)}</span>
+              <span className="track">
                 <i
-                  key={`${call.startMs} ${call.request.url}`}
-                  className="bar"
-                  data-tone={call.response && call.response.status < 400 ? 'info' : 'bad'}
-                  style={extent(call)}
+                  className={isGroup || calls.length > 0 ? 'bar span' : isWait ? 'bar idle' : 'bar'}
+                  style={extent(step)}
                 />
-              ))}
-            </span>
-          </button>
+                {calls.length === 0 &&
+                  step.retries?.map(({ atMs, waitMs, outcome }) => (
+                    <i
+                      key={atMs}
+                      className="bar retry"
+                      title={`${outcome}, then a pause of ${elapsed(waitMs)}`}
+                      style={extent({ startMs: atMs, durationMs: waitMs })}
+                    />
+                  ))}
+                {calls.map((call) => (
+                  <i
+                    key={`${call.startMs} ${call.request.url}`}
+                    className="bar"
+                    data-tone={call.response && call.response.status < 400 ? 'info' : 'bad'}
+                    style={extent(call)}
+                  />
+                ))}
+              </span>
+            </button>
+            {recoveries.get(place)?.map(({ atMs, lostMs }) => (
+              <p key={`${atMs} ${lostMs}`} className="waterfall-row recovery" data-tone="warning">
+                <span className="row">
+                  <Icon name="alert" />
+                  <span className="truncate">Cut off here, and taken up {elapsed(lostMs)} later</span>
+                </span>
+                <span className="track">
+                  <i style={{ left: percent(Math.min(atMs, spanMs)) }} />
+                </span>
+              </p>
+            ))}
+          </Fragment>
         );
       })}
-      {trace.steps.length === 0 && <p className="hint padded">No step has run.</p>}
+      {trace.steps.length === 0 && <p className="hint padded">{whyEmpty(trace)}</p>}
       {trace.omittedSteps ? (
         <p className="hint padded">{counted(trace.omittedSteps, 'more step')} ran, and are left out of the trace.</p>
       ) : null}
@@ -112,11 +152,20 @@ export function Waterfall({ trace, openIndex, onOpen }: Props): ReactNode {
   );
 }
 
-function noteOn({ index, attempts = 1, pages = 1 }: StepTrace): string {
+/** A trace is stored when its run ends or is put away, so having none does not show that nothing has run. */
+function whyEmpty({ state, written, uncertain }: Props['trace']): string {
+  if (state === 'interrupted' || written || uncertain)
+    return 'Steps may have run, but their trace was lost with the process.';
+  if (state === 'queued') return 'It is in the queue. Its steps are shown once an instance has taken it.';
+  return state === 'running' || state === 'waiting' ? 'Its steps are shown when it ends or waits.' : 'No step has run.';
+}
+
+function noteOn({ index, attempts = 1, pages = 1, replayed, method }: StepTrace): string {
   const notes = [
     index !== undefined && `#${index}`,
     pages > 1 && `${pages} pages`,
     attempts > pages && `${attempts} attempts`,
+    replayed && method && 'from the journal',
   ];
   return notes.filter(Boolean).join(' · ');
 }

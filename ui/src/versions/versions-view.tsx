@@ -1,12 +1,14 @@
 import { type ReactNode, useCallback, useState } from 'react';
+import type { Finding } from '../../../src/document/finding.ts';
 import { api, type VersionSummary } from '../api/api.ts';
+import { hasStatus } from '../api/client.ts';
 import { useResource } from '../api/use-resource.ts';
 import { useMay } from '../app/session.ts';
 import { Badge } from '../components/badges.tsx';
 import { Button } from '../components/button.tsx';
 import { confirm } from '../components/confirm.tsx';
-import { TimeAgo } from '../components/format.tsx';
-import { Empty, Loaded } from '../components/states.tsx';
+import { Prose, TimeAgo } from '../components/format.tsx';
+import { Empty, Loaded, Notice } from '../components/states.tsx';
 import { Tabs } from '../components/tabs.tsx';
 import { toast } from '../components/toast.tsx';
 import { DiffView } from './diff-view.tsx';
@@ -82,11 +84,18 @@ function Comparison(props: Props & { version: number; previous: VersionSummary |
   );
   const mayRollBack = useMay('edit') && !isReadOnly && version !== current;
 
+  const [refused, setRefused] = useState<{ version: number; findings: Finding[] }>();
+
   const rollBack = async (): Promise<void> => {
     const body = 'Its text is saved as a new version, which callers get at once.';
     if (!(await confirm({ title: `Roll back to version ${version}?`, body, action: 'Roll back' }))) return;
-    const saved = await api.rollback(name, version, current).finally(onRolledBack);
-    toast(`Version ${saved.version} has the text of version ${version}`);
+    try {
+      const saved = await api.rollback(name, version, current).finally(onRolledBack);
+      toast(`Version ${saved.version} has the text of version ${version}`);
+    } catch (error) {
+      if (!hasStatus(error, 422) || !error.problem.findings) throw error;
+      setRefused({ version, findings: error.problem.findings });
+    }
   };
 
   return (
@@ -100,6 +109,18 @@ function Comparison(props: Props & { version: number; previous: VersionSummary |
           </Button>
         )}
       </header>
+      {refused?.version === version && (
+        <div className="padded">
+          <Notice tone="bad">
+            <strong>Version {version} cannot be served as things are now, so nothing was changed.</strong>
+            {refused.findings.map(({ line, message }) => (
+              <p key={`${line} ${message}`}>
+                Line {line}: <Prose text={message} />
+              </p>
+            ))}
+          </Notice>
+        </div>
+      )}
       <Loaded resource={sources}>
         {([before = '', after = '']) => (
           <div className="scroll padded">

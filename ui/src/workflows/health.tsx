@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { RunSummary } from '../api/api.ts';
+import type { RunSummary } from '../../../src/service/service.ts';
 import { links } from '../app/route.ts';
 import { stateTones } from '../components/badges.tsx';
 import { elapsed } from '../components/format.tsx';

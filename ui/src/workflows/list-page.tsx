@@ -1,7 +1,9 @@
 import './workflows.css';
 import { type ReactNode, useMemo, useState } from 'react';
 import type { WorkflowSummary } from '../../../src/registry/workflow-service.ts';
-import { api, type RunSummary } from '../api/api.ts';
+import type { RunSummary } from '../../../src/service/service.ts';
+import { api } from '../api/api.ts';
+import { runsApi } from '../api/operations.ts';
 import { type Resource, useResource } from '../api/use-resource.ts';
 import { links } from '../app/route.ts';
 import { useMay } from '../app/session.ts';
@@ -10,8 +12,10 @@ import { Button } from '../components/button.tsx';
 import { counted, TimeAgo } from '../components/format.tsx';
 import { SearchField } from '../components/search-field.tsx';
 import { Empty, Loaded, Notice } from '../components/states.tsx';
+import { Tabs } from '../components/tabs.tsx';
 import { unsavedWork } from '../editor/unsaved-work.ts';
 import { DeleteButton, DuplicateButton, NewButton } from './actions.tsx';
+import { DeletedList } from './deleted-list.tsx';
 import { Health } from './health.tsx';
 import { routeOf } from './route-of.ts';
 
@@ -19,13 +23,20 @@ const PAGE_SIZE = 50;
 const REFRESH_MS = 15_000;
 const ACCESS_TONES = { authenticated: 'plain', anonymous: 'warning', internal: 'info' } as const;
 
-const loadRecentRuns = (): Promise<RunSummary[]> => api.runs({ limit: 1000 });
+const loadRecentRuns = async (): Promise<RunSummary[]> => (await runsApi.list({ limit: 1000 })).runs;
 
 export function ListPage(): ReactNode {
   const workflows = useResource(api.workflows, REFRESH_MS);
   const runs = useResource(loadRecentRuns, REFRESH_MS);
   const mayEdit = useMay('edit');
   const [search, setSearch] = useState('');
+  const deleted = useResource(api.deletedWorkflows, REFRESH_MS);
+  const [wanted, setWanted] = useState<'live' | 'deleted'>('live');
+  const gone = deleted.data ?? [];
+  const reload = (): void => {
+    workflows.reload();
+    deleted.reload();
+  };
 
   return (
     <div className="page">
@@ -34,19 +45,33 @@ export function ListPage(): ReactNode {
         <h1>Workflows</h1>
         {workflows.data && <Badge>{workflows.data.length.toLocaleString('en')}</Badge>}
         <span className="spacer" />
+        {gone.length > 0 && (
+          <Tabs
+            label="Workflows"
+            look="segments"
+            options={[
+              ['live', 'Live'],
+              ['deleted', `Deleted (${matching(gone, search).length})`],
+            ]}
+            value={wanted}
+            onChange={setWanted}
+          />
+        )}
         <SearchField label="Search workflows" value={search} onChange={setSearch} />
         {mayEdit && <NewButton />}
       </header>
       <UnsavedNotice />
       <Loaded resource={workflows}>
         {(all) =>
-          all.length === 0 ? (
+          wanted === 'deleted' && gone.length > 0 ? (
+            <DeletedList workflows={matching(gone, search)} />
+          ) : all.length === 0 ? (
             <Empty icon="workflow" title="No workflows yet">
               A workflow turns a series of API calls into one endpoint.
               {mayEdit && ' Start from a template, or paste a curl command.'}
             </Empty>
           ) : (
-            <Table key={search} workflows={matching(all, search)} runs={runs} onChange={workflows.reload} />
+            <Table key={search} workflows={matching(all, search)} runs={runs} onChange={reload} />
           )
         }
       </Loaded>
@@ -54,7 +79,7 @@ export function ListPage(): ReactNode {
   );
 }
 
-function matching(workflows: WorkflowSummary[], search: string): WorkflowSummary[] {
+function matching<T extends Partial<WorkflowSummary>>(workflows: T[], search: string): T[] {
   const words = search.toLowerCase().split(/\s+/);
   return workflows.filter(({ name, description, route, access }) => {
     const text = [name, description, route, access].join(' ').toLowerCase();

@@ -1,0 +1,41 @@
+import type { ReactNode } from 'react';
+import type { DeletedWorkflow } from '../../../src/registry/workflow-service.ts';
+import { links } from '../app/route.ts';
+import { TimeAgo } from '../components/format.tsx';
+import { Empty } from '../components/states.tsx';
+
+/** Each leads to its versions, from which it can be restored. */
+export function DeletedList({ workflows }: { workflows: DeletedWorkflow[] }): ReactNode {
+  if (workflows.length === 0) return <Empty icon="search" title="No deleted workflow matches" />;
+  return (
+    <div className="card flush">
+      <table className="table">
+        <thead>
+          <tr>
+            <th>Deleted workflow</th>
+            <th>Last version</th>
+          </tr>
+        </thead>
+        <tbody>
+          {workflows.map(({ name, description, version, savedAt, author }) => (
+            <tr key={name}>
+              <td>
+                <a className="row-link truncate" href={links.workflow(name, 'versions')}>
+                  {name}
+                </a>
+                <div className="hint truncate">{description}</div>
+              </td>
+              <td>
+                v{version}
+                <div className="hint truncate">
+                  <TimeAgo time={savedAt} />
+                  {author && ` by ${author}`}
+                </div>
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
