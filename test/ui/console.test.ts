@@ -7,14 +7,21 @@ const goTo = (page, name) => page.getByRole('navigation', { name: 'Main' }).getB
 
 describe.runIf(hasChromium)('the console', () => {
   it('sets up a tenant, runs its schedule, moves its state, and shows its open breaker', async () => {
-    const upstream = await mockUpstream({ '/v2/tickets': (_, count) => (count === 1 ? { cursor: 'c1' } : respond(500)) });
+    const upstream = await mockUpstream({
+      '/v2/tickets': (_, count) => (count === 1 ? { cursor: 'c1' } : respond(500)),
+    });
     const desk = { perTenant: true, breaker: { failures: 1, openFor: '1h' } };
     const bridge = await startBridge({ config: { connections: { desk } } });
     await bridge.put('sync', {
       schedule: { cron: '0 0 29 2 *', tenants: 'all' },
       steps: [
         { id: 'since', type: 'state', action: 'get', key: 'cursor', default: 'start' },
-        { id: 'read', type: 'http', target: { connection: 'desk', url: '/tickets' }, input: { query: { after: '${since}' } } },
+        {
+          id: 'read',
+          type: 'http',
+          target: { connection: 'desk', url: '/tickets' },
+          input: { query: { after: '${since}' } },
+        },
         { id: 'reached', type: 'state', action: 'put', key: 'cursor', value: '${read.cursor}' },
       ],
     });

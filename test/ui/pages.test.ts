@@ -5,7 +5,10 @@ import { bridgePerTest, button, hasChromium, openUi, save, shows, sourceOf, tab,
 
 const VIEWER_KEY = 'a-key-that-only-views-things';
 const CALLER_KEY = 'a-key-that-only-calls-things';
-const keys = [{ name: 'vera', key: VIEWER_KEY, role: 'viewer' }, { name: 'carl', key: CALLER_KEY, role: 'caller' }];
+const keys = [
+  { name: 'vera', key: VIEWER_KEY, role: 'viewer' },
+  { name: 'carl', key: CALLER_KEY, role: 'caller' },
+];
 
 describe.runIf(hasChromium)('the pages', () => {
   const bridge = bridgePerTest({ config: { auth: { keys } } });

@@ -62,7 +62,9 @@ describe.runIf(hasChromium).each(places)('runs in $store', ({ place }) => {
     const upstream = await mockUpstream({ '/fine': {}, '/busy': respond(503) });
     const options = await place();
     const bridge = await inProcess({ ...options, config: { ...options.config, tenants: { birch: {} } } });
-    const read = (path) => [{ id: 'fetch', type: 'http', target: { url: upstream.url + path }, retry: { attempts: 2, delay: '1ms' } }];
+    const read = (path) => [
+      { id: 'fetch', type: 'http', target: { url: upstream.url + path }, retry: { attempts: 2, delay: '1ms' } },
+    ];
     await bridge.put('fragile', { tenant: 'birch', steps: read('/busy'), response: { body: '${fetch}' } });
     await bridge.put('sturdy', read('/fine'));
     const failed = await bridge.execute('fragile');
