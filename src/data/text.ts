@@ -24,9 +24,18 @@ export function decodeText(bytes: Uint8Array, contentType?: string): string {
     return marked ? text.slice(1) : text;
   } catch {
     const lenient = encodings().legacyHookDecode(bytes, decoder.encoding);
-    const line = lineAt(lenient, lenient.indexOf('\ufffd'));
-    throw new WrongCharset(`line ${line} has bytes that are not valid ${decoder.encoding.toUpperCase()}`);
+    throw wrongCharset(lineAt(lenient, lenient.indexOf('\ufffd')), decoder.encoding);
   }
+}
+
+export function wrongCharset(line: number, encoding: string): WrongCharset {
+  return new WrongCharset(`line ${line} has bytes that are not valid ${encoding.toUpperCase()}`);
+}
+
+/** For a file that is read in parts, the first of which is `opening`. It picks the charset as `decodeText` does. */
+export function streamDecoder(opening: Uint8Array, charset: string | undefined, isStrict: boolean): typeof utf8 {
+  const { encoding } = strictDecoder(encodings().getBOMEncoding(opening) ?? charset);
+  return new (encodings().TextDecoder)(encoding, { fatal: isStrict });
 }
 
 /** A decoder that throws on bytes that its charset does not have, and takes a BOM for text. */

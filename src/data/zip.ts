@@ -21,9 +21,26 @@ export async function unzipOnlyFile(archive: Uint8Array, maxBytes: number, memor
   const buffer = Buffer.from(archive.buffer, archive.byteOffset, archive.length);
   const zip = await yauzl.fromBufferPromise(buffer).catch(damaged);
   const entry = await onlyEntry(zip).catch(damaged);
-  checkEntry(entry, maxBytes);
+  checkEntry(entry);
+  // The stream fails as soon as it passes the declared size, so that size can be trusted.
+  if (entry.uncompressedSize > maxBytes) {
+    throw new UnpacksTooLarge(`the file in the ZIP archive passes limits.responseBody (${formatSize(maxBytes)})`);
+  }
   await memory?.take(entry.uncompressedSize);
-  return { name: entry.fileName, bytes: await unpack(zip, entry).catch(damaged) };
+  return { name: entry.fileName, bytes: Buffer.concat(await Readable.from(unpack(zip, entry)).toArray()) };
+}
+
+/** The one file in a ZIP archive, to be read piece by piece. It and its content reject with a DataError. */
+export async function openOnlyFile(
+  archive: Buffer | StoredBytes,
+): Promise<{ name: string; content(): AsyncIterable<Buffer> }> {
+  const zip = await (archive instanceof Uint8Array
+    ? yauzl.fromBufferPromise(archive)
+    : yauzl.fromRandomAccessReaderPromise(new RangeReader(archive), archive.size, { autoClose: false })
+  ).catch(damaged);
+  const entry = await onlyEntry(zip).catch(damaged);
+  checkEntry(entry);
+  return { name: entry.fileName, content: () => unpack(zip, entry) };
 }
 
 /** Reads only the directory of an archive on disk. Undefined unless that lists one file. Rejects with a DataError. */
@@ -65,20 +82,22 @@ async function onlyEntry(zip: ZipFile): Promise<Entry> {
   return found;
 }
 
-function checkEntry(entry: Entry, maxBytes: number): void {
+function checkEntry(entry: Entry): void {
   if (entry.isEncrypted()) throw new NotData('the ZIP archive is encrypted');
   if (entry.compressionMethod !== 0 && !entry.isCompressed()) {
     throw new NotData('the ZIP archive uses a compression other than deflate');
   }
-  // The stream fails as soon as it passes the declared size, so that size can be trusted.
-  if (entry.uncompressedSize > maxBytes) {
-    throw new UnpacksTooLarge(`the file in the ZIP archive passes limits.responseBody (${formatSize(maxBytes)})`);
-  }
 }
 
-async function unpack(zip: ZipFile, entry: Entry): Promise<Buffer> {
-  const stream = await zip.openReadStreamPromise(entry);
-  const bytes = Buffer.concat(await stream.toArray());
-  if (crc32(bytes) !== entry.crc32) throw new DataError('the file in the ZIP archive fails its checksum');
-  return bytes;
+async function* unpack(zip: ZipFile, entry: Entry): AsyncGenerator<Buffer> {
+  let checksum = 0;
+  try {
+    for await (const piece of await zip.openReadStreamPromise(entry)) {
+      checksum = crc32(piece, checksum);
+      yield piece;
+    }
+  } catch (error) {
+    damaged(error);
+  }
+  if (checksum !== entry.crc32) throw new DataError('the file in the ZIP archive fails its checksum');
 }

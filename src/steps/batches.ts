@@ -14,7 +14,7 @@ export const perBatchField = steps('loop', { sees: ['batch', 'index'] })
 export const perPageField = steps('loop', { sees: ['batch', 'index', 'response'] })
   .optional()
   .describe(
-    "Steps that run for each non-empty `batch` as it comes, with its page's `response`. Nothing is kept, and the output is `{batches, items}`.",
+    'Steps that run for each non-empty `batch`, with its `response`: for each page, or without `paginate`, for `batchSize` items of one large reply. Nothing is kept, and the output is `{batches, items}`.',
   );
 
 /** Checks the `perBatch` steps, and gives their step's output. Undefined if there are none. */
@@ -47,7 +47,7 @@ export class Batches {
     step.trace.items = this.items;
     if (!this.#perBatch) for (const item of batch) this.#kept.push(item);
     else if (batch.length > 0) await step.runPass(this.#perBatch, this.#batches++, { batch, ...more });
-    if (this.#perBatch || batch.length === 0) step.hold(-heldBytes);
+    if (heldBytes > 0 && (this.#perBatch || batch.length === 0)) step.hold(-heldBytes);
   }
 
   /** Rounds can be forgotten only if their items are not kept. */

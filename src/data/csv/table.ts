@@ -52,7 +52,7 @@ export class CsvReader implements ListReader<JsonObject> {
   }
 
   get waiting(): number {
-    return this.#body?.lines.waiting ?? this.#opening.length;
+    return this.#body?.lines.waiting ?? 0;
   }
 
   read(text: string): JsonObject[] {

@@ -48,6 +48,11 @@ export class RunFiles {
     return true;
   }
 
+  /** A run that is put away loses its files. This one is not, until the function that it gives is called. */
+  keepRunInMemory(): (() => void) | undefined {
+    return this.#journal?.idleness.work();
+  }
+
   /** Stands for a file that a recovered run could not get back. The run goes on until it needs the bytes. */
   lost(size: number, digest: string, detail: string): StoredBytes {
     return new LostBytes(size, digest, () => void this.#journal?.interrupt(detail));

@@ -130,7 +130,7 @@ export class RunMemory {
       'upstream_too_large',
       bytes > limit / 2
         ? `The upstream's reply would take more than all of ${setting} to read.`
-        : `The run's upstream data would take more than all of ${setting}. With perBatch, pages are not kept.`,
+        : `The run's upstream data would take more than all of ${setting}. With perBatch, only one page or one batchSize of rows is kept.`,
     );
   }
 }

@@ -54,12 +54,19 @@ export function checkHttpFields(fields: HttpFields, compiler: StepCompiler): voi
   const writtenType = writtenContentType(headers);
   if (form && (format ?? (writtenType === null ? 'form' : formatOf(writtenType))) !== 'form')
     refuse('input.form', '"form" has no effect unless the body is a form. Add "format: form".');
-  if (perBatch && !paginate) refuse('perBatch', '"perBatch" needs "paginate".');
+  if (fields.batchSize !== undefined && (paginate || !perBatch))
+    refuse('batchSize', '"batchSize" is for "perBatch" on one reply. With "paginate", each page is a batch.');
   const readsData = ['charset', 'csv', 'xml'].find((key) => key in (output ?? {}));
   if (output?.format === 'file' && readsData)
     refuse(`output.${readsData}`, `With "format: file" the body is not read, so "${readsData}" would do nothing.`);
-  if (output?.format === 'file' && perBatch && !paginate)
-    refuse('output.format', '"perBatch" reads a list from the body, so it cannot be a file.');
+  if (perBatch && !paginate) {
+    if (output?.format && !['csv', 'ndjson', 'json'].includes(output.format))
+      refuse('output.format', '"perBatch" reads a list from the body, so its format is csv, ndjson or json.');
+    if (output?.xml) refuse('output.xml', '"perBatch" reads CSV, NDJSON or a JSON list, not XML.');
+    if (output?.select) refuse('output.select', 'With "perBatch", the output is the counts of batches and items.');
+    if (poll) refuse('poll', 'One step cannot both poll and read in batches: poll first, and read in the next step.');
+    if (cache) refuse('cache', 'A reply that is read in batches is not kept, so it cannot be cached.');
+  }
   if (paginate && output?.select)
     refuse('output.select', "A paginated step's output is its items; pick them with paginate.items.");
 }

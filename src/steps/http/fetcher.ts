@@ -46,7 +46,7 @@ export class Fetcher implements Follower {
     this.requests = new RequestMaker(fields, this.#retry, compiler);
     this.#redirects = target.redirects === 'follow' ? this.requests : undefined;
     this.#cache = cache && new ReadCache(cache, fields);
-    this.#isPlain = !paginate && !poll && Object.keys(output).every((key) => key === 'saveas');
+    this.#isPlain = !paginate && !poll && !fields.perBatch && Object.keys(output).every((key) => key === 'saveas');
     const isPlainFile = output.format === 'file' && !output.select && !paginate && !poll;
     this.#isPlainReply = (this.#isPlain || isPlainFile) && compiler.makesReply;
     this.#onlyOutputsBody = onlyOutputsBody(fields);
@@ -90,6 +90,7 @@ export class Fetcher implements Follower {
       accept: async (arrival) => use(this.#accept(await this.#decode(arrival, step), step)),
       follow: (...link) => this.follow(...link),
       redirects: this.#redirects,
+      defersFile: this.#fields.perBatch !== undefined && !this.#conditionsReadBody,
     });
   }
 

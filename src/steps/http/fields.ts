@@ -4,6 +4,8 @@ import { condition, outputFields, value } from '../../engine/fields.ts';
 import { bodyFormats } from '../../engine/message/message-body.ts';
 import { perPageField } from '../batches.ts';
 
+export const DEFAULT_BATCH_SIZE = 1000;
+
 const overResponse = { sees: ['response'] };
 const sometimesOverResponse = { sees: ['response'], conditional: true };
 const statuses = z.array(z.int().min(200).max(599));
@@ -149,6 +151,11 @@ export const httpFields = {
   paginate: paginate.optional().describe('Reads every page. The output is the list of all items.'),
   poll: poll.optional().describe('Repeats the request until a condition holds.'),
   perBatch: perPageField,
+  batchSize: count()
+    .optional()
+    .describe(
+      `For \`perBatch\` without \`paginate\`: the items in each batch but the last. By default ${DEFAULT_BATCH_SIZE}.`,
+    ),
 };
 
 export type WrittenHttpFields = z.output<z.ZodObject<typeof httpFields>>;

@@ -8,6 +8,7 @@ import { httpFields, isRead } from './fields.ts';
 import { compilePagination } from './paginate.ts';
 import { poll } from './poll.ts';
 import { isRepeatable } from './repeatable.ts';
+import { readInBatches } from './reply-batches.ts';
 import type { HttpRequest } from './request.ts';
 import type { HttpResponse } from './response.ts';
 
@@ -36,7 +37,10 @@ export const httpStep = defineStep({
       polling &&
       (async (request: HttpRequest, step: StepContext): Promise<Json> =>
         outputOf(await poll(polling, request, fetcher, step), step));
-    const perform = paginate ? compilePagination(paginate, fields, fetcher, compiler) : (polled ?? once);
+    const inBatches =
+      fields.perBatch &&
+      ((request: HttpRequest, step: StepContext): Promise<Json> => readInBatches(request, fields, fetcher, step));
+    const perform = paginate ? compilePagination(paginate, fields, fetcher, compiler) : (inBatches ?? polled ?? once);
 
     return {
       writes: !isRead(fields),

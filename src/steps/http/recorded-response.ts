@@ -1,9 +1,10 @@
-import { bufferOf } from '../../data/files/bytes.ts';
+import { bufferOf, type StoredBytes } from '../../data/files/bytes.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import type { Recordable, RequestParts } from '../../engine/journal/recordable.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
 import { memoryOf } from '../../engine/run/step-memory.ts';
 import type { StepContext } from '../../engine/step-kind.ts';
+import { DeferredFile } from './deferred-file.ts';
 import type { Arrival } from './exchange.ts';
 import { type FileMark, readAgain } from './read-again.ts';
 import type { HttpRequest, RequestMaker } from './request.ts';
@@ -16,6 +17,8 @@ type FileHead = Head & { file?: FileMark & { isStored: boolean } };
 
 export interface ResponseReader<T> extends Follower {
   readonly redirects: RequestMaker | undefined;
+  /** The step may have no more use for its file, so that is read again only when it is opened. */
+  readonly defersFile: boolean;
   request(): RequestParts;
   /** Decodes and judges a response, as if it had just arrived. */
   accept(arrival: Arrival): Promise<T>;
@@ -55,7 +58,10 @@ export function recordedResponse<T>(request: HttpRequest, step: StepContext, rea
     async restore({ value, bytes }) {
       const { file } = value as FileHead;
       const arrival = arrivalOf(value, bytes);
-      if (file && !file.isStored) arrival.response.file = await readAgain(file, request, reader.redirects, step);
+      if (file && !file.isStored) {
+        const read = (): Promise<StoredBytes> => readAgain(file, request, reader.redirects, step);
+        arrival.response.file = reader.defersFile ? new DeferredFile(file, read, step) : await read();
+      }
       return reader.accept(file ? { ...arrival, isFile: true } : arrival);
     },
     saveFailed: () => (step.response instanceof HttpResponse ? headOf(step.response) : null),

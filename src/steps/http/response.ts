@@ -124,11 +124,7 @@ export class HttpResponse extends ListedView implements StepResponse {
       if (!(error instanceof DataError)) throw error;
       if (error instanceof NotData && mayBeFile) return this.takeAsFile();
       if (isFault || mayBeAnything) return keep(raw.body.toString());
-      const advice = error instanceof WrongCharset ? '; name its character set in output.charset' : '';
-      const code = error instanceof UnpacksTooLarge ? 'upstream_too_large' : 'upstream_bad_body';
-      throw new Failure(code, `The upstream's body cannot be read: ${error.message}${advice}.`, {
-        upstreamStatus: this.status,
-      });
+      throw unreadable(error, this.status);
     };
     if (raw.file) return this.#decodeStored(raw.file, step, parse).then(keep, refuse);
     if (mayBeFile && !output?.charset && isSurelyFile(raw.body, contentType)) return this.takeAsFile();
@@ -181,4 +177,10 @@ export class HttpResponse extends ListedView implements StepResponse {
   protected keys(): string[] {
     return ['status', 'headers', 'body'];
   }
+}
+
+export function unreadable(error: DataError, upstreamStatus: number): Failure {
+  const advice = error instanceof WrongCharset ? '; name its character set in output.charset' : '';
+  const code = error instanceof UnpacksTooLarge ? 'upstream_too_large' : 'upstream_bad_body';
+  return new Failure(code, `The upstream's body cannot be read: ${error.message}${advice}.`, { upstreamStatus });
 }

@@ -1,8 +1,8 @@
-import { DataError } from './data-error.ts';
-import type { Json } from './json.ts';
-import { positionAt, type TextPosition } from './json-fault.ts';
-import { type JsonOptions, parseJson } from './json-text.ts';
-import type { ListReader } from './whole-lines.ts';
+import { DataError } from '../data-error.ts';
+import type { Json } from '../json.ts';
+import { positionAt, type TextPosition } from '../json-fault.ts';
+import { type JsonOptions, parseJson } from '../json-text.ts';
+import type { ListReader } from '../whole-lines.ts';
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
@@ -86,5 +86,5 @@ export class JsonListReader implements ListReader<Json> {
 }
 
 function notAList(): DataError {
-  return new DataError('it is not a JSON list (for one JSON value a line, set output.format to ndjson)');
+  return new DataError('it is not a JSON list; if it is CSV or NDJSON, say so in output.format');
 }

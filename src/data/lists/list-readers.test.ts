@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { CsvReader } from './csv/table.ts';
+import { CsvReader } from '../csv/table.ts';
+import { parseJson, stringifyJson } from '../json-text.ts';
+import { NdjsonReader } from '../ndjson.ts';
 import { JsonListReader } from './json-list.ts';
-import { parseJson, stringifyJson } from './json-text.ts';
-import { NdjsonReader } from './ndjson.ts';
 
 function readInParts(reader, text, size) {
   const items = [];

@@ -1,0 +1,96 @@
+import { type CsvOptions, CsvReader } from '../csv/table.ts';
+import { DataError } from '../data-error.ts';
+import type { Json } from '../json.ts';
+import { hasJsonSyntax } from '../json-syntax.ts';
+import type { JsonOptions } from '../json-text.ts';
+import { type BodyFormat, formatOf } from '../media-type.ts';
+import { NdjsonReader } from '../ndjson.ts';
+import { formatSize } from '../quantities.ts';
+import { UnpacksTooLarge } from '../unpacks-too-large.ts';
+import { type ListReader, splitLines } from '../whole-lines.ts';
+import { JsonListReader } from './json-list.ts';
+import type { TextFile } from './text-file.ts';
+
+export interface ListOptions extends JsonOptions {
+  nesting: number;
+  /** Wins over the file's type. */
+  format?: BodyFormat;
+  csv?: CsvOptions;
+  /** The longest text of one item. Past it the error is an UnpacksTooLarge. */
+  maxItemLength: number;
+}
+
+/** Some text of the file, and the items that it completes. */
+export interface ListPart {
+  text: string;
+  items: Json[];
+}
+
+/** Reading a file twice is worth this much of it. */
+const CHECKED_LENGTH = 16 * 2 ** 20;
+const ENDING_LENGTH = 64 * 1024;
+
+/** The items of a CSV file, an NDJSON file or a JSON list, a few at a time. All its reads fail with a DataError. */
+export class ListFile {
+  readonly #file: TextFile;
+  readonly #options: ListOptions;
+  readonly #format: 'csv' | 'ndjson' | 'json' | undefined;
+
+  constructor(file: TextFile, options: ListOptions) {
+    const format = options.format ?? formatOf(file.contentType);
+    this.#file = file;
+    this.#options = options;
+    this.#format = format === 'csv' || format === 'ndjson' || format === 'json' ? format : undefined;
+  }
+
+  async *parts(): AsyncGenerator<ListPart> {
+    const reader = this.#reader();
+    for await (const text of this.#file.parts()) yield { text, items: this.#read(reader, text) };
+    yield { text: '', items: reader.end() };
+  }
+
+  /**
+   * Looks for faults before any item is used. A small file is parsed in full. Of a large one, the start is; all of it
+   * is unpacked and decoded, and its ending must not be cut off. `heed` is called now and then, and may throw.
+   */
+  async check(heed: () => void): Promise<void> {
+    let reader: ListReader<Json> | undefined = this.#reader();
+    let length = 0;
+    let ending: string[] = [];
+    for await (const text of this.#file.parts()) {
+      heed();
+      length += text.length;
+      if (length > CHECKED_LENGTH) reader = undefined;
+      if (reader) this.#read(reader, text);
+      if (text !== '') ending = [...ending.slice(-3), text];
+    }
+    if (reader) reader.end();
+    else this.#checkEnding(ending.join('').trimEnd().slice(-ENDING_LENGTH));
+  }
+
+  #checkEnding(ending: string): void {
+    if (ending === '' || this.#format === 'csv') return;
+    if (this.#format !== 'ndjson') {
+      if (!ending.endsWith(']')) throw new DataError('the JSON ends before it is complete');
+      return;
+    }
+    const lines = splitLines(ending);
+    if (lines.length > 1 && !hasJsonSyntax(Buffer.from(lines.at(-1) ?? ''), this.#options.nesting))
+      throw new DataError('the last line of the NDJSON is cut off, or is not JSON');
+  }
+
+  #reader(): ListReader<Json> {
+    const { csv, nesting, keepSpelling } = this.#options;
+    if (this.#format === 'csv') return new CsvReader(csv, this.#file.contentType);
+    return new (this.#format === 'ndjson' ? NdjsonReader : JsonListReader)({ nesting, keepSpelling });
+  }
+
+  #read(reader: ListReader<Json>, text: string): Json[] {
+    const items = reader.read(text);
+    const { maxItemLength } = this.#options;
+    if (reader.waiting <= maxItemLength) return items;
+    // The likelier cause is a quote that is never closed, or a stray one, which parsing what is there will name.
+    if (this.#format === 'csv') reader.end();
+    throw new UnpacksTooLarge(`one item passes limits.responseBody (${formatSize(maxItemLength)})`);
+  }
+}

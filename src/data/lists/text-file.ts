@@ -1,0 +1,118 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { archiveKindOf, nameInGzip, typeInArchive } from '../archive.ts';
+import { DataError } from '../data-error.ts';
+import { unpacked } from '../decompress.ts';
+import { asBuffer, type StoredBytes } from '../files/bytes.ts';
+import { lineAt } from '../line-at.ts';
+import { charsetOf, formatOf } from '../media-type.ts';
+import { formatSize } from '../quantities.ts';
+import { streamDecoder, wrongCharset } from '../text.ts';
+import { UnpacksTooLarge } from '../unpacks-too-large.ts';
+
+export interface TextFileOptions {
+  contentType: string | undefined;
+  name: string | undefined;
+  /** Wins over the charset of `contentType`. */
+  charset?: string;
+  /** Bounds the file in an archive. Past it the error is an UnpacksTooLarge. */
+  maxBytes: number;
+}
+
+type Content = () => AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+
+/** Parsing this much takes a few milliseconds, and its text is small enough for V8's young generation. */
+export const PART_BYTES = 48 * 1024;
+const OPENING_BYTES = 4096;
+
+/** The text of a file, or of the one file in an archive. It can be read any number of times, and is never held whole. */
+export class TextFile {
+  /** That of the text itself, as far as its label or its name tells. */
+  readonly contentType: string | undefined;
+  readonly #content: Content;
+  readonly #charset: string | undefined;
+  readonly #maxBytes: number;
+
+  private constructor(content: Content, contentType: string | undefined, options: TextFileOptions) {
+    this.#content = content;
+    this.contentType = contentType;
+    this.#charset = options.charset ?? charsetOf(contentType);
+    this.#maxBytes = options.maxBytes;
+  }
+
+  /** Rejects with a DataError. */
+  static async open(file: Uint8Array | StoredBytes, options: TextFileOptions): Promise<TextFile> {
+    const { contentType, name } = options;
+    const bytes = file instanceof Uint8Array ? asBuffer(file) : file;
+    const opening = await openingOf(bytes);
+    const archive = archiveKindOf(opening);
+    if (archive === 'zip') {
+      const zipped = await (await import('../zip.ts')).openOnlyFile(bytes);
+      return new TextFile(zipped.content, typeInArchive([zipped.name], contentType), options);
+    }
+    if (archive === 'gzip')
+      return new TextFile(() => gunzip(bytes), typeInArchive([nameInGzip(opening), name], contentType), options);
+    const type = formatOf(contentType) ? contentType : typeInArchive([name], undefined);
+    const charset = options.charset ?? charsetOf(contentType);
+    return new TextFile(() => (bytes instanceof Uint8Array ? [bytes] : bytes.open()), type, { ...options, charset });
+  }
+
+  /** Other requests get a turn between its parts. Rejects with a DataError. */
+  async *parts(): AsyncGenerator<string> {
+    let decoder: ReturnType<typeof streamDecoder> | undefined;
+    const decode = (bytes?: Uint8Array): string | undefined => {
+      try {
+        return decoder?.decode(bytes, { stream: bytes !== undefined });
+      } catch {
+        return undefined;
+      }
+    };
+    for await (const bytes of this.#slices()) {
+      decoder ??= streamDecoder(bytes, this.#charset, true);
+      yield decode(bytes) ?? (await this.#refuseBytes(decoder.encoding));
+    }
+    if (decoder) yield decode() ?? (await this.#refuseBytes(decoder.encoding));
+  }
+
+  async *#slices(): AsyncGenerator<Uint8Array> {
+    let size = 0;
+    for await (const piece of this.#content()) {
+      size += piece.length;
+      if (size > this.#maxBytes)
+        throw new UnpacksTooLarge(`the file in the archive passes limits.fileSize (${formatSize(this.#maxBytes)})`);
+      for (let start = 0; start < piece.length; start += PART_BYTES) {
+        await nextTurn();
+        yield piece.subarray(start, start + PART_BYTES);
+      }
+    }
+  }
+
+  /** Reads the file once more to find the line, which spares every sound file the counting. */
+  async #refuseBytes(encoding: string): Promise<never> {
+    let decoder: ReturnType<typeof streamDecoder> | undefined;
+    let line = 1;
+    let last = '';
+    for await (const bytes of this.#slices()) {
+      decoder ??= streamDecoder(bytes, encoding, false);
+      const text = decoder.decode(bytes, { stream: true });
+      const fault = text.indexOf('\ufffd');
+      line += lineAt(text, fault === -1 ? text.length : fault) - (last === '\r' && text[0] === '\n' ? 2 : 1);
+      last = text.slice(-1);
+      if (fault !== -1) break;
+    }
+    throw wrongCharset(line, encoding);
+  }
+}
+
+async function openingOf(bytes: Buffer | StoredBytes): Promise<Uint8Array> {
+  if (bytes instanceof Uint8Array) return bytes;
+  for await (const piece of bytes.open(0, Math.min(bytes.size, OPENING_BYTES))) return piece;
+  return new Uint8Array();
+}
+
+async function* gunzip(bytes: Buffer | StoredBytes): AsyncGenerator<Buffer> {
+  try {
+    yield* unpacked(bytes, 'gzip');
+  } catch (error) {
+    throw error instanceof DataError ? new DataError('the gzip file is cut off or damaged') : error;
+  }
+}
