@@ -5,7 +5,7 @@ const layers = [
   ['failure/'],
   ['base/', 'document/'],
   ['shapes/'],
-  ['values/', 'openapi/'],
+  ['values/', 'openapi/', 'protobuf/'],
   ['engine/'],
   ['steps/', 'config/'],
   ['store/'],

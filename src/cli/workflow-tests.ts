@@ -56,6 +56,7 @@ export async function* runTestFile(
     connections: Object.keys(baseUrls),
     perTenant: known.perTenant,
     apis: known.apis,
+    protos: known.protos,
     brokers: [...known.brokers, ...tests.brokers],
     secrets: Object.keys(secrets),
     vars: Object.keys(vars),

@@ -16,6 +16,7 @@ import { checkTenantConnections } from './sections/tenants.ts';
 import { type Environment, substitute } from './substitute.ts';
 import { typeVariables } from './typed-variables.ts';
 import { readUpstreamApis } from './upstream-apis.ts';
+import { readUpstreamProtos } from './upstream-protos.ts';
 
 /** The part of a configuration that compiling needs. It can be read where its credentials are not at hand. */
 export interface ConfigOutline extends Pick<Config, 'plugins' | 'limits' | 'workflows'> {
@@ -71,6 +72,7 @@ export function knownNames(
     connections: namesIn(config.connections),
     perTenant: connections.flatMap(([name, settings]) => (isJsonObject(settings) && settings.perTenant ? name : [])),
     apis: readUpstreamApis(connections, folder),
+    protos: readUpstreamProtos(connections, folder),
     brokers: namesIn(config.brokers),
     brokerTypes: new Map(brokers.map(([name, broker]) => [name, isJsonObject(broker) ? broker.type : undefined])),
     secrets: namesIn(config.secrets),

@@ -5,6 +5,7 @@ import type { UnparsedJson } from '../data/unparsed-json.ts';
 import type { Mistake, Path } from '../document/finding.ts';
 import type { OpenApiDocument } from '../openapi/document.ts';
 import type { Shape } from '../shapes/shape.ts';
+import type { RpcMethods } from '../protobuf/read-protos.ts';
 import type { Readable, Scope, Value } from '../values/value.ts';
 import type { Recordable, RequestParts, WriteTerms } from './journal/recordable.ts';
 import type { Limits } from './limits.ts';
@@ -84,6 +85,8 @@ export interface KnownNames {
   readonly perTenant?: readonly string[];
   /** Of those that have an OpenAPI document. */
   readonly apis?: ReadonlyMap<string, UpstreamApi> | undefined;
+  /** The gRPC methods of those that have a `proto`. */
+  readonly protos?: ReadonlyMap<string, RpcMethods>;
   readonly brokers: readonly string[];
   /** Of those brokers whose type is known. */
   readonly brokerTypes?: ReadonlyMap<string, unknown>;

@@ -11,7 +11,7 @@ import { guardStep } from './plugins/guard-step.ts';
 import type { Extension } from './plugins/load-plugins.ts';
 
 /** These names were free for plugins in release 0.1.0, so a plugin that has one keeps it. */
-const YIELDING_STEPS = ['await', 'signal', 'loop', 'state'];
+const YIELDING_STEPS = ['await', 'signal', 'loop', 'state', 'grpc'];
 
 /** A compiler for the built-in language and `extensions`. Throws a StartError if two of them share a name. */
 export function createCompiler(

@@ -2,6 +2,7 @@ import type { StepKind } from '../engine/step-kind.ts';
 import { cacheStep } from './cache.ts';
 import { callStep } from './call.ts';
 import { foreachStep } from './foreach.ts';
+import { grpcStep } from './grpc/grpc-step.ts';
 import { httpStep } from './http/http-step.ts';
 import { lookupStep } from './lookup.ts';
 import { loopStep } from './loop.ts';
@@ -20,6 +21,7 @@ import { waitStep } from './wait.ts';
 
 export const builtInSteps: readonly StepKind[] = [
   httpStep,
+  grpcStep,
   parallelStep,
   sequenceStep,
   switchStep,

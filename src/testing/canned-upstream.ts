@@ -3,6 +3,7 @@ import type { Clock } from '../base/clock.ts';
 import type { JsonObject } from '../data/json.ts';
 import type { Upstream, UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
+import { cannedRpcResponse } from './canned-rpc.ts';
 import { defined, onlyNamed } from './compare.ts';
 import type { Comparison, ExpectedCalls } from './expected-calls.ts';
 import { bodyLike, bodyValue, headerValues, queryValue, splitQuery, toMessage } from './messages.ts';
@@ -23,6 +24,7 @@ export function testBaseUrls(connections: [name: string, settings: { baseUrl?: u
 function testBaseUrl(connection: string, configured: string): string {
   const host = `${connection.replace(/[^a-z\d]+/gi, '-').toLowerCase()}.test`;
   return configured
+    .replace(/^grpc(?=s?:)/i, 'http')
     .replace(/^\$?\{[^}]*\}/, `https://${host}`)
     .replace(/:\$\{[^}]*\}/, '')
     .replace(/\$\{[^}]*\}/g, 'test');
@@ -57,14 +59,17 @@ export class CannedUpstream implements Upstream {
     }
     if (error === 'reset') throw new Failure('upstream_connection_lost', 'The test resets this connection.');
     await sleep(error === 'hang' ? Infinity : (response?.delay ?? 0), this.#clock, cancellation);
-    return { status: response?.status ?? 200, ...toMessage(response ?? { headers: {} }) };
+    if (request.rpc) return cannedRpcResponse(response, request.rpc.method);
+    const status = response?.status ?? 200;
+    if (typeof status === 'string') throw new Failure('upstream_bad_body', `${status} can only answer a grpc step.`);
+    return { status, ...toMessage(response ?? { headers: {} }) };
   }
 
   #compare(wanted: CannedExchange['request'], request: UpstreamRequest): Comparison {
     const [url, queryInUrl] = splitQuery(wanted.url);
     const [path, sentQuery = ''] = splitQuery(request.path);
     const query = queryInUrl === undefined ? wanted.query : Object.assign(queryValue(queryInUrl) ?? {}, wanted.query);
-    const { method, headers, body } = wanted;
+    const { method = request.rpc ? 'POST' : 'GET', headers, body } = wanted;
     return [
       defined({ method, url, query, headers, body }),
       defined({

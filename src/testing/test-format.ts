@@ -4,6 +4,7 @@ import type { ExactNumber } from '../data/exact-number.ts';
 import { type Json, scalarText } from '../data/json.ts';
 import { count, duration } from '../document/fields.ts';
 import { type FailureCode, failureCodes } from '../failure/codes.ts';
+import { errorCodes } from '../protobuf/status-codes.ts';
 
 const json = z.custom<Json>();
 const text = z
@@ -40,14 +41,20 @@ const request = z
 const upstream = z
   .strictObject({
     request: z.strictObject({
-      method: z.string().toUpperCase().default('GET'),
+      method: z.string().toUpperCase().optional(),
       url: z.string().regex(/^(?:\/|https?:\/\/|<any>)/, 'must be a whole URL, or a path that begins with /'),
       query: fields.optional(),
       headers: expectedHeaders.optional(),
       body: json.optional(),
     }),
     response: z
-      .strictObject({ status: status.default(200), ...content, delay: duration().optional() })
+      .strictObject({
+        status: z
+          .union([status, z.enum(errorCodes)], 'must be a status from 200 to 599, or a gRPC code such as NOT_FOUND')
+          .default(200),
+        ...content,
+        delay: duration().optional(),
+      })
       .refine(oneBody, ONE_BODY)
       .optional(),
     error: z.enum(['refused', 'reset', 'hang']).optional(),
@@ -149,7 +156,7 @@ export const testFileSchema = z.strictObject({
   connections: z
     .record(
       z.string(),
-      z.strictObject({ baseUrl: z.url({ protocol: /^https?$/ }), forwardHeaders: forwardHeaders.optional() }),
+      z.strictObject({ baseUrl: z.url({ protocol: /^(?:http|grpc)s?$/ }), forwardHeaders: forwardHeaders.optional() }),
     )
     .default({}),
   brokers: z.array(z.string()).default([]),

@@ -2,6 +2,7 @@ import type { Cancellation } from '../base/cancellation.ts';
 import type { Clock } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
 import type { ConnectionSettings } from '../config/sections/connections.ts';
+import { withHttpScheme } from '../config/sections/grpc-connections.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import type { SharedState } from '../store/shared-state.ts';
 import { Breaker, type OpenBreaker } from './breaker.ts';
@@ -37,8 +38,9 @@ export class Connection {
   readonly #abroad: Transport;
 
   constructor(name: string, settings: ConnectionSettings, { proxies, bodyLimit, state, clock, log }: Surroundings) {
-    const { baseUrl, auth, headers, tls, breaker, rateLimit } = settings;
-    this.#settings = settings;
+    const { auth, headers, tls, breaker, rateLimit } = settings;
+    const baseUrl = withHttpScheme(settings.baseUrl);
+    this.#settings = { ...settings, baseUrl };
     this.#origin = URL.parse(baseUrl)?.origin;
     this.#credential = fixedCredential(auth);
     const secrets = sentSecrets(settings);

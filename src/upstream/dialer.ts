@@ -26,6 +26,9 @@ export interface Way {
   readonly proxyAuthorization?: string;
 }
 
+/** With `h2`, `node:http2` reads the socket, and nothing is given to `Receive`. */
+export type HttpVersion = 'http/1.1' | 'h2';
+
 interface Peer {
   url: URL;
   /** The name that its certificate must have. Empty for an IP address, which is checked but not sent. */
@@ -45,11 +48,13 @@ const readBuffer = Buffer.allocUnsafeSlow(READ_SIZE);
 export class Dialer {
   readonly #proxies: Proxies;
   readonly #secureContext: SecureContext | undefined;
+  readonly #version: HttpVersion;
   readonly #lookup = sharedLookup();
   /** Resuming a TLS session spares most of a handshake. */
   readonly #sessions = new LRUCache<string, Buffer>({ max: 100 });
 
-  constructor(proxies: Proxies, secureContext?: SecureContext) {
+  constructor(proxies: Proxies, secureContext?: SecureContext, version: HttpVersion = 'http/1.1') {
+    this.#version = version;
     this.#proxies = proxies;
     this.#secureContext = secureContext;
   }
@@ -64,6 +69,8 @@ export class Dialer {
     if (url.protocol === 'https:') {
       return { host, urlPrefix: '', dial: throughTunnel(proxy, url, (tunnel) => this.#dialTo(upstream, tunnel)) };
     }
+    // No proxy forwards HTTP/2.
+    if (this.#version === 'h2') return { host, urlPrefix: '', dial: throughTunnel(proxy, url, asItIs) };
     // Proxies commonly allow tunnels to port 443 only.
     const dial = this.#dialTo({ url: proxy.url, servername: servernameOf(proxy.url), what: 'proxy' });
     return { host, urlPrefix: origin, proxyAuthorization: proxy.authorization, dial };
@@ -102,22 +109,31 @@ export class Dialer {
         },
       },
     };
-    if (url.protocol === 'http:') return net.connect(address);
+    const isHttp1 = this.#version === 'http/1.1';
+    const options = isHttp1 ? address : { ...address, onread: undefined };
+    if (url.protocol === 'http:') return net.connect(options);
     const key = `${what} ${url.host} ${servername}`;
     const secureContext = what === 'upstream' ? this.#secureContext : undefined;
     const session = this.#sessions.get(key);
     const socket = tls.connect({
-      ...address,
+      ...options,
       servername,
       secureContext,
       session,
       socket: tunnel,
-      ALPNProtocols: ['http/1.1'],
+      ALPNProtocols: [this.#version],
     });
     // Node ignores `onread` for TLS over another socket.
-    if (tunnel) socket.on('data', receive);
+    if (tunnel && isHttp1) socket.on('data', receive);
     return socket.on('session', (next) => this.#sessions.set(key, next));
   }
+}
+
+function asItIs(tunnel: Socket): Dial {
+  return (_receive, done) => {
+    done(tunnel);
+    return () => tunnel.destroy();
+  };
 }
 
 function servernameOf({ hostname }: URL): string {
@@ -134,8 +150,10 @@ function throughTunnel(proxy: ProxyServer, origin: URL, secure: (tunnel: Socket)
     let abandonHandshake: (() => void) | undefined;
     const tunnel = request(proxy.url, { method: 'CONNECT', path: host, headers, servername, agent: false })
       .on('error', (error) => done(unreachable(error, 'proxy')))
-      .on('connect', ({ statusCode }, socket) => {
+      .on('connect', ({ statusCode }, socket, head) => {
         if (statusCode === 200) {
+          // An HTTP/2 server may speak first.
+          if (head.length > 0) socket.unshift(head);
           abandonHandshake = secure(socket)(receive, done);
         } else {
           socket.destroy();

@@ -2,13 +2,16 @@ import { createSecureContext, rootCertificates } from 'node:tls';
 import { type Cancellation, untilCancelled } from '../base/cancellation.ts';
 import type { TlsSettings } from '../config/sections/connections.ts';
 import { joinCookies } from '../data/cookies.ts';
-import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
+import type { Rpc, UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import type { Failure } from '../failure/failure.ts';
 import type { Health } from './breaker.ts';
 import { type Credential, withQueryCredential } from './credentials.ts';
-import { Dialer } from './dialer.ts';
+import { Dialer, type HttpVersion } from './dialer.ts';
 import { Exchange } from './exchange.ts';
 import { cancelledUnsent } from './failures.ts';
+import { Channels } from './grpc/channels.ts';
+import { callHeaders } from './grpc/metadata.ts';
+import { RpcExchange } from './grpc/rpc-exchange.ts';
 import { FixedHeader, WireRequest } from './http1/wire-request.ts';
 import { Pools } from './pools.ts';
 import type { Proxies } from './proxies.ts';
@@ -31,6 +34,7 @@ export class Transport {
   readonly #options: TransportOptions;
   readonly #defaultHeaders: FixedHeader[];
   #pools: Pools | undefined;
+  #channels: Channels | undefined;
 
   constructor(options: TransportOptions) {
     this.#options = options;
@@ -58,6 +62,7 @@ export class Transport {
 
   close(): void {
     this.#pools?.close();
+    this.#channels?.close();
   }
 
   #sendNow(
@@ -72,16 +77,32 @@ export class Transport {
     }
     let wire: WireRequest;
     try {
+      if (request.rpc) return this.#call(request, request.rpc, cancellation, credential, report);
       wire = this.#toWire(request, credential);
     } catch (refusal) {
       report?.('unknown');
       return Promise.reject(refusal);
     }
     request.onSend?.(pathOf(request.path, credential), this.#headersOf(request, credential));
-    this.#pools ??= this.#createPools();
+    this.#pools ??= new Pools(this.#createDialer('http/1.1'));
     const pool = this.#pools.to(request.origin, wire.host);
     if (pool.way.proxyAuthorization) wire.add('proxy-authorization', pool.way.proxyAuthorization);
     return new Exchange(request, wire, pool, this.#options.bodyLimit, cancellation, report).response;
+  }
+
+  #call(
+    request: UpstreamRequest,
+    rpc: Rpc,
+    cancellation: Cancellation,
+    credential: Credential | undefined,
+    report: ((health: Health) => void) | undefined,
+  ): Promise<UpstreamResponse> {
+    const { bodyLimit } = this.#options;
+    const headers = callHeaders(request.path, this.#headersOf(request, credential));
+    request.onSend?.(request.path, this.#headersOf(request, credential));
+    this.#channels ??= new Channels(this.#createDialer('h2'));
+    return new RpcExchange({ request, rpc, headers, channels: this.#channels, bodyLimit, cancellation, report })
+      .response;
   }
 
   #toWire(request: UpstreamRequest, credential: Credential | undefined): WireRequest {
@@ -119,10 +140,10 @@ export class Transport {
   }
 
   /** Left until the first request, as loading the public authorities takes tens of milliseconds. */
-  #createPools(): Pools {
+  #createDialer(protocol: HttpVersion): Dialer {
     const { proxies, tls, trustsPublic } = this.#options;
     const ca = tls?.ca && trustsPublic ? [...rootCertificates, tls.ca] : tls?.ca;
-    return new Pools(new Dialer(proxies, tls && createSecureContext({ ...tls, ca })));
+    return new Dialer(proxies, tls && createSecureContext({ ...tls, ca }), protocol);
   }
 }
 

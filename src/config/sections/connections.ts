@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { count, rate, timeLimit } from '../../document/fields.ts';
 import { path, pem } from '../fields.ts';
 import { checkForwarding, forwardHeaders } from './forward-headers.ts';
+import { grpcFaults, isGrpcUrl } from './grpc-connections.ts';
 
 /** The start of a `baseUrl` that a field of the token reply fills. */
 export const TOKEN_FIELD = /^\{([\w-]+)\}(?=\/|$)/;
@@ -120,10 +121,12 @@ const connectionFields = {
   baseUrl: z
     .string()
     .refine(
-      (text) => isHttpUrl(text.replace(TOKEN_FIELD, 'https://host')) && !text.includes('?'),
-      'must be an http or https URL with no query, user name or password; credentials go under auth',
+      (text) => isGrpcUrl(text) || (isHttpUrl(text.replace(TOKEN_FIELD, 'https://host')) && !text.includes('?')),
+      'must be an http or https URL with no query, user name or password; credentials go under auth. For gRPC, it is grpc://HOST:PORT or grpcs://HOST:PORT',
     )
-    .describe("What a step's `url` is appended to. It may begin with a field of the token reply: `{instance_url}`."),
+    .describe(
+      "What a step's `url` is appended to. It may begin with a field of the token reply: `{instance_url}`. For gRPC, `grpc://HOST:PORT`, or `grpcs://` with TLS.",
+    ),
   auth: z
     .discriminatedUnion('type', [basic, bearer, apiKey, oauth2])
     .optional()
@@ -162,6 +165,10 @@ export const connectionSection = z
       .optional()
       .describe("Headers of the caller's request that steps send on to the connection's own origin."),
     openapi: path().optional().describe('Its OpenAPI 3.0 or 3.1 document, in JSON or YAML, to check steps against.'),
+    proto: z
+      .union([path(), z.array(path()).min(1)], 'must be the path of a .proto file, or a list of them')
+      .optional()
+      .describe('For gRPC: the .proto file that defines its services, or a list of such files.'),
     perTenant: z
       .boolean()
       .optional()
@@ -172,6 +179,8 @@ export const connectionSection = z
   .superRefine((connection, context) => {
     const { perTenant, baseUrl, auth, tls, headers } = connection;
     checkForwarding(connection, context);
+    for (const [field, message] of grpcFaults(connection, connection.proto !== undefined))
+      context.addIssue({ code: 'custom', path: [field], message });
     if (!perTenant) {
       if (baseUrl !== undefined) return checkAuth(connection, context);
       return context.addIssue({ code: 'invalid_type', expected: 'string', input: undefined, path: ['baseUrl'] });

@@ -4,6 +4,7 @@ import type { Mistake, Path } from '../../document/finding.ts';
 import { nearestName } from '../../document/nearest.ts';
 import { TENANT_ID, TENANT_ID_RULE } from '../../engine/scope/tenant.ts';
 import { type ConfiguredConnection, tenantConnectionSection } from './connections.ts';
+import { grpcFaults } from './grpc-connections.ts';
 
 export const tenantId = z.string().regex(TENANT_ID, TENANT_ID_RULE);
 
@@ -25,13 +26,17 @@ export function checkTenantConnections(
   base: Path = [],
 ): Mistake[] {
   const open = Object.keys(configured).filter((name) => configured[name]?.perTenant);
-  return Object.keys(tenant.connections)
-    .filter((name) => !open.includes(name))
-    .map((name) => ({
-      code: 'unknown_connection',
-      path: [...base, 'connections', name],
-      atKey: true,
-      message: `The configuration has no connection "${name}" with "perTenant: true".`,
-      suggestion: nearestName(name, open),
-    }));
+  return Object.entries(tenant.connections).flatMap(([name, settings]): Mistake[] => {
+    const path = [...base, 'connections', name];
+    if (open.includes(name)) {
+      const faults = grpcFaults(settings, configured[name]?.proto !== undefined);
+      return faults.map(([field, fault]) => ({
+        code: 'invalid_value',
+        path: [...path, field],
+        message: `"${field}" ${fault}.`,
+      }));
+    }
+    const message = `The configuration has no connection "${name}" with "perTenant: true".`;
+    return [{ code: 'unknown_connection', path, atKey: true, message, suggestion: nearestName(name, open) }];
+  });
 }

@@ -2,6 +2,7 @@ import type { Cancellation } from '../../base/cancellation.ts';
 import type { TempFile } from '../../base/temp-file.ts';
 import type { Body, StoredBytes } from '../../data/files/bytes.ts';
 import type { Meter } from '../../data/memory-cost.ts';
+import type { RpcMethod } from '../../protobuf/rpc-method.ts';
 
 /** Names in lower case. A header that came more than once is a list. */
 export type HeaderFields = Record<string, string | string[] | undefined>;
@@ -35,6 +36,12 @@ export interface StreamedBody {
   open(): AsyncIterable<Uint8Array>;
 }
 
+export interface Rpc {
+  readonly method: RpcMethod;
+  /** The request's JSON body, as protobuf. */
+  readonly message: Uint8Array;
+}
+
 export interface UpstreamRequest {
   /**
    * The connection whose pool, TLS settings, breaker and rate limit apply. Its credentials and headers are added only
@@ -66,6 +73,8 @@ export interface UpstreamRequest {
   acceptStatus: readonly number[] | undefined;
   /** Only in a test run: is told the path and headers as they leave, with what the connection has added. */
   onSend?(path: string, headers: HeaderFields): void;
+  /** Makes it a gRPC call. The answer comes as JSON, under the HTTP status that its code counts as. */
+  rpc?: Rpc | undefined;
 }
 
 export interface UpstreamResponse {

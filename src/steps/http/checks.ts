@@ -15,14 +15,18 @@ export function checkHttpFields(fields: HttpFields, compiler: StepCompiler): voi
   if (target.connection !== undefined)
     checkConfigured('connection', target.connection, ['target', 'connection'], compiler);
 
+  if (!fields.protocol && compiler.known.protos?.has(target.connection ?? ''))
+    refuse('target.connection', 'This connection is for gRPC, so it takes a step of "type: grpc".');
+
   if (!isRepeatable(fields)) {
+    const what = fields.protocol ? 'call' : target.method;
     const advice =
       'Add "idempotencyKey" if the upstream honours one, or "readOnly: true" if the request changes nothing.';
     // A 429 says that the request was not handled.
     const onlyWhenRefused = Array.isArray(retry?.on) && retry.on.every((status) => status === 429);
     if (retry && retry.attempts > 1 && !onlyWhenRefused)
-      refuse('retry', `A retry could send this ${target.method} twice. ${advice}`, 'unsafe_retry');
-    if (poll) refuse('poll', `Polling would send this ${target.method} again and again. ${advice}`, 'unsafe_retry');
+      refuse('retry', `A retry could send this ${what} twice. ${advice}`, 'unsafe_retry');
+    if (poll) refuse('poll', `Polling would send this ${what} again and again. ${advice}`, 'unsafe_retry');
   }
   if (cache && !isRead(fields))
     refuse('cache', 'Only reads can be cached. Add "readOnly: true" if the request changes nothing.');

@@ -113,6 +113,7 @@ function send(request: HttpRequest, step: StepContext, cancellation: Cancellatio
     gate: request.gate,
     needsNewSocket: request.needsNewSocket,
     acceptStatus: request.acceptStatus,
+    rpc: request.rpc,
     memory,
     large: request.large,
   } satisfies Record<Exclude<keyof UpstreamRequest, 'onSend'>, unknown>;

@@ -195,13 +195,14 @@ export class Fetcher implements Follower {
   }
 
   #accept(response: HttpResponse, step: StepContext): HttpResponse {
-    const { acceptStatus, expect } = this.#fields;
+    const { acceptStatus, expect, protocol } = this.#fields;
     const { status } = response;
     if (isRunning(step)) step.response = response;
-    if (status >= 400 && !acceptStatus?.includes(status)) {
+    const refusal = status >= 400 ? protocol?.refusal(response) : undefined;
+    if (refusal || (status >= 400 && !protocol && !acceptStatus?.includes(status))) {
       const reply = this.passesOn(step) ? response.asReply() : undefined;
       const facts = { upstreamStatus: status, body: response.body, reply, harmless: !leavesDoubt(response) };
-      throw new Failure('upstream_status', `The upstream answered with status ${status}.`, facts);
+      throw new Failure('upstream_status', refusal ?? `The upstream answered with status ${status}.`, facts);
     }
     if (expect && !expect.holds(step.with({ response }))) {
       const facts = { upstreamStatus: status, body: response.data, harmless: !leavesDoubt(response) };

@@ -1,7 +1,10 @@
 import { z } from 'zod';
+import type { Json } from '../../data/json.ts';
 import { count, duration, timeLimit } from '../../document/fields.ts';
 import { condition, outputFields, value } from '../../engine/fields.ts';
 import { bodyFormats } from '../../engine/message/message-body.ts';
+import type { Rpc } from '../../engine/ports/upstream.ts';
+import type { Readable } from '../../values/value.ts';
 import { perPageField } from '../batches.ts';
 
 export const DEFAULT_BATCH_SIZE = 1000;
@@ -158,11 +161,18 @@ export const httpFields = {
     ),
 };
 
+/** Where a grpc step departs from the http step that does its work. */
+export interface Protocol {
+  rpcFor(content: Json): Rpc | undefined;
+  /** Why a response with an error status fails the step, unless the step accepts it. */
+  refusal(response: Readable): string | undefined;
+}
+
 export type WrittenHttpFields = z.output<z.ZodObject<typeof httpFields>>;
 type Target = WrittenHttpFields['target'];
 
 /** With the method and URL settled, which an `operation` may give. */
-export type HttpFields = WrittenHttpFields & { target: { method: NonNullable<Target['method']> } };
+export type HttpFields = WrittenHttpFields & { target: { method: NonNullable<Target['method']> }; protocol?: Protocol };
 
 export function isRead({ target: { method }, readOnly }: HttpFields): boolean {
   return readOnly === true || method === 'GET' || method === 'HEAD' || method === 'OPTIONS';

@@ -121,6 +121,7 @@ export class RequestMaker {
 
   /** The request for one of a script's `nextLinks`. */
   async forScript(current: HttpRequest, { url, ...values }: JsonObject, step: StepContext): Promise<HttpRequest> {
+    if (current.rpc) throw new Failure('script_error', 'nextLinks cannot follow a grpc step. Use its "paginate".');
     if (url === undefined && !this.#isRead) {
       throw new Failure(
         'script_error',
@@ -164,6 +165,7 @@ export class RequestMaker {
       ...request,
       content,
       body: encoded.body,
+      rpc: this.#fields.protocol?.rpcFor(content),
       headers: { ...request.headers, 'content-type': encoded.contentType },
     };
   }
@@ -195,6 +197,7 @@ export class RequestMaker {
       isRead: this.#isRead,
       acceptStatus,
       large: this.#mayDropReply && step.isNeverRead && !step.trace.inspection ? 'dropped' : this.#large,
+      rpc: undefined,
       home,
       content: undefined,
       first: undefined,

@@ -4,6 +4,7 @@ import { Icon, type IconName } from '../components/icon.tsx';
 /** Decoration only: a type that is not listed, such as a plugin's, gets the plug. */
 const LOOKS = new Map<string, [IconName, tone: string]>([
   ['http', ['globe', 'info']],
+  ['grpc', ['globe', 'info']],
   ['parallel', ['parallel', 'purple']],
   ['sequence', ['sequence', 'purple']],
   ['switch', ['branch', 'warning']],
