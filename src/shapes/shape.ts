@@ -65,6 +65,8 @@ export const BOOLEAN = new Shape([{ kind: 'boolean' }]);
 export const INTEGER = new Shape([{ kind: 'integer' }]);
 export const NUMBER = new Shape([{ kind: 'number' }]);
 export const TEXT = new Shape([{ kind: 'string' }]);
+/** Text that is known to stand for a number, as a 64-bit one from protobuf does. */
+export const DIGITS = new Shape([{ kind: 'string' }]);
 
 /** A union of more objects than this says too little to be worth its cost. */
 const MOST_OBJECTS = 256;

@@ -119,7 +119,9 @@ describe('.proto files', () => {
   });
 
   test('tell a proto3 optional field that is zero from one that is not set', () => {
-    const { request } = read(`syntax = "proto3"; message A { optional int32 a = 1; optional int32 b = 2; } ${service}`).get('S/M');
+    const { request } = read(
+      `syntax = "proto3"; message A { optional int32 a = 1; optional int32 b = 2; } ${service}`,
+    ).get('S/M');
     expect(decode(encodeMessage(request, { a: 0 }), request)).toEqual({ a: 0 });
   });
 

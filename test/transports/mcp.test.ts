@@ -29,7 +29,9 @@ describe.each(Object.entries(sdks))('the %s client', (name, sdk) => {
     await bridge.put('hidden', giving(1, { access: 'internal' }));
     await bridge.put('list', giving([1, 2]));
     await bridge.put('pay', [entryStep(bank, 'debit')]);
-    const agent = await overHttp(sdk, way === 'the bridge' ? bridge.url : (await startAdapter(bridge.grpcUrl)).url);
+    const front = way === 'the bridge' ? bridge : await startAdapter(bridge.grpcUrl);
+    await eventually(async () => expect((await front.api('GET', '/readyz')).status).toBe(200));
+    const agent = await overHttp(sdk, front.url);
     if (name.endsWith('negotiating')) expect(agent.client.getNegotiatedProtocolVersion()).toMatch(/^2026/);
 
     const tools = await agent.list();
@@ -106,7 +108,7 @@ describe.each(Object.entries(sdks))('the %s client', (name, sdk) => {
     expect((await agent.list())[0].outputSchema).toEqual(item);
     expect((await agent.call('item', { path: 'good' })).structuredContent).toEqual({ id: 1 });
     expect((await agent.call('items', {})).structuredContent).toEqual({ result: [{ id: 1 }] });
-    expect(problemOf(await agent.call('item', { path: 'none' })).code).toBe('upstream_status');
+    expect(problemOf(await agent.call('item', { path: 'none' }))).toEqual({ error: 'no route' });
     const odd = await agent.call('item', { path: 'odd' });
     expect([odd.content[0].text, notesOf(odd)]).toEqual(['{"id":"x"}', expect.stringMatching('did not fail')]);
   });

@@ -4,6 +4,7 @@ import { metadataFault } from '../../protobuf/metadata-rules.ts';
 import { httpStep } from '../http/http-step.ts';
 import { asHttpFields } from './as-http.ts';
 import { type GrpcFields, grpcFields } from './fields.ts';
+import { grpcShape } from './grpc-shape.ts';
 import { checkMessageEarly } from './message.ts';
 
 /**
@@ -14,6 +15,7 @@ export const grpcStep = defineStep({
   type: 'grpc',
   summary: 'Calls a unary gRPC method. The output is its reply.',
   fields: grpcFields,
+  shape: grpcShape,
   compile(fields, compiler) {
     const { target, input } = fields;
     const method = compiler.known.protos?.get(target.connection)?.get(target.method);
@@ -28,11 +30,8 @@ export const grpcStep = defineStep({
   },
 });
 
-function checkFields({ target, input, paginate, perBatch }: GrpcFields, compiler: StepCompiler): void {
+function checkFields({ input, paginate, perBatch }: GrpcFields, compiler: StepCompiler): void {
   const refuse = (path: string[], message: string): void => compiler.report({ code: 'invalid_value', path, message });
-  const { connections, protos } = compiler.known;
-  if (connections.includes(target.connection) && !protos?.has(target.connection))
-    refuse(['target', 'connection'], `The connection "${target.connection}" has no "proto", so it is not for gRPC.`);
   for (const [name, { isConstant, source }] of input?.headers?.fields ?? []) {
     const fault = metadataFault(name.toLowerCase(), isConstant ? String(source) : undefined);
     if (fault) refuse(['input', 'headers', name], `The header "${name}" ${fault}.`);

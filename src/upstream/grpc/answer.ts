@@ -34,7 +34,8 @@ const REPLY_TOO_LARGE = /sen[dt] (?:a )?message|max(?:imum)?\W?send/i;
 /** What came back for a call. `metadata` holds the headers and the trailers. */
 export interface Answer {
   metadata: IncomingHttpHeaders;
-  frame: Buffer;
+  /** Undefined if nothing reads the message, so that nothing about it can fail a write. */
+  frame: Buffer | undefined;
 }
 
 /** The HTTP status that an answer counts as. Undefined if it ended before its trailers. */
@@ -56,16 +57,16 @@ export async function toResponse(
   answer: Answer,
   method: RpcMethod,
   size: number,
-  memory: Meter,
+  memory: Meter | undefined,
 ): Promise<UpstreamResponse> {
   const status = statusOf(answer.metadata) as number;
   const headers: HeaderFields = { 'content-type': JSON_TYPE };
   for (const name in answer.metadata) if (!TRANSFER.test(name)) headers[name] = answer.metadata[name];
   try {
-    const json =
-      status === 200
-        ? method.readResponse(await messageIn(answer, size, memory), { size })
-        : errorIn(answer.metadata, method, size);
+    const { metadata, frame } = answer;
+    let json = '{}';
+    if (status !== 200) json = errorIn(metadata, method, size);
+    else if (frame) json = method.readResponse(await messageIn(frame, metadata, size, memory), { size });
     return { status, headers, contentType: JSON_TYPE, body: Buffer.from(json) };
   } catch (error) {
     if (error instanceof UnpacksTooLarge) throw tooLarge(size, status);
@@ -76,7 +77,12 @@ export async function toResponse(
   }
 }
 
-function messageIn({ frame, metadata }: Answer, size: number, memory: Meter): Uint8Array | Promise<Uint8Array> {
+function messageIn(
+  frame: Buffer,
+  metadata: IncomingHttpHeaders,
+  size: number,
+  memory: Meter | undefined,
+): Uint8Array | Promise<Uint8Array> {
   if (frame.length < FRAME_HEAD || frame.readUInt32BE(1) !== frame.length - FRAME_HEAD)
     throw new DataError('the reply is not exactly one message');
   const message = frame.subarray(FRAME_HEAD);

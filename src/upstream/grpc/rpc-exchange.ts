@@ -5,7 +5,7 @@ import type { Rpc, UpstreamRequest, UpstreamResponse } from '../../engine/ports/
 import { Failure } from '../../failure/failure.ts';
 import type { Health } from '../breaker.ts';
 import { Download } from '../download.ts';
-import { cancelledUnsent, connectionLost, type NetworkError, tooLarge, unreachable } from '../failures.ts';
+import { cancelledUnsent, connectionLost, type NetworkError, unreachable } from '../failures.ts';
 import { FRAME_HEAD, statusOf, toResponse } from './answer.ts';
 import { type Channel, coded } from './channel.ts';
 import type { Channels } from './channels.ts';
@@ -36,12 +36,18 @@ export class RpcExchange {
   #inFlight: { stream: ClientHttp2Stream; channel: Channel } | undefined;
   #wasSent = false;
   #refusals = 0;
-  #waitsForMemory = false;
   #isOver = false;
 
   constructor(parts: RpcParts) {
     this.#parts = parts;
-    this.#download = new Download(parts.request.memory, parts.cancellation);
+    const { memory, large } = parts.request;
+    // A message is never a file.
+    this.#download = new Download(
+      { memory, large: large === 'dropped' ? large : undefined },
+      parts.bodyLimit,
+      parts.cancellation,
+    );
+    this.#download.begin({ status: 200 }, 0);
     this.response = new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
@@ -111,13 +117,10 @@ export class RpcExchange {
 
   #take(chunk: Buffer, stream: ClientHttp2Stream): void {
     if (this.#isOver) return;
-    const { bodyLimit } = this.#parts;
     try {
-      if (this.#download.size + chunk.length > bodyLimit + FRAME_HEAD) throw tooLarge(bodyLimit, 200);
       const wait = this.#download.add(chunk);
       if (!wait) return;
       stream.pause();
-      this.#waitsForMemory = true;
       wait.then(
         () => stream.resume(),
         (reason) => this.#fail(reason, 'unknown'),
@@ -145,14 +148,12 @@ export class RpcExchange {
     this.#isOver = true;
     this.#unsubscribe();
     report?.(status < 500 || request.acceptStatus?.includes(status) ? 'well' : 'ill');
-    toResponse({ metadata, frame: this.#download.finish() }, rpc.method, bodyLimit, this.#download).then(
-      this.#resolve,
-      this.#reject,
-    );
+    const frame = this.#download.isUnwanted ? undefined : (this.#download.finish() as Buffer);
+    toResponse({ metadata, frame }, rpc.method, bodyLimit, request.memory).then(this.#resolve, this.#reject);
   }
 
   #cancel(reason: Failure): void {
-    const isIll = reason.code === 'timeout' && !reason.facts.callersDeadline && !this.#waitsForMemory;
+    const isIll = reason.code === 'timeout' && !reason.facts.callersDeadline && !this.#download.wasKeptWaiting;
     // The reason may be another step's failure, whose harmlessness says nothing about this call.
     const failure = this.#wasSent
       ? reason.with({ harmless: false })
@@ -163,6 +164,7 @@ export class RpcExchange {
   #fail(failure: Failure, health: Health): void {
     if (this.#isOver) return;
     this.#isOver = true;
+    this.#download.discard();
     this.#inFlight?.stream.close(constants.NGHTTP2_CANCEL);
     this.#inFlight?.stream.destroy();
     this.#inFlight?.channel.noteCancelled(health === 'ill');

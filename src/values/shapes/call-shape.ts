@@ -2,7 +2,7 @@ import type { ASTNode } from '@marcbachmann/cel-js';
 import { ABSENT, BOOLEAN, itemsOf, listOf, NEVER, type Shape, TEXT, UNKNOWN, union } from '../../shapes/shape.ts';
 import { LOOP_NAMES } from '../cel/loops.ts';
 import { isOptional } from '../cel/optional.ts';
-import { expectKinds, type Labelled, type ShapeSite, testing } from './checker.ts';
+import { expectKinds, type Labelled, refuseDigits, type ShapeSite, testing } from './checker.ts';
 import { type Argument, functionShape } from './function-shapes.ts';
 
 export type Infer = (node: ASTNode, site: ShapeSite) => Labelled;
@@ -46,6 +46,7 @@ function loopShape(
   // A loop over an object visits its keys.
   const item = fits ? union([itemsOf(list.shape), list.shape.can('object') ? TEXT : NEVER]) : UNKNOWN;
   const results = bodies.map((body) => infer(body, withName(site, variable, item)));
+  if (name === 'sortBy') refuseDigits(results, 'sortBy()', site);
   if (KEYED_LOOPS.includes(name)) return functionShape(name, [{ shape: listOf(item), label: list.label }], site);
   const tests = name === 'map' ? results.slice(0, -1) : results;
   for (const test of tests) expectKinds(test, ['boolean'], `The test of ${name}()`, site);

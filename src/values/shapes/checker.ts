@@ -1,6 +1,7 @@
 import type { FindingCode } from '../../document/finding.ts';
 import { nearestName } from '../../document/nearest.ts';
 import {
+  DIGITS,
   describeKinds,
   describeShape,
   isNever,
@@ -91,4 +92,17 @@ export function expectKinds(
     message: `${user} needs ${describeKinds(kinds)}, but \`${label}\` is ${describeShape(shape)}.${hint}`,
   });
   return false;
+}
+
+export function isDigits({ shape }: Labelled): boolean {
+  return shape.variants.includes(DIGITS.variants[0] as Variant);
+}
+
+/** As text, "10" comes before "9", and "10" + "9" is "109". That would go wrong with no error. */
+export function refuseDigits(values: readonly Labelled[], user: string, site: ShapeSite): boolean {
+  const found = values.find(isDigits);
+  if (!found) return false;
+  const message = `\`${found.label}\` is a 64-bit number, which comes as text, so ${user} would not treat it as a number. Convert it with number().`;
+  site.report({ code: 'wrong_type', message });
+  return true;
 }

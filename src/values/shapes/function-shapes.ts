@@ -12,7 +12,7 @@ import {
   union,
   valuesOf,
 } from '../../shapes/shape.ts';
-import { expectKinds, type Labelled, member, type ShapeSite } from './checker.ts';
+import { expectKinds, type Labelled, member, refuseDigits, type ShapeSite } from './checker.ts';
 import { mergedShape, selectedShape } from './object-shapes.ts';
 
 export interface Argument extends Labelled {
@@ -39,20 +39,22 @@ function itemIn({ shape, label }: Labelled): Labelled {
 
 function overItems(kinds: Kind[], gives: (item: Shape) => Shape): Signature['gives'] {
   return ([items], site, user) => {
-    expectKinds(itemIn(items), kinds, user, site);
+    if (!refuseDigits([itemIn(items)], user, site)) expectKinds(itemIn(items), kinds, user, site);
     return gives(itemsOf(items.shape));
   };
 }
 
 function byKey(gives: (item: Shape) => Shape): Signature['gives'] {
-  return ([items, key], site) => {
+  return ([items, key], site, user) => {
     const name = key?.shape === TEXT ? key.texts?.[0] : undefined;
-    if (name !== undefined) member(itemIn(items), name, site);
+    const field = name === undefined ? undefined : member(itemIn(items), name, site);
+    if (field && user === 'sortBy()') refuseDigits([field], user, site);
     return gives(itemsOf(items.shape));
   };
 }
 
 const extreme: Signature['gives'] = (args, site, user) => {
+  refuseDigits(args.length > 1 ? args : [itemIn(args[0])], user, site);
   if (args.length > 1) return union(args.map(({ shape }) => shape));
   return expectKinds(args[0], list, user, site) ? itemsOf(args[0].shape) : UNKNOWN;
 };

@@ -12,7 +12,7 @@ import {
   UNKNOWN,
   union,
 } from '../../shapes/shape.ts';
-import { expectKinds, type Labelled, type ShapeSite } from './checker.ts';
+import { expectKinds, isDigits, type Labelled, refuseDigits, type ShapeSite } from './checker.ts';
 
 const ORDERED: readonly Kind[] = ['number', 'string', 'boolean'];
 /** Both sides must be of one of these kinds, and of the same. Times, which count as text, can be subtracted. */
@@ -32,6 +32,9 @@ export function operatorShape(operator: BinaryOperator, left: Labelled, right: L
   if (operator === 'in') expectKinds(right, ['list', 'object'], '"in"', site);
   const kinds = OPERANDS[operator];
   if (!kinds) return BOOLEAN;
+  // Joining it to other text may well be meant.
+  const isJoining = operator === '+' && [left, right].some((side) => !isDigits(side) && side.shape.can('string'));
+  if (!isJoining && refuseDigits([left, right], `"${operator}"`, site)) return kinds === ORDERED ? BOOLEAN : UNKNOWN;
   const shared = kinds.filter((kind) => !isNever(left.shape, [kind]) && !isNever(right.shape, [kind]));
   if (shared.length === 0 && [left, right].every((side) => expectKinds(side, kinds, `"${operator}"`, site))) {
     const sides = [left, right].map(({ label, shape }) => `\`${label}\` is ${describeShape(shape)}`).join(' and ');

@@ -15,7 +15,7 @@ const MOST_SUGGESTED = 3;
 
 /** Checks an http step against its connection's OpenAPI document, if there is one, and gives its output. */
 export function httpShape(fields: WrittenHttpFields, flow: StepShapes): Shape {
-  const { target, output, paginate, perBatch } = fields;
+  const { target } = fields;
   const found = findOperations(fields, flow);
   if (target.connection !== undefined) {
     const { connection } = target;
@@ -25,7 +25,15 @@ export function httpShape(fields: WrittenHttpFields, flow: StepShapes): Shape {
   const api = flow.known.apis?.get(target.connection ?? '');
   const operations = flow.hasOwnSchema ? [] : found;
   if (api && operations[0] && operations.length === 1) checkRequest(fields, operations[0], api, flow);
-  const body = responseBodyShape(fields, operations, api);
+  return outputShape(fields, responseBodyShape(fields, operations, api), flow);
+}
+
+/** What a step makes of responses that have this `body`. */
+export function outputShape(
+  { output, paginate, perBatch }: Pick<WrittenHttpFields, 'output' | 'paginate' | 'perBatch'>,
+  body: Shape,
+  flow: StepShapes,
+): Shape {
   const response = objectOf({ status: INTEGER, headers: mapOf(UNKNOWN), body }, UNKNOWN);
   flow.provide({ response }, OVER_ACCEPTED_RESPONSE);
   if (!paginate)
