@@ -4,12 +4,14 @@ import { loadConfig, parseConfig } from './config/load.ts';
 import type { ConfigInput } from './config/schema.ts';
 import type { Environment } from './config/substitute.ts';
 import { readWhole } from './data/files/bytes.ts';
+import { attachmentNamed } from './data/files/disposition.ts';
+import { UNTYPED } from './data/files/file-value.ts';
 import type { Json } from './data/json.ts';
 import { parseJson, stringifyJson } from './data/json-text.ts';
 import { decodeText } from './data/text.ts';
 import { formatFindings } from './document/excerpt.ts';
 import type { Finding } from './document/finding.ts';
-import { jsonRequest, type Reply } from './engine/message/messages.ts';
+import { jsonRequest, type Reply, type RunRequest } from './engine/message/messages.ts';
 import { lowerCaseKeys } from './engine/message/text-fields.ts';
 import { Failure } from './failure/failure.ts';
 import type { Saved } from './registry/workflow-service.ts';
@@ -62,7 +64,10 @@ export interface Bridge {
   /** Rejects with an `invalid_definition` Failure, whose `facts.members.findings` lists the mistakes. */
   register(name: string, definition: Definition): Promise<Saved>;
   check(definition: Definition): Finding[];
-  /** `input` is the request's JSON body. Rejects with a Failure only where no run began, such as for an unknown name. */
+  /**
+   * `input` is the request's body: bytes, a Blob, FormData, or else JSON.
+   * Rejects with a Failure only where no run began, such as for an unknown name.
+   */
   execute(name: string, input?: object, options?: ExecuteOptions): Promise<BridgeReply>;
   /** Converts a document between JSON and XML. */
   transform(request: TransformRequest): Promise<Transformed>;
@@ -118,14 +123,22 @@ function withFindings(error: unknown, name: string): unknown {
   return new Failure(error.code, `${error.message}\n${findings}`, error.facts);
 }
 
+async function requestWith(content: Uint8Array | Blob | FormData): Promise<RunRequest> {
+  const message = new Response(content as Blob);
+  const headers: RunRequest['headers'] = { 'content-type': message.headers.get('content-type') || UNTYPED };
+  if (content instanceof File) headers['content-disposition'] = attachmentNamed(content.name);
+  return { ...jsonRequest(null), headers, body: Buffer.from(await message.arrayBuffer()) };
+}
+
 async function execute(
   service: BridgeService,
   name: string,
   input: object,
   { headers = {}, timeout, signal }: ExecuteOptions,
 ): Promise<BridgeReply> {
+  const isBody = input instanceof Uint8Array || input instanceof Blob || input instanceof FormData;
+  const request = isBody ? await requestWith(input) : jsonRequest(input as Json);
   signal?.throwIfAborted();
-  const request = jsonRequest(input as Json);
   Object.assign(request.headers, lowerCaseKeys(headers));
   let hangUp = (): void => {};
   const onHangUp = (listener: () => void): void => {

@@ -1,7 +1,7 @@
-import { type Json, scalarText } from '../data/json.ts';
+import { type Json, type JsonObject, scalarText } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import { shellWord } from '../data/shell-word.ts';
-import type { Endpoint, InputLocation } from './endpoint.ts';
+import { type Endpoint, type InputLocation, isUpload } from './endpoint.ts';
 import { sampleInput } from './sample-input.ts';
 
 const SPECIAL_IN_QUOTES = /["$`\\]/g;
@@ -25,8 +25,24 @@ export function curlExample(endpoint: Endpoint, origin: string): string {
       .filter(([name]) => !signatures.some((header) => header.name === name))
       .map(([name, value]) => `-H ${shellWord(`${name}: ${textOf(value)}`)}`),
     ...signatures.map(({ name, variable }) => `-H "${inQuotes(name)}: $${variable}"`),
-    ...(body === 'none' ? [] : ["-H 'Content-Type: application/json'", `-d ${shellWord(stringifyJson(input.body))}`]),
+    ...(body === 'none' ? [] : bodyOptions(endpoint, input.body)),
   ].join(' \\\n  ');
+}
+
+function bodyOptions({ fields }: Endpoint, sample: JsonObject): string[] {
+  const uploads = fields.filter(isUpload).map(({ name }) => name);
+  if (uploads.length === 0) return ["-H 'Content-Type: application/json'", `-d ${shellWord(stringifyJson(sample))}`];
+  const others = Object.entries(sample).filter(([name]) => !uploads.includes(name));
+  return [
+    ...others.flatMap(([name, value]) => [value].flat().map((item) => partOption(name, item))),
+    ...uploads.map((name) => `-F ${shellWord(`${name}=@FILE`)}`),
+  ];
+}
+
+function partOption(name: string, value: Json): string {
+  const text = scalarText(value);
+  if (text !== undefined) return `--form-string ${shellWord(`${name}=${text}`)}`;
+  return `-F ${shellWord(`${name}=${JSON.stringify(stringifyJson(value))};type=application/json`)}`;
 }
 
 /** A workflow that reads the body's very bytes checks a signature, which no example can hold. */

@@ -54,6 +54,11 @@ export function endpointOf(workflow: Workflow, { replies, writes = false, awaits
   return { workflow, method, path, fields, body, replies: documentedReplies(plan, replies, awaits), takesKey };
 }
 
+/** The schema says `format: binary` of it or of its items, so the body must be a multipart form. */
+export function isUpload({ place, schema }: Field): boolean {
+  return place === 'body' && (schema.format === 'binary' || objectAt(schema, 'items').format === 'binary');
+}
+
 /** A `context` key may be sent anywhere. It is listed where the workflow also reads it, or else in `usual`. */
 function fieldsOf({ route, inputSchema, inputs }: Plan, usual: InputLocation): Field[] {
   const properties = objectAt(inputSchema, 'properties');

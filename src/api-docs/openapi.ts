@@ -3,7 +3,7 @@ import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import type { Plan } from '../engine/plan.ts';
 import { failureCodes } from '../failure/codes.ts';
-import { type Endpoint, type Field, objectAt } from './endpoint.ts';
+import { type Endpoint, type Field, isUpload, objectAt } from './endpoint.ts';
 
 const PLACEHOLDER = /\{([^}]*)\}/g;
 /** These belong to the root of a schema, which is not what a request body's schema is. */
@@ -121,7 +121,8 @@ function requestBody({ body, fields, workflow }: Endpoint): JsonObject {
     properties: Object.fromEntries(inBody.map((field) => [field.name, field.schema])),
     ...(required.length > 0 && { required }),
   };
-  return { required: required.length > 0, content: { 'application/json': { schema: body === 'any' ? {} : schema } } };
+  const mediaType = fields.some(isUpload) ? 'multipart/form-data' : 'application/json';
+  return { required: required.length > 0, content: { [mediaType]: { schema: body === 'any' ? {} : schema } } };
 }
 
 function responses({ replies, workflow: { name, plan } }: Endpoint): JsonObject {

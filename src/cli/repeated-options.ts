@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 
-/** Every option takes one value, and commander would keep the last of several without a word. */
+/** Commander would keep the last of several values for an option without a word. */
 export function refuseRepeatedOptions(command: Command): void {
-  for (const option of command.options) {
+  for (const option of command.options.filter(({ variadic }) => !variadic)) {
     let earlier: string | undefined;
     command.on(`option:${option.name()}`, (value: string | undefined) => {
       if (earlier !== undefined && value !== earlier) {

@@ -56,15 +56,16 @@ export function stringifyForm(value: Json, lists: FormLists = 'indexed'): string
       for (const [index, part] of item.entries()) write(part, repeats ? path : [...path, index]);
     } else if (isJsonObject(item)) {
       for (const [key, part] of Object.entries(item)) write(part, [...path, key]);
-    } else fields.push(fieldText(path, scalarText(item)));
+    } else fields.push(fieldText(path, item));
   };
   write(value, []);
   return fields.join('&');
 }
 
-function fieldText(path: ValuePath, text: string | undefined): string {
+function fieldText(path: ValuePath, item: Json): string {
+  const text = scalarText(item);
   // Many APIs take an empty field as an order to clear it, so null does not quietly become one.
-  if (text === undefined) throw new DataError(`${pathText(path)} is null, which a form cannot hold`);
+  if (text === undefined) throw new DataError(`${pathText(path)} is ${describeType(item)}, which a form cannot hold`);
   try {
     const keys = path.map(String).map((key, depth) => {
       const brackets = key.endsWith('[]') ? '[]' : '';

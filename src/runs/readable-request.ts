@@ -1,6 +1,9 @@
 import { createHash, hash } from 'node:crypto';
+import { DataError } from '../data/data-error.ts';
+import { MultipartForm } from '../data/files/multipart-read.ts';
 import { getOwn, setOwn } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
+import { mediaTypeOf } from '../data/media-type.ts';
 import type { RunRequest } from '../engine/message/messages.ts';
 import type { Plan } from '../engine/plan.ts';
 import type { HeaderFields } from '../engine/ports/upstream.ts';
@@ -10,6 +13,7 @@ import type { Owner } from './run-input.ts';
 
 /** What the engine itself reads of any request. */
 const ENGINE_HEADERS = ['content-type', 'traceparent', 'tracestate'];
+const FORM_DATA = 'multipart/form-data';
 /** These change when the same caller renews its token. */
 const TOKEN_CLAIMS = [
   'exp',
@@ -42,7 +46,7 @@ export function readableRequest(request: RunRequest, plan: Plan, footprint: RunF
  */
 export function requestDigest(request: RunRequest, caller: Owner, plan: Plan, footprint: RunFootprint): string {
   const claimsRead = footprint.claims;
-  const { method, path, query, headers, body } = request;
+  const { method, path, query, headers, body } = withoutBoundary(request);
   const isCounted = (name: string): boolean =>
     (claimsRead.all || claimsRead.named.includes(name)) && !TOKEN_CLAIMS.includes(name);
   const claims = Object.keys(caller.claims)
@@ -60,6 +64,19 @@ export function requestDigest(request: RunRequest, caller: Owner, plan: Plan, fo
     .filter((name) => readsHeader(plan, footprint, name) && !isIncidental(name))
     .sort();
   return `${asked}.${hash('sha256', JSON.stringify(read.map((name) => [name, getOwn(headers, name)])), 'base64url')}`;
+}
+
+/** A client picks a new boundary each time that it sends the same form. */
+function withoutBoundary(request: RunRequest): RunRequest {
+  const contentType = request.headers['content-type']?.toString();
+  if (!contentType?.includes('=') || mediaTypeOf(contentType) !== FORM_DATA) return request;
+  try {
+    const body = Buffer.from(new MultipartForm(request.body, contentType).digest);
+    return { ...request, headers: { ...request.headers, 'content-type': FORM_DATA, 'content-length': '' }, body };
+  } catch (error) {
+    if (error instanceof DataError) return request;
+    throw error;
+  }
 }
 
 export function differOnlyInHeaders(a: string, b: string | undefined): boolean {

@@ -1,3 +1,4 @@
+import { withoutFiles } from '../data/files/files-in.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import { value } from '../engine/fields.ts';
 import { asJson } from '../engine/journal/recordable.ts';
@@ -45,7 +46,7 @@ export const startStep = defineStep({
           key: step.occurrence,
           workflow,
           version,
-          input: evaluateObject(input, step),
+          input: withoutFiles(evaluateObject(input, step)),
           caller: step.run.caller,
           tenant: { chosen, inherited: step.run.tenant?.id },
           // An inherited task name would beat the child's own `*`, and send its task to another domain.

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { derivedId } from '../base/derived-id.ts';
+import { withoutFiles } from '../data/files/files-in.ts';
 import { getOwn, type Json } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import { value } from '../engine/fields.ts';
@@ -20,7 +21,13 @@ export const taskStep = defineStep({
       const { id, workflow, taskToDomain, isJournalled } = step.run;
       const { background } = step.ports;
       const domain = getOwn(taskToDomain, name) ?? taskToDomain['*'];
-      const task = { name, domain, input: input?.evaluate(step) ?? {}, runId: id, workflow: workflow.name };
+      const task = {
+        name,
+        domain,
+        input: withoutFiles(input?.evaluate(step) ?? {}),
+        runId: id,
+        workflow: workflow.name,
+      };
       // With a journal the task outlives this process, and the run finds it again by its id.
       const lastingId = isJournalled ? derivedId(['task', step.occurrence]) : undefined;
       const offer: WriteSender<Json> = (_cancellation, _whileQueued, { whileIdle, mayHaveArrived }) =>

@@ -1,12 +1,13 @@
 import { type Cancellation, sleep } from '../base/cancellation.ts';
 import type { Clock } from '../base/clock.ts';
+import { sizeOf } from '../data/files/bytes.ts';
 import type { JsonObject } from '../data/json.ts';
 import type { Upstream, UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
 import { cannedRpcResponse } from './canned-rpc.ts';
 import { defined, onlyNamed } from './compare.ts';
 import type { Comparison, ExpectedCalls } from './expected-calls.ts';
-import { bodyLike, bodyValue, headerValues, queryValue, splitQuery, toMessage } from './messages.ts';
+import { bodyInBase64, bodyLike, expectedBody, headerValues, queryValue, splitQuery, toMessage } from './messages.ts';
 import type { CannedExchange } from './test-format.ts';
 
 export const NO_CANNED_REPLY = 'No canned reply matches this call.';
@@ -69,15 +70,16 @@ export class CannedUpstream implements Upstream {
     const [url, queryInUrl] = splitQuery(wanted.url);
     const [path, sentQuery = ''] = splitQuery(request.path);
     const query = queryInUrl === undefined ? wanted.query : Object.assign(queryValue(queryInUrl) ?? {}, wanted.query);
-    const { method = request.rpc ? 'POST' : 'GET', headers, body } = wanted;
+    const { method = request.rpc ? 'POST' : 'GET', headers, body, base64 } = wanted;
     return [
-      defined({ method, url, query, headers, body }),
+      defined({ method, url, query, headers, body, base64 }),
       defined({
         method: request.method,
         url: url.startsWith('/') ? this.#pathLike(url, path, request) : request.origin + path,
         query: query && queryValue(sentQuery),
         headers: headers && onlyNamed(headers, headerValues(request.headers)),
         body: body === undefined ? undefined : bodyLike(body, request),
+        base64: base64 === undefined ? undefined : bodyInBase64(request),
       }),
     ];
   }
@@ -98,6 +100,6 @@ export function describeRequest(request: UpstreamRequest): JsonObject {
     url: request.origin + path,
     query: query === undefined ? undefined : queryValue(query),
     headers: Object.keys(headers).length > 0 ? headers : undefined,
-    body: bodyValue(request) ?? undefined,
+    ...(sizeOf(request.body ?? '') > 0 && expectedBody(request)),
   });
 }

@@ -6,7 +6,7 @@ import type { OutgoingMessage, Publisher } from '../engine/ports/publisher.ts';
 import { Failure } from '../failure/failure.ts';
 import { defined, onlyNamed } from './compare.ts';
 import type { Comparison, ExpectedCalls } from './expected-calls.ts';
-import { bodyLike, bodyValue, headerValues, type Message } from './messages.ts';
+import { bodyInBase64, bodyLike, expectedBody, headerValues, type Message } from './messages.ts';
 import type { CannedPublish, CannedStart, CannedTask } from './test-format.ts';
 
 export interface ExpectedWork {
@@ -57,11 +57,12 @@ export class CannedWork implements Background, Publisher {
   async publish(broker: string, message: OutgoingMessage): Promise<{ messageId: string }> {
     const call = describePublish(broker, message);
     const entry = this.#expected.publishes.take(
-      ({ broker, to, exchange, key, headers, body }) =>
-        beside(defined({ broker, to, exchange, key, headers, body }), {
+      ({ broker, to, exchange, key, headers, body, base64 }) =>
+        beside(defined({ broker, to, exchange, key, headers, body, base64 }), {
           ...call,
           headers: onlyNamed(headers ?? {}, call.headers as JsonObject),
           body: bodyLike(body ?? null, asMessage(message)),
+          base64: bodyInBase64(asMessage(message)),
         }),
       () => call,
     );
@@ -82,8 +83,8 @@ export function describeStart({ workflow, version, tenant, input }: ChildRun): J
 export function describePublish(broker: string, message: OutgoingMessage): JsonObject {
   const { to, exchange, key } = message;
   const headers = Object.entries(message.headers).map(([name, value]) => [name.toLowerCase(), value]);
-  const body = bodyValue(asMessage(message));
-  return defined({ broker, to, exchange, key, headers: headerValues(Object.fromEntries(headers)), body });
+  const body = expectedBody(asMessage(message));
+  return defined({ broker, to, exchange, key, headers: headerValues(Object.fromEntries(headers)), ...body });
 }
 
 function asMessage({ contentType, body }: OutgoingMessage): Message {

@@ -79,7 +79,7 @@ export class ExpectedCalls<Entry extends { times: number | 'any' }> {
 function distance([expected, actual]: Comparison): number {
   const differing = Object.entries(expected).filter(([key, value]) => !matches(value, getOwn(actual, key)));
   return differing.reduce(
-    (sum, [key]) => sum + (['query', 'headers', 'body', 'input', 'fields'].includes(key) ? 1 : 4),
+    (sum, [key]) => sum + (['query', 'headers', 'body', 'base64', 'input', 'fields'].includes(key) ? 1 : 4),
     0,
   );
 }

@@ -1,8 +1,10 @@
+import { isUtf8 } from 'node:buffer';
 import { unescape as percentDecode } from 'node:querystring';
 import { DataError } from '../data/data-error.ts';
 import { type Body, bufferOf } from '../data/files/bytes.ts';
+import { isMultipart } from '../data/files/multipart-write.ts';
 import { parseForm, parseQuery } from '../data/form.ts';
-import type { Json, JsonObject } from '../data/json.ts';
+import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
 import { formatOf } from '../data/media-type.ts';
 import type { RunRequest } from '../engine/message/messages.ts';
@@ -10,6 +12,7 @@ import type { Route, Workflow } from '../engine/plan.ts';
 import type { HeaderFields } from '../engine/ports/upstream.ts';
 import { HeadersView } from '../engine/scope/headers-view.ts';
 import { Failure } from '../failure/failure.ts';
+import { readTestMultipart, writeTestMultipart } from './file-bodies.ts';
 import type { TestRequest } from './test-format.ts';
 
 export interface Message {
@@ -20,22 +23,29 @@ export interface Message {
 const MAX_NESTING = 256;
 const BY_NAME = /^\/execute\/[^/]+$/;
 
-/** A message as a test writes it: text goes as it is, and any other body as JSON. */
+/** A message as a test writes it: text goes as it is, and any other body as JSON, or as the multipart form that its type names. */
 export function toMessage({ headers, body, base64 }: Pick<TestRequest, 'headers' | 'body' | 'base64'>): {
   headers: HeaderFields;
   body: Buffer;
 } {
   if (base64 !== undefined) return { headers: { ...headers }, body: Buffer.from(base64, 'base64') };
   if (body === undefined || typeof body === 'string') return { headers: { ...headers }, body: Buffer.from(body ?? '') };
+  const declared = headers['content-type']?.toString();
+  if (isMultipart(declared) && isJsonObject(body)) {
+    const written = writeTestMultipart(body, declared);
+    return { headers: { ...headers, 'content-type': written.contentType }, body: written.body };
+  }
   return { headers: { 'content-type': 'application/json', ...headers }, body: Buffer.from(stringifyJson(body)) };
 }
 
-/** The data in a JSON or form body, the text of any other, and null if there is none. */
+/** The data in a JSON, form or multipart body, the text of any other, and null if there is none. */
 export function bodyValue({ headers, body }: Message): Json {
   const text = bodyText(body);
   if (text === '') return null;
-  const format = formatOf(String(headers['content-type']));
+  const contentType = String(headers['content-type']);
+  const format = formatOf(contentType);
   return unlessMalformed(text, () => {
+    if (isMultipart(contentType)) return readTestMultipart(body ?? '', contentType, MAX_NESTING);
     if (format === 'json') return parseJson(text, { keepSpelling: true });
     return format === 'form' ? parseForm(text, MAX_NESTING) : text;
   });
@@ -45,6 +55,18 @@ export function bodyValue({ headers, body }: Message): Json {
 export function bodyLike(expected: Json, message: Message): Json {
   const value = bodyValue(message);
   return typeof expected === 'string' && typeof value !== 'string' ? bodyText(message.body) : value;
+}
+
+export function bodyInBase64({ body = '' }: Message): string {
+  return bufferOf(body).toString('base64');
+}
+
+/** A body as a test would expect it: under `base64` if it is not text, and otherwise under `body`. */
+export function expectedBody(message: Message): { body: Json } | { base64: string } {
+  const body = bodyValue(message);
+  return typeof body === 'string' && !isUtf8(bufferOf(message.body ?? ''))
+    ? { base64: bodyInBase64(message) }
+    : { body };
 }
 
 export function bodyText(body: Message['body']): string {

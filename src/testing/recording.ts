@@ -1,4 +1,6 @@
 import { isUtf8 } from 'node:buffer';
+import { StreamedBytes } from '../data/files/bytes.ts';
+import { describingFiles } from '../data/files/files-in.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import { formatOf } from '../data/media-type.ts';
@@ -47,18 +49,21 @@ export class Recording {
           const baseUrl = upstream.baseUrl(connection, cancellation);
           return typeof baseUrl === 'string' ? keep(baseUrl) : baseUrl.then(keep);
         },
-        send: (request, cancellation) =>
-          this.#note('upstreams', upstream.send(request, cancellation), {
+        send: (request, cancellation) => {
+          if (request.body instanceof StreamedBytes) this.#bytes += request.body.size;
+          return this.#note('upstreams', upstream.send(request, cancellation), {
             call: () => {
               this.messages.push({ ...request, url: request.path });
               return { request: describeRequest(request) };
             },
             success: (response) => {
               this.messages.push(response);
+              if (response.file) this.#bytes += MAX_RECORDED_BYTES;
               return { response: describeResponse(response) };
             },
             error: (failure) => (wasStopped(failure) ? 'hang' : failure.facts.harmless ? 'refused' : 'reset'),
-          }),
+          });
+        },
       },
       background: {
         task: (task, wait) =>
@@ -103,7 +108,7 @@ export class Recording {
           if (call.hasChildren && !call.writes) return output;
           return this.#note('plugins', output, {
             call: () => ({ step: call.step }),
-            success: (output) => ({ output }),
+            success: (output) => ({ output: describingFiles(output) }),
             error: (failure) => (call.writes && !failure.facts?.harmless ? 'uncertain' : 'failed'),
           });
         },

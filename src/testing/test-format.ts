@@ -46,6 +46,7 @@ const upstream = z
       query: fields.optional(),
       headers: expectedHeaders.optional(),
       body: json.optional(),
+      base64: z.string().optional(),
     }),
     response: z
       .strictObject({
@@ -89,6 +90,7 @@ const publish = z.strictObject({
   key: text.optional(),
   headers: expectedHeaders.optional(),
   body: json.optional(),
+  base64: z.string().optional(),
   messageId: z.string().default('test-message'),
   error: z.enum(['refused', 'unconfirmed']).optional(),
   times,
@@ -123,6 +125,7 @@ const expectation = z.strictObject({
   status: status.optional(),
   headers: expectedHeaders.optional(),
   body: json.optional(),
+  base64: z.string().optional(),
   problem: z.record(z.string(), json).optional(),
   steps: z.record(z.string(), z.enum(['completed', 'failed', 'skipped', 'cancelled'])).optional(),
   signals: z.array(z.strictObject({ key: text, value: json.optional(), id: text.optional() })).optional(),

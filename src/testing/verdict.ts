@@ -4,7 +4,7 @@ import type { RunTrace } from '../engine/trace.ts';
 import type { CannedWorld } from './canned-world.ts';
 import { defined, diff, matches, onlyNamed } from './compare.ts';
 import type { Mismatch } from './expected-calls.ts';
-import { bodyLike, bodyValue, headerValues } from './messages.ts';
+import { bodyInBase64, bodyLike, bodyValue, headerValues } from './messages.ts';
 import type { Expectation } from './test-format.ts';
 import type { TestState } from './test-state.ts';
 
@@ -31,7 +31,7 @@ function checkOutcome({ status, problem }: Expectation, { reply, failure }: RunR
 }
 
 function checkReply(
-  { headers, body, problem, steps, signals, state }: Expectation,
+  { headers, body, base64, problem, steps, signals, state }: Expectation,
   { reply, trace }: RunResult,
   sent: JsonObject[],
   kept: TestState,
@@ -43,6 +43,7 @@ function checkReply(
   }
   if (headers) check('headers', headers, onlyNamed(headers, headerValues(reply.headers)));
   if (body !== undefined) check('body', body, bodyLike(body, reply));
+  if (base64 !== undefined) check('base64', base64, bodyInBase64(reply));
   if (problem) {
     const members = bodyValue(reply);
     check('problem', problem, isJsonObject(members) ? onlyNamed(problem, members) : members);

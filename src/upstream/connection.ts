@@ -125,7 +125,7 @@ export class Connection {
       return this.#abroad.send(cleaned, cancellation, undefined, report);
     }
     const response = this.#home.send(request, cancellation, token?.credential ?? this.#credential, report);
-    return echoes ? response.then(echoes.clean) : response;
+    return echoes ? response.then((reply) => echoes.cleanAll(reply, request.memory)) : response;
   }
 
   #echoesWith(token: Token): EchoFilter {

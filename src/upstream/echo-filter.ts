@@ -1,7 +1,11 @@
 import { isUtf8 } from 'node:buffer';
+import type { TempFile } from '../base/temp-file.ts';
+import { bufferOf, type StoredBytes } from '../data/files/bytes.ts';
+import { mayBeText, OPENING_BYTES } from '../data/files/is-file.ts';
 import { formatOf } from '../data/media-type.ts';
-import type { UpstreamResponse } from '../engine/ports/upstream.ts';
+import type { ReplyMeter, UpstreamResponse } from '../engine/ports/upstream.ts';
 import { EchoedSecret, type ReplyKind, type SentSecret } from './echoed-secret.ts';
+import { sectionsOf } from './echoes-in-files.ts';
 
 /**
  * Takes a connection's credentials out of its replies. Upstreams repeat them in errors ("Cannot GET /x?key=…"), in
@@ -28,6 +32,12 @@ export class EchoFilter {
     return response;
   };
 
+  /** As `clean`, for a response whose body may be in a temporary file. */
+  cleanAll(response: UpstreamResponse, memory: ReplyMeter | undefined): UpstreamResponse | Promise<UpstreamResponse> {
+    this.clean(response);
+    return response.file ? this.#cleanFile(response, response.file, memory) : response;
+  }
+
   /** For a link to another origin. It may come from where `clean` cannot see, such as a file inside an archive. */
   cleanLink(path: string): string {
     return this.#cleanText(path, 'data');
@@ -45,6 +55,27 @@ export class EchoFilter {
     if (headers['content-length'] !== undefined) headers['content-length'] = String(response.body.length);
   }
 
+  /** The file is read once to look, and written anew only if it holds a secret. */
+  async #cleanFile(response: UpstreamResponse, file: StoredBytes, memory?: ReplyMeter): Promise<UpstreamResponse> {
+    const { headers } = response;
+    const opening = bufferOf(file, OPENING_BYTES);
+    if (opening.includes(0) || (!mayBeText(opening) && !hasFormat(response))) return response;
+    const mayHoldSecret = (text: string): boolean => this.#secrets.some(({ clue }) => text.includes(clue));
+    let holdsSecret = false;
+    for await (const text of sectionsOf(file, mayHoldSecret)) {
+      holdsSecret = this.#cleanText(text, 'data') !== text;
+      if (holdsSecret) break;
+    }
+    if (!holdsSecret) return response;
+    const cleaned = memory?.createFile() as TempFile;
+    for await (const text of sectionsOf(file, mayHoldSecret))
+      await cleaned.append(Buffer.from(this.#cleanText(text, 'data'), 'latin1'));
+    response.file = await cleaned.finish();
+    file.release();
+    if (headers['content-length'] !== undefined) headers['content-length'] = String(cleaned.size);
+    return response;
+  }
+
   #cleanText(text: string, kind: ReplyKind): string {
     let cleaned = text;
     for (const secret of this.#secrets) cleaned = secret.removeFrom(cleaned, kind);
@@ -52,6 +83,10 @@ export class EchoFilter {
   }
 }
 
-function isBinary({ headers, body }: UpstreamResponse): boolean {
-  return body.includes(0) || (!isUtf8(body) && formatOf([headers['content-type']].flat()[0]) === undefined);
+function isBinary(response: UpstreamResponse): boolean {
+  return response.body.includes(0) || (!isUtf8(response.body) && !hasFormat(response));
+}
+
+function hasFormat({ headers }: UpstreamResponse): boolean {
+  return formatOf([headers['content-type']].flat()[0]) !== undefined;
 }

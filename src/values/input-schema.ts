@@ -8,7 +8,7 @@ import { closeBudget, openBudget } from './budget.ts';
 import { ExpressionError, messageOf } from './errors.ts';
 import { checkSchema } from './input-schema/check.ts';
 import { withPatternLimit } from './input-schema/pattern-time.ts';
-import { inputPreparer } from './input-schema/prepare.ts';
+import { inputPreparer, withFilesAsText } from './input-schema/prepare.ts';
 import { withStandIns } from './input-schema/stand-ins.ts';
 import { pathOfPointer, subschemasOf } from './input-schema/subschemas.ts';
 import { compileValidator } from './input-schema/validator.ts';
@@ -36,13 +36,14 @@ export function compileInputSchema(schema: JsonObject, at: Path, report: (mistak
   const text = stringifyJson(schema);
   const matchesKeys = text.includes('"patternProperties":');
   const matchesText = matchesKeys || /"pattern":"|"format":"url"/.test(text);
+  const declaresFiles = text.includes('"format":"binary"');
   const run = <T>(usesPatterns: boolean, work: () => T): T => (usesPatterns ? withPatternLimit(work) : work());
   return {
     apply(values, textKeys): JsonObject {
       try {
         openBudget(() => countValues(values) * MS_PER_VALUE);
         const prepared = run(matchesKeys, () => prepare(values, textKeys));
-        const standIns = withStandIns(prepared);
+        const standIns = withStandIns(declaresFiles ? withFilesAsText(prepared, schema) : prepared);
         if (run(matchesText, () => validate?.(standIns))) return prepared;
         throw violation(validate?.errors ?? [], prepared);
       } catch (error) {

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { host } from '../../access/caller.ts';
 import { loadConfig } from '../../config/load.ts';
 import { holding, piecesOf, sizeOf } from '../../data/files/bytes.ts';
+import type { FileValue } from '../../data/files/file-value.ts';
 import { getOwn, isJsonObject, type Json } from '../../data/json.ts';
 import { parseJson, stringifyJson } from '../../data/json-text.ts';
 import { formatFindings } from '../../document/excerpt.ts';
@@ -26,6 +27,7 @@ import { configFile, configOption, dataOption, withConfigAdvice } from '../optio
 import { stopSignal } from '../process.ts';
 import { Progress } from '../progress.ts';
 import { lazyRealStore } from '../real-store.ts';
+import { fileBody, multipartBody, parseFile, parseUpload, type Upload } from '../upload-options.ts';
 
 const NOWHERE_FOR_STATE =
   'A `state` step needs somewhere to keep its values. Give a data folder with --data, or a "store" in the configuration.';
@@ -48,6 +50,14 @@ export function addCommand(program: Command): void {
       "the request's body and route parameters, or @file to read them from a file",
       parseInput,
     )
+    .option(
+      '--upload <field=path...>',
+      'files to send with the input as a multipart form; add ;type=TYPE to a path to set its type',
+      parseUpload,
+    )
+    .addOption(
+      new Option('--body <path>', "a file to send as the request's body").argParser(parseFile).conflicts('upload'),
+    )
     .option('--tenant <id>', 'a tenant of the configuration to run it for')
     .addOption(configOption())
     .addOption(dataOption('where state and rotated refresh tokens are kept'))
@@ -69,7 +79,7 @@ function parseInput(given: string): Json {
 
 async function run(
   file: string,
-  options: { input?: Json; tenant?: string; config?: string; data: string },
+  options: { input?: Json; upload?: Upload[]; body?: FileValue; tenant?: string; config?: string; data: string },
   command: Command,
 ): Promise<void> {
   const configPath = configFile(options.config);
@@ -99,7 +109,11 @@ async function run(
     if (keepsState && !hasStore) throw new StartError(NOWHERE_FOR_STATE);
     // Before the first step: a data folder that a server holds must not fail the run halfway, or let it out of turn.
     if ((keepsState || takesTurns) && hasStore) await realStore.open();
-    const request = requestFor(workflow, options.input ?? {});
+    const { input = {}, upload, body } = options;
+    const request = requestFor(workflow, input);
+    if (body && Object.keys(input ?? {}).length > Object.keys(request.params).length)
+      throw new StartError("With --body, --input can give only the route's parameters.");
+    Object.assign(request, body && fileBody(body), upload && multipartBody(input, upload));
     const chosen = options.tenant === undefined ? undefined : { id: options.tenant, isFromClaims: false };
     tenant = await tenantOfRun(workflow, request, host, service.tenantSources, { chosen }).catch((error) => {
       throw new StartError(`${Failure.from(error).message} This command knows only the tenants of the configuration.`);

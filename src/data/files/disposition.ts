@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 
-/** Browsers leave a backslash as it is, so one escapes only a quote or another backslash. */
-const PARAMETER = /;\s*([^\s;=]+)\s*=\s*(?:"((?:\\"(?!\s*(?:;|$))|[^"])*)"|([^;]*))/g;
+/** In quotes a backslash escapes, as HTTP says. Where that leaves no whole value, it is only text, as browsers send it. */
+const PARAMETER = /;\s*([^\s;=]+)\s*=\s*(?:"((?:\\.|[^"\\])*|[^"]*)"(?=\s*(?:;|$))|([^;]*))/g;
 const EXTENDED = /^(utf-8|iso-8859-1)'[^']*'(.*)$/i;
 const ESCAPED_BYTE = /%([\da-f]{2})/gi;
 
@@ -35,13 +35,18 @@ export function nameInPath(path: string): string | undefined {
 
 /** The Content-Disposition under which a client saves a reply by this name, whatever the name holds (RFC 6266). */
 export function attachmentNamed(name: string): string {
+  return `attachment; ${filenameParameters(name)}`;
+}
+
+/** The name in plain ASCII, and if that loses anything and `mayExtend`, again in full. */
+export function filenameParameters(name: string, mayExtend = true): string {
   const plain = name.replace(/[^\x20-\x7e]|["\\/%]/gu, '_');
-  if (plain === name) return `attachment; filename="${name}"`;
+  if (plain === name || !mayExtend) return `filename="${plain}"`;
   const escaped = encodeURIComponent(name.toWellFormed()).replace(
     /['()*]/g,
     (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
   );
-  return `attachment; filename="${plain}"; filename*=UTF-8''${escaped}`;
+  return `filename="${plain}"; filename*=UTF-8''${escaped}`;
 }
 
 function withoutFolders(path: string): string {

@@ -11,6 +11,12 @@ export function filesIn(value: Json | undefined, found: FileValue[] = []): FileV
   return found;
 }
 
+/** For a value that is written as JSON further on, where a failure would come too late. */
+export function withoutFiles<T extends Json>(value: T): T {
+  if (filesIn(value).length > 0) throw new FileInJson();
+  return value;
+}
+
 /** JSON text in which a description stands for each file. It is for measuring and comparing, never for sending. */
 export function stringifyWithFiles(value: Json): string {
   try {

@@ -3,8 +3,9 @@ import { parseForm } from '../form.ts';
 import { isJsonObject, type Json, type JsonObject } from '../json.ts';
 import { parseJson } from '../json-text.ts';
 import { boundaryOf, formatOf } from '../media-type.ts';
-import { type Meter, parsingCost } from '../memory-cost.ts';
+import { parsingCost } from '../memory-cost.ts';
 import { decodeText } from '../text.ts';
+import { digestOf } from './bytes.ts';
 import { parseDisposition } from './disposition.ts';
 import { FileValue } from './file-value.ts';
 import { type Part, splitParts } from './multipart-parts.ts';
@@ -29,16 +30,27 @@ export class MultipartForm {
       .filter(({ filename, content }) => filename !== '' || content.length > 0);
   }
 
-  get #cost(): number {
+  /** The memory that `read` takes. */
+  get cost(): number {
     return this.#fields.reduce(
       (sum, { content, format }) => sum + (format === 'file' ? 0 : parsingCost(content, format).peak),
       0,
     );
   }
 
+  /** The same for two bodies that differ only in their boundary. */
+  get digest(): string {
+    const parts = this.#fields.map(({ name, filename, contentType, content }) => [
+      name,
+      filename,
+      contentType,
+      digestOf(content),
+    ]);
+    return digestOf(JSON.stringify(parts));
+  }
+
   /** Names repeat and nest as in any form, so the form's reader places each field's number, which is then replaced. */
-  async read(nesting: number, memory?: Meter): Promise<JsonObject> {
-    await memory?.take(this.#cost);
+  read(nesting: number): JsonObject {
     const fill = (place: Json): Json => {
       if (Array.isArray(place)) return place.map(fill);
       if (!isJsonObject(place)) return valueOfField(this.#fields[Number(place)] as Field, nesting);

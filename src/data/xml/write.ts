@@ -1,4 +1,5 @@
 import { DataError } from '../data-error.ts';
+import { A_FILE, FileValue } from '../files/file-value.ts';
 import { getOwn, isJsonObject, type Json, type JsonObject, scalarText } from '../json.ts';
 import { pathText, type ValuePath } from '../path-text.ts';
 import { CONTENT, TEXT, XSI } from './mapping.ts';
@@ -132,6 +133,7 @@ class XmlWriter {
   }
 
   #text(value: Json, special: RegExp): string {
+    if (value instanceof FileValue) this.#refuse(`is ${A_FILE}`);
     if (typeof value !== 'string') return scalarText(value) ?? '';
     this.#checkCharacters(value);
     return value.replace(special, (character) => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`);

@@ -2,6 +2,7 @@ import { describeType, isJsonObject, type Json, scalarText, setOwn } from '../..
 import type { Path } from '../../document/finding.ts';
 import type { Scope, Value } from '../../values/value.ts';
 import type { StepCompiler } from '../step-kind.ts';
+import { compileDisposition } from './written/disposition.ts';
 
 export type TextFields = Record<string, string | string[]>;
 export type FieldChecks = Pick<StepCompiler, 'report' | 'checkEarly'>;
@@ -73,7 +74,8 @@ export function compileTextFields(
     return evaluate;
   }
   const fields = [...value.fields].map(([key, field]) => {
-    const evaluate = (scope: Scope): string | string[] | undefined => toText(field.evaluate(scope), field, place);
+    const compute = compileDisposition(key, field) ?? field.evaluate.bind(field);
+    const evaluate = (scope: Scope): string | string[] | undefined => toText(compute(scope), field, place);
     const fault = place.keyFault?.(key) ?? (field.isConstant ? findFault(field.source, place) : undefined);
     if (fault) checks.report({ code: 'invalid_value', path: [...path, key], message: `"${key}" ${fault}.` });
     checks.checkEarly(field, evaluate);

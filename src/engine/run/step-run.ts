@@ -1,4 +1,5 @@
 import { Lifetime } from '../../base/lifetime.ts';
+import { describingFiles } from '../../data/files/files-in.ts';
 import type { Json } from '../../data/json.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import type { UnparsedJson } from '../../data/unparsed-json.ts';
@@ -177,7 +178,7 @@ export class StepRun implements StepResult, HaltHandler {
   #end(state: StepResult['state'], output: Json): Json {
     this.state = state;
     this.output = output;
-    if (this.#trace.inspection) this.#trace.inspection.output = output;
+    if (this.#trace.inspection) this.#trace.inspection.output = describingFiles(output);
     this.#record(state);
     return output;
   }

@@ -74,7 +74,7 @@ export class RequestView extends ListedView {
     const { body } = this.#request;
     if (body.length === 0) return undefined;
     const { filename } = parseDisposition(String(this.headers.get('content-disposition') ?? ''));
-    return new FileValue(body, filename, this.#contentType() ?? 'application/json');
+    return new FileValue(body, filename, this.#contentType() ?? (this.isPlainText ? 'application/json' : undefined));
   }
 
   /** The body's text, written in UTF-8, is the very bytes that came. */
@@ -112,8 +112,11 @@ export class RequestView extends ListedView {
     };
     try {
       if (format === 'file') return keep(this.file as FileValue);
-      if (format === 'multipart')
-        return new MultipartForm(bytes, contentType).read(limits.nesting, memory).then(keep, refuse);
+      if (format === 'multipart') {
+        const form = new MultipartForm(bytes, contentType);
+        const read = (): Json => form.read(limits.nesting);
+        return Promise.resolve(memory?.take(form.cost)).then(read).then(keep, refuse);
+      }
       const body = decodeBody(bytes, {
         contentType,
         format,

@@ -5,7 +5,7 @@ import { formatSize } from '../../data/quantities.ts';
 import type { RunCaller, RunResult, RunTenant } from '../../engine/run-options.ts';
 import { testBaseUrls } from '../../testing/canned-upstream.ts';
 import { ANY, defined } from '../../testing/compare.ts';
-import { bodyValue } from '../../testing/messages.ts';
+import { bodyValue, expectedBody } from '../../testing/messages.ts';
 import { MAX_RECORDED_BYTES, type Recording } from '../../testing/recording.ts';
 import { toYaml } from '../../testing/yaml-text.ts';
 import { type Hide, MASKED, type Mask, mapTexts } from './mask.ts';
@@ -107,7 +107,7 @@ function setting({ source, recording }: RecordedRun, config: Config, given: (val
 function expectation({ reply, failure }: RunResult): JsonObject {
   const body = bodyValue(reply);
   if (!failure || reply.headers['content-type'] !== 'application/problem+json' || !isJsonObject(body)) {
-    return { status: reply.status, body };
+    return { status: reply.status, ...expectedBody(reply) };
   }
   const { code, step, upstreamStatus, uncertain, compensations } = body;
   return { status: reply.status, problem: defined({ code, step, upstreamStatus, uncertain, compensations }) };

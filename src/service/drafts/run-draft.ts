@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { bufferOf, LARGE_BYTES, StreamedBytes } from '../../data/files/bytes.ts';
 import type { Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { formatPath } from '../../document/finding.ts';
@@ -70,6 +71,8 @@ export async function runDraft(
   onHangUp?.(() => run.cancel());
   const result = await run.result;
 
+  const isCut = result.reply.body instanceof StreamedBytes;
+  if (isCut) result.reply.body = bufferOf(result.reply.body, LARGE_BYTES);
   const { status, headers } = result.reply;
   const body = bodyText(result.reply.body);
   const otherCalls = recording.calls.filter(({ list }) => list !== 'upstreams');
@@ -86,7 +89,7 @@ export async function runDraft(
     ],
   );
   return {
-    reply: { status, headers: maskHeaders(headers, mask), body: mask.text(body) },
+    reply: { status, headers: maskHeaders(headers, mask), body: isCut ? mask.start(body) : mask.text(body) },
     trace: maskTrace(result.trace, mask),
     unanswered: unansweredIn(result.trace, mask),
     testFile: replayFile(

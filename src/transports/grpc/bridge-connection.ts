@@ -1,13 +1,19 @@
 import { type ChannelCredentials, Client, connectivityState, Metadata } from '@grpc/grpc-js';
+import type { TempSpace } from '../../base/temp-file.ts';
+import type { Reply } from '../../engine/message/messages.ts';
 import type { HttpCall } from '../rest/http-call.ts';
 import { protobufCodec } from './codecs.ts';
-import { bridgeService, methodOf, type Requests } from './contract.ts';
+import { bridgeService, type ForwardResponse, methodOf, type Requests } from './contract.ts';
 import { FORWARD_HEAD, GO_AHEAD, type GoAhead } from './forward-head.ts';
+import { receiveReply } from './forwarded-reply.ts';
 
 export interface SendOptions {
   /** Milliseconds. */
   timeout?: number | undefined;
   onHangUp?: HttpCall['onHangUp'];
+}
+
+export interface ForwardOptions extends SendOptions {
   /** With this, the request is only a head, and the whole one is sent if the bridge asks for it. */
   rest?: ((goAhead: GoAhead) => Promise<object>) | undefined;
 }
@@ -30,6 +36,10 @@ const CHANNEL_OPTIONS = {
   'grpc.enable_channelz': 0,
   'grpc.enable_http_proxy': 0,
 };
+
+const FORWARD = methodOf(bridgeService, 'Forward');
+const encodeForward = (message: object): Buffer => protobufCodec.encode(FORWARD.requestType, message);
+const decodeForward = (bytes: Buffer): ForwardResponse => protobufCodec.decode(FORWARD.responseType, bytes);
 
 /** There was no connection, or it was lost before the message left, so the call was not carried out. */
 export class NotSent extends Error {}
@@ -55,17 +65,22 @@ export class BridgeConnection {
     return this.#failed + this.#inFlight >= MOST_CANCELLED;
   }
 
-  async send<T>(name: keyof Requests, request: object, options: SendOptions): Promise<T> {
-    this.#inFlight++;
-    try {
-      if (!this.isReady) await this.#connected();
-      const { rest } = options;
-      return await (rest
-        ? this.#sendHeadFirst<T>(name, request, rest, options)
-        : this.sendAtOnce<T>(name, request, options));
-    } finally {
-      if (--this.#inFlight === 0 && this.#isRetired) this.close();
-    }
+  send<T>(name: keyof Requests, request: object, options: SendOptions): Promise<T> {
+    return this.#whenConnected(() => this.sendAtOnce<T>(name, request, options));
+  }
+
+  /** Carries one REST call. It is read as a stream, since a large file comes in several messages. */
+  forward(request: object, { rest, timeout, onHangUp }: ForwardOptions, temp: TempSpace): Promise<Reply> {
+    return this.#whenConnected(() => {
+      if (rest) return this.#forwardHeadFirst(request, rest, onHangUp, temp);
+      const options = { deadline: timeout === undefined ? undefined : Date.now() + timeout };
+      const call = this.#client.makeServerStreamRequest(FORWARD.path, encodeForward, decodeForward, request, options);
+      onHangUp?.(() => call.cancel());
+      return receiveReply(call, temp).catch((error) => {
+        this.#failed++;
+        throw error;
+      });
+    });
   }
 
   /** With no connection, this rejects with the reason, such as a certificate that is not trusted. */
@@ -98,26 +113,32 @@ export class BridgeConnection {
   }
 
   /** Rejects as `rest` does, if that fails. */
-  #sendHeadFirst<T>(
-    name: keyof Requests,
+  #forwardHeadFirst(
     head: object,
-    rest: NonNullable<SendOptions['rest']>,
-    { onHangUp }: SendOptions,
-  ): Promise<T> {
-    const { path, requestType, responseType } = methodOf(bridgeService, name);
-    const encode = (message: object): Buffer => protobufCodec.encode(requestType, message);
+    rest: NonNullable<ForwardOptions['rest']>,
+    onHangUp: SendOptions['onHangUp'],
+    temp: TempSpace,
+  ): Promise<Reply> {
     const metadata = new Metadata();
-    metadata.set(FORWARD_HEAD, Buffer.from(encode(head)));
+    metadata.set(FORWARD_HEAD, Buffer.from(encodeForward(head)));
     return new Promise((resolve, reject) => {
       let state: 'asking' | 'sent' | 'over' = 'asking';
-      const decode = (bytes: Buffer): T => protobufCodec.decode<T>(responseType, bytes);
-      const call = this.#client.makeClientStreamRequest(path, encode, decode, metadata, (error, response) => {
-        if (error) reject(state === 'sent' ? error : new NotSent());
-        else resolve(response as T);
+      const call = this.#client.makeBidiStreamRequest(FORWARD.path, encodeForward, decodeForward, metadata);
+      const end = (hasFailed: boolean): void => {
         // One that was never ended is reset, which counts as a cancellation.
-        if (error || state !== 'sent') this.#failed++;
+        if (hasFailed || state !== 'sent') this.#failed++;
         state = 'over';
-      });
+      };
+      receiveReply(call, temp).then(
+        (reply) => {
+          resolve(reply);
+          end(false);
+        },
+        (error) => {
+          reject(state === 'sent' ? error : new NotSent());
+          end(true);
+        },
+      );
       call.on('metadata', async (answer: Metadata) => {
         const [goAhead] = answer.get(GO_AHEAD);
         if (goAhead === undefined) return;
@@ -133,6 +154,16 @@ export class BridgeConnection {
       });
       onHangUp?.(() => call.cancel());
     });
+  }
+
+  async #whenConnected<T>(send: () => Promise<T>): Promise<T> {
+    this.#inFlight++;
+    try {
+      if (!this.isReady) await this.#connected();
+      return await send();
+    } finally {
+      if (--this.#inFlight === 0 && this.#isRetired) this.close();
+    }
   }
 
   async #connected(): Promise<void> {

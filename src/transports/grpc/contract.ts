@@ -53,12 +53,14 @@ export interface ForwardRequest {
   headers: Pair[];
   body: Uint8Array;
   secure: boolean;
+  takesPieces: boolean;
 }
 
 export interface ForwardResponse {
   status: number;
   headers: Pair[];
   body: Uint8Array;
+  bodySize: number | protobuf.Long;
 }
 
 export interface Requests {

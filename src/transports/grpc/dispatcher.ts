@@ -1,6 +1,7 @@
 import { type Metadata, Server, ServerInterceptingCall, type ServerInterceptor } from '@grpc/grpc-js';
 import type { Log } from '../../base/log.ts';
 import { ALLOWANCE, type MemoryBudget } from '../../base/memory-budget.ts';
+import { StreamedBytes } from '../../data/files/bytes.ts';
 import { parsingCost } from '../../data/memory-cost.ts';
 import type { Limits } from '../../engine/limits.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
@@ -14,6 +15,7 @@ import { FORWARD_HEAD } from './forward-head.ts';
 import type { CallContext, Handler } from './methods.ts';
 import { NotOneMessage } from './request-message.ts';
 import { toStatus } from './status.ts';
+import { framesOf, type StreamedResponse } from './streamed-frames.ts';
 import { NOT_ONE_MESSAGE, type ServeCall, UnaryCall } from './unary-call.ts';
 import { UnfinishedMessages } from './unfinished-messages.ts';
 
@@ -61,7 +63,10 @@ export class Dispatcher {
       };
       try {
         const response = await handler(request ? codec.decode(requestType, request) : read, contextOf(call, metadata));
-        call.answer(codec.frame(responseType, response), codec.contentType);
+        const { body } = response as { body?: unknown };
+        if (body instanceof StreamedBytes)
+          call.answerInPieces(framesOf(codec, responseType, response as StreamedResponse), codec.contentType, body);
+        else call.answer(codec.frame(responseType, response), codec.contentType);
       } catch (error) {
         const refusal = error instanceof NotOneMessage ? undefined : toStatus(reportedFailure(error, this.#log));
         refusal?.metadata.set('content-type', codec.contentType);

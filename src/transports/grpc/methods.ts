@@ -1,7 +1,7 @@
 import { type Action, anonymous, type Caller, permit } from '../../access/caller.ts';
 import { hideOwnCookies } from '../../access/cookies.ts';
 import type { CallMemory } from '../../base/call-memory.ts';
-import { bufferOf } from '../../data/files/bytes.ts';
+import { asBuffer, StreamedBytes } from '../../data/files/bytes.ts';
 import type { Reply, RunRequest } from '../../engine/message/messages.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -104,7 +104,7 @@ export function bridgeMethods(service: BridgeService): { [Name in keyof Requests
         return body;
       };
       const call = { method, url, headers, body: bodyOf(first.body), secure, address, timeout, onHangUp, memory };
-      return toResponse(await rest.handle({ ...call, readBody: head && readBody }));
+      return toResponse(await rest.handle({ ...call, readBody: head && readBody }), first.takesPieces);
     },
     GetLimits: () => ({ requestBody: Math.min(requestBody, 2 ** 31 - 1) }),
   };
@@ -134,8 +134,15 @@ function givenHeaders(message: ExecuteRequest): HeaderFields {
   return headers;
 }
 
-function toResponse({ status, headers, body }: Reply): object {
-  return { status, headers: toPairs(headers), body: bufferOf(body), runId: headers['bridge-run-id'] };
+function toResponse({ status, headers, body }: Reply, takesPieces = false): object {
+  const isStreamed = body instanceof StreamedBytes;
+  return {
+    status,
+    headers: toPairs(headers),
+    body: isStreamed ? body : asBuffer(body),
+    bodySize: isStreamed && takesPieces ? body.size : undefined,
+    runId: headers['bridge-run-id'],
+  };
 }
 
 function precondition(expectedVersion: number): Precondition | undefined {

@@ -1,15 +1,16 @@
 import { type ChannelCredentials, credentials } from '@grpc/grpc-js';
 import type { Log } from '../../base/log.ts';
 import { MemoryBudget } from '../../base/memory-budget.ts';
+import { TempSpace } from '../../base/temp-file.ts';
+import { limitsSchema } from '../../engine/limits.ts';
 import { jsonReply, problemReply, type Reply } from '../../engine/message/messages.ts';
 import { Failure } from '../../failure/failure.ts';
 import { shareRefusal } from '../rest/cors.ts';
 import { failureReply } from '../rest/failure-reply.ts';
 import { type HttpApi, type HttpCall, splitUrl } from '../rest/http-call.ts';
-import { BridgeConnection, NotSent, type SendOptions } from './bridge-connection.ts';
-import type { ForwardResponse, Requests } from './contract.ts';
+import { BridgeConnection, NotSent } from './bridge-connection.ts';
 import type { GoAhead } from './forward-head.ts';
-import { toHeaders, toPairs } from './pairs.ts';
+import { toPairs } from './pairs.ts';
 
 export interface RemoteOptions {
   /** `host:port` of the bridge's gRPC port. */
@@ -27,6 +28,7 @@ const PROMPTLY = { timeout: 5000 };
 /** The REST API of a bridge that is reached over gRPC. Calls are carried whole, so it has all that the bridge has. */
 export class RemoteApi implements HttpApi {
   readonly memory = new MemoryBudget();
+  readonly #temp = new TempSpace({ fileSize: Infinity, tempSpace: limitsSchema.parse({}).tempSpace });
   readonly #connect: () => BridgeConnection;
   readonly #log: Log;
   #connection: BridgeConnection;
@@ -42,7 +44,7 @@ export class RemoteApi implements HttpApi {
 
   bodyLimit(): Promise<number> {
     if (!this.#limit || !this.#connection.isReady || performance.now() - this.#limit.askedAt > LIMITS_FRESH_MS) {
-      const bytes = this.#send<{ requestBody: number }>('GetLimits', {}, PROMPTLY).then(
+      const bytes = this.#send((bridge) => bridge.send<{ requestBody: number }>('GetLimits', {}, PROMPTLY)).then(
         ({ requestBody }) => requestBody,
         (error) => {
           throw this.#away(error);
@@ -60,7 +62,7 @@ export class RemoteApi implements HttpApi {
     const isProbe = path === '/readyz';
     if (this.memory.isClogged) return failureReply(this.memory.shortage(), this.#log);
     const { readBody, memory, onHangUp } = call;
-    const request = { ...call, headers: toPairs(call.headers) };
+    const request = { ...call, headers: toPairs(call.headers), takesPieces: true };
     const rest =
       readBody &&
       (async (goAhead: GoAhead): Promise<object> => {
@@ -71,8 +73,10 @@ export class RemoteApi implements HttpApi {
         return { body };
       });
     try {
-      return toReply(await this.#send<ForwardResponse>('Forward', request, isProbe ? PROMPTLY : { onHangUp, rest }));
+      return await this.#send((bridge) => bridge.forward(request, isProbe ? PROMPTLY : { onHangUp, rest }, this.#temp));
     } catch (error) {
+      if (error instanceof Failure && error.code === 'no_temp_space')
+        return cutOff(`The call was carried out, but the adapter has no room for its reply. ${error.message}`);
       if (!(error instanceof Failure))
         return isProbe || error instanceof NotSent ? failureReply(this.#away(error as Error), this.#log) : cutOff();
       const refusal = failureReply(error, this.#log);
@@ -85,12 +89,12 @@ export class RemoteApi implements HttpApi {
     this.#connection.close();
   }
 
-  async #send<T>(name: keyof Requests, request: object, options: SendOptions): Promise<T> {
+  async #send<T>(send: (bridge: BridgeConnection) => Promise<T>): Promise<T> {
     if (this.#connection.isFull) {
       this.#connection.closeWhenIdle();
       this.#connection = this.#connect();
     }
-    const response = await this.#connection.send<T>(name, request, options);
+    const response = await send(this.#connection);
     if (this.#isAway) this.#log.info({}, 'The bridge is back');
     this.#isAway = false;
     return response;
@@ -111,13 +115,8 @@ export class RemoteApi implements HttpApi {
   }
 }
 
-function toReply({ status, headers, body }: ForwardResponse): Reply {
-  return { status, headers: toHeaders(headers), body: body.length === 0 ? '' : body };
-}
-
 /** With no Retry-After, which would invite the client to send it again. */
-function cutOff(): Reply {
-  const detail = 'The adapter lost the bridge during the call, which may have been carried out.';
+function cutOff(detail = 'The adapter lost the bridge during the call, which may have been carried out.'): Reply {
   const reply = problemReply(new Failure('unavailable', detail));
   delete reply.headers['retry-after'];
   return reply;

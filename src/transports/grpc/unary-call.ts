@@ -2,8 +2,9 @@ import type { ServerHttp2Stream } from 'node:http2';
 import { Metadata, ServerInterceptingCall, type ServerInterceptingCallInterface, status } from '@grpc/grpc-js';
 import { CallMemory } from '../../base/call-memory.ts';
 import { ALLOWANCE, type MemoryBudget } from '../../base/memory-budget.ts';
+import { holding, type StreamedBytes } from '../../data/files/bytes.ts';
 import type { Failure } from '../../failure/failure.ts';
-import { writePaced } from '../rest/paced-transfer.ts';
+import { writeAllPaced, writePaced } from '../rest/paced-transfer.ts';
 import { FORWARD_HEAD, GO_AHEAD } from './forward-head.ts';
 import { RequestMessage } from './request-message.ts';
 import { toStatus } from './status.ts';
@@ -119,11 +120,7 @@ export class UnaryCall extends ServerInterceptingCall {
   /** `frame` is the response with its length prefix. */
   answer(frame: Buffer, contentType: string): void {
     if (this.#isOver) return;
-    this.#hangUpListeners = [];
-    this.#isAnswered = true;
-    const stream = this.#stream;
-    if (!stream.headersSent) stream.respond({ ':status': 200, 'content-type': contentType }, WITH_TRAILERS);
-    stream.on('wantTrailers', sendOk).resume();
+    const stream = this.#beginAnswer(contentType);
     if (frame.length <= ALLOWANCE) {
       this.memory.close();
       stream.end(frame);
@@ -139,6 +136,16 @@ export class UnaryCall extends ServerInterceptingCall {
     }
   }
 
+  /** `frames` are read from `file` as the client takes them. */
+  answerInPieces(frames: AsyncIterable<Uint8Array>, contentType: string, file: StreamedBytes): void {
+    if (this.#isOver) return;
+    const stream = this.#beginAnswer(contentType);
+    this.memory.close();
+    void holding(file, () => writeAllPaced(stream, frames)).then((isSent) =>
+      isSent ? stream.end() : stream.destroy(new Error('The client stopped reading.')),
+    );
+  }
+
   fail(error: Status): void {
     if (this.#isOver) return;
     this.#hangUpListeners = [];
@@ -148,6 +155,14 @@ export class UnaryCall extends ServerInterceptingCall {
   get #isOver(): boolean {
     const stream = this.#stream;
     return this.#isAnswered || stream.closed || stream.destroyed;
+  }
+
+  #beginAnswer(contentType: string): ServerHttp2Stream {
+    this.#hangUpListeners = [];
+    this.#isAnswered = true;
+    const stream = this.#stream;
+    if (!stream.headersSent) stream.respond({ ':status': 200, 'content-type': contentType }, WITH_TRAILERS);
+    return stream.on('wantTrailers', sendOk).resume();
   }
 
   #end(error: Status): void {

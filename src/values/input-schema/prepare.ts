@@ -1,3 +1,4 @@
+import { FileValue } from '../../data/files/file-value.ts';
 import { getOwn, isJsonObject, type Json, type JsonObject, setOwn } from '../../data/json.ts';
 import { compilePattern } from '../functions/text.ts';
 import { isNumeric, parseNumeric } from '../numbers/numeric.ts';
@@ -26,13 +27,22 @@ export function inputPreparer(
   };
 }
 
+/** For the validator: text in place of each file that the schema declares as OpenAPI does, with `format: binary`. */
+export function withFilesAsText(value: Json, root: JsonObject, declared: Schemas = [root]): Json {
+  if (typeof value !== 'object' || value === null) return value;
+  const schemas = expand(declared, root, POSSIBLE);
+  if (value instanceof FileValue) return schemas.some(({ format }) => format === 'binary') ? value.digest : value;
+  if (schemas.length === 0 || (!Array.isArray(value) && !isJsonObject(value))) return value;
+  return mapMembers(value, (member, key) => withFilesAsText(member, root, memberSchemas(schemas, key)));
+}
+
 function convert(value: Json, declared: Schemas, root: JsonObject): Json {
   const schemas = expand(declared, root, POSSIBLE);
   if (Array.isArray(value) || isJsonObject(value)) {
     return mapMembers(value, (member, key) => convert(member, memberSchemas(schemas, key), root));
   }
-  if (typeof value !== 'string') return value;
   const types = schemas.flatMap(typesOf);
+  if (typeof value !== 'string') return value instanceof FileValue && types.includes('array') ? [value] : value;
   const scalar = convertText(value, types);
   if (scalar !== undefined) return scalar;
   // A query key that is given once is a list of one.
