@@ -1,5 +1,3 @@
-import { lineAt } from './line-at.ts';
-
 /** Whole lines of a longer text, and the number of the first of them. */
 export interface Piece {
   text: string;
@@ -36,7 +34,7 @@ export class WholeLines {
     const end = this.#endOfLastLine(text);
     const piece = { text: end === 0 ? '' : this.#rest + text.slice(0, end), line: this.#line };
     this.#rest = end === 0 ? this.#rest + text : text.slice(end);
-    this.#line += lineAt(piece.text, piece.text.length) - 1;
+    this.#line += countLineBreaks(piece.text);
     return piece;
   }
 
@@ -63,6 +61,11 @@ export class WholeLines {
 
 export function splitLines(text: string): string[] {
   return text.split(text.includes('\r') ? /\r\n?|\n/ : '\n');
+}
+
+function countLineBreaks(text: string): number {
+  const loneReturns = positionsOf('\r', text).filter((at) => text[at + 1] !== '\n');
+  return positionsOf('\n', text).length + loneReturns.length;
 }
 
 function positionsOf(character: string, text: string): number[] {

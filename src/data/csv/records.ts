@@ -1,4 +1,4 @@
-import { CsvError, type Options, parse } from 'csv-parse/sync';
+import { CsvError, parse } from 'csv-parse/sync';
 import { DataError } from '../data-error.ts';
 import { lineAt } from '../line-at.ts';
 import { type Piece, splitLines } from '../whole-lines.ts';
@@ -13,8 +13,12 @@ export interface Dialect {
 
 type Visit = (fields: string[]) => void;
 
-const CR = 0x0d;
-const LF = 0x0a;
+interface RecordText {
+  start: number;
+  text: string;
+  hasQuote: boolean;
+}
+
 const QUOTED_TSV_FIELD = /^"(?:[^"]|"")*"$/;
 const TSV_FIELD = /(?<=^|\t)(?:"(?:[^"]|"")*"(?=\t|$)|[^\t]*)/g;
 
@@ -24,14 +28,12 @@ export class Records {
   width: number | undefined;
   readonly #dialect: Dialect;
   readonly #blankRow: RegExp;
-  readonly #blankRows: RegExp;
 
   constructor(dialect: Dialect) {
     this.#dialect = dialect;
     // A spreadsheet's `,,` is blank. A row of `"",""` was written on purpose.
     const blank = `[\\s\\u${dialect.separator.charCodeAt(0).toString(16).padStart(4, '0')}]`;
     this.#blankRow = new RegExp(`^${blank}*$`);
-    this.#blankRows = new RegExp(`(?<![^\\r\\n])(?![\\r\\n])${blank}+(?![^\\r\\n])`, 'g');
   }
 
   /** Visits each record that is not blank, and adds the line to a DataError that `visit` throws. */
@@ -62,50 +64,49 @@ export class Records {
     return fields.map((field) => (QUOTED_TSV_FIELD.test(field) ? field.slice(1, -1).replaceAll('""', '"') : field));
   }
 
+  /** The parser reads byte by byte, so it is given only the records that have a quote, all in one call. */
   #forEachQuoted({ text, line }: Piece, quote: string, visit: Visit): void {
-    const bytes = Buffer.from(this.#withBlankRowsEmptied(text, quote));
-    const options: Options = {
-      delimiter: this.#dialect.separator,
-      quote,
-      escape: quote,
-      record_delimiter: ['\r\n', '\n', '\r'],
-      relax_column_count: true,
-      skip_empty_lines: true,
-    };
-    let visited = 0;
+    const { separator } = this.#dialect;
+    const records = splitRecords(text, quote);
+    const quoted = records.filter(({ hasQuote }) => hasQuote);
+    let current: RecordText | undefined;
     try {
-      for (const fields of parse(bytes, options)) {
-        visit(fields);
-        visited++;
+      const options = { delimiter: separator, quote, escape: quote, record_delimiter: '\n', relax_column_count: true };
+      const parsed = parse(quoted.map((record) => record.text).join('\n'), options).values();
+      for (current of records) {
+        if (current.hasQuote) visit(parsed.next().value as string[]);
+        else if (!this.#blankRow.test(current.text)) visit(current.text.split(separator));
       }
     } catch (error) {
-      const sound = error instanceof CsvError ? Number(error.records) : visited;
-      throw onLine(line + linesBefore(sound, bytes, options), error);
+      const faulty = error instanceof CsvError ? quoted[Number(error.records)] : current;
+      throw onLine(line + lineAt(text, faulty?.start ?? 0) - 1, error);
     }
-  }
-
-  /** The parser would build an Error for each blank row of another length, which is slow. */
-  #withBlankRowsEmptied(text: string, quote: string): string {
-    let isQuoted = false;
-    let next = text.indexOf(quote);
-    return text.replace(this.#blankRows, (rows, at: number) => {
-      for (; next !== -1 && next < at; next = text.indexOf(quote, next + 1)) isQuoted = !isQuoted;
-      return isQuoted ? rows : rows.replace(/[^\r\n]+/g, '');
-    });
   }
 }
 
-/** The lines before the record with this index. Asking the parser for positions slows it, so it is done only now. */
-function linesBefore(index: number, bytes: Buffer, options: Options): number {
-  let start = 0;
-  const noteEnd: Options['on_record'] = (_, { bytes: end }) => {
-    start = end;
-    return null;
+/** At line breaks outside quotes. Empty lines are left out. */
+function splitRecords(text: string, quote: string): RecordText[] {
+  const [nextQuote, nextReturn, nextFeed] = [finder(text, quote), finder(text, '\r'), finder(text, '\n')];
+  const endOfLine = (from: number): number => Math.min(nextReturn(from), nextFeed(from));
+  const records: RecordText[] = [];
+  for (let start = 0; start < text.length; ) {
+    let from = start;
+    while (nextQuote(from) < endOfLine(from)) from = nextQuote(nextQuote(from) + 1) + 1;
+    const end = endOfLine(from);
+    if (end > start) records.push({ start, text: text.slice(start, end), hasQuote: from > start });
+    start = end + 1;
+  }
+  return records;
+}
+
+/** Gives the next position of `character`, or the length of the text. Positions must be asked for in rising order. */
+function finder(text: string, character: string): (from: number) => number {
+  let found = -1;
+  return (from) => {
+    if (found < from) found = text.indexOf(character, from);
+    if (found === -1) found = text.length;
+    return found;
   };
-  if (index > 0) parse(bytes, { ...options, to: index, on_record: noteEnd });
-  while (bytes[start] === CR || bytes[start] === LF) start++;
-  const before = bytes.toString('utf8', 0, start);
-  return lineAt(before, before.length) - 1;
 }
 
 function onLine(line: number, error: unknown): unknown {

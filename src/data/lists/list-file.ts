@@ -26,7 +26,7 @@ export interface ListPart {
   items: Json[];
 }
 
-/** Reading a file twice is worth this much of it. */
+/** Up to this size, a file is worth parsing twice. */
 const CHECKED_LENGTH = 16 * 2 ** 20;
 const ENDING_LENGTH = 64 * 1024;
 
@@ -50,11 +50,11 @@ export class ListFile {
   }
 
   /**
-   * Looks for faults before any item is used. A small file is parsed in full. Of a large one, the start is; all of it
-   * is unpacked and decoded, and its ending must not be cut off. `heed` is called now and then, and may throw.
+   * Looks for faults before any item is used. A small file is parsed in full. A large one is unpacked and decoded,
+   * and its ending must not be cut off. `size` is that of the download. `heed` is called now and then, and may throw.
    */
-  async check(heed: () => void): Promise<void> {
-    let reader: ListReader<Json> | undefined = this.#reader();
+  async check(size: number, heed: () => void): Promise<void> {
+    let reader: ListReader<Json> | undefined = size > CHECKED_LENGTH ? undefined : this.#reader();
     let length = 0;
     let ending: string[] = [];
     for await (const text of this.#file.parts()) {

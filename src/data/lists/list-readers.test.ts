@@ -4,6 +4,7 @@ import { CsvReader } from '../csv/table.ts';
 import { parseJson, stringifyJson } from '../json-text.ts';
 import { NdjsonReader } from '../ndjson.ts';
 import { JsonListReader } from './json-list.ts';
+import { partDecoder } from './part-decoder.ts';
 
 function readInParts(reader, text, size) {
   const items = [];
@@ -34,6 +35,22 @@ it('reads a JSON list and NDJSON wherever they are cut', () => {
     expect(outcome(() => readInParts(new NdjsonReader({}), lines, step))).toBe(expected);
   });
   fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+it('decodes UTF-8 wherever it is cut, as the standard decoder does', () => {
+  const unit = fc.constantFrom('61', 'c3a9', 'efbbbf', 'f09f9880', 'e282ac', 'e9', 'eda080', 'f09f');
+  const property = fc.property(fc.string({ unit, maxLength: 5 }), size, (hex, step) => {
+    const bytes = Buffer.from(hex, 'hex');
+    const decoder = partDecoder(bytes, undefined);
+    const parts = [];
+    for (let at = 0; at < bytes.length; at += step) parts.push(decoder.decode(bytes.subarray(at, at + step)));
+    parts.push(decoder.decode());
+    const expected = new TextDecoder().decode(bytes);
+    expect(parts.includes(undefined) ? 'refused' : parts.join('')).toBe(
+      expected.includes('\ufffd') ? 'refused' : expected,
+    );
+  });
+  fc.assert(property, { seed: 4, numRuns: 1000 });
 });
 
 it('finds the same fault in a JSON list as reading it whole does', () => {

@@ -8,6 +8,7 @@ import { charsetOf, formatOf } from '../media-type.ts';
 import { formatSize } from '../quantities.ts';
 import { streamDecoder, wrongCharset } from '../text.ts';
 import { UnpacksTooLarge } from '../unpacks-too-large.ts';
+import { type PartDecoder, partDecoder } from './part-decoder.ts';
 
 export interface TextFileOptions {
   contentType: string | undefined;
@@ -21,7 +22,7 @@ export interface TextFileOptions {
 type Content = () => AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 /** Parsing this much takes a few milliseconds, and its text is small enough for V8's young generation. */
-export const PART_BYTES = 48 * 1024;
+const PART_BYTES = 48 * 1024;
 const OPENING_BYTES = 4096;
 
 /** The text of a file, or of the one file in an archive. It can be read any number of times, and is never held whole. */
@@ -58,19 +59,12 @@ export class TextFile {
 
   /** Other requests get a turn between its parts. Rejects with a DataError. */
   async *parts(): AsyncGenerator<string> {
-    let decoder: ReturnType<typeof streamDecoder> | undefined;
-    const decode = (bytes?: Uint8Array): string | undefined => {
-      try {
-        return decoder?.decode(bytes, { stream: bytes !== undefined });
-      } catch {
-        return undefined;
-      }
-    };
+    let decoder: PartDecoder | undefined;
     for await (const bytes of this.#slices()) {
-      decoder ??= streamDecoder(bytes, this.#charset, true);
-      yield decode(bytes) ?? (await this.#refuseBytes(decoder.encoding));
+      decoder ??= partDecoder(bytes, this.#charset);
+      yield decoder.decode(bytes) ?? (await this.#refuseBytes(decoder.encoding));
     }
-    if (decoder) yield decode() ?? (await this.#refuseBytes(decoder.encoding));
+    if (decoder) yield decoder.decode() ?? (await this.#refuseBytes(decoder.encoding));
   }
 
   async *#slices(): AsyncGenerator<Uint8Array> {

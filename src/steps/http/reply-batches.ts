@@ -47,7 +47,7 @@ export async function readInBatches(
     if (!queue) {
       if (resumed && resumed.digest !== file.digest) otherFile(file, step);
       const list = await openList(file, response, fields, step);
-      if (!resumed) await list.check(heed);
+      if (!resumed) await list.check(file.size, heed);
       queue = new BatchQueue(list.parts(), batches.items, memory, step.limits.runData, heed);
     }
     return queue.next(fields.batchSize ?? DEFAULT_BATCH_SIZE);
