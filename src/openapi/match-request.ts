@@ -1,3 +1,4 @@
+import { isNever } from '../shapes/shape.ts';
 import { nearestName } from '../document/nearest.ts';
 import type { OpenApiDocument } from './document.ts';
 import type { Operation } from './operation.ts';
@@ -36,22 +37,28 @@ export function matchRequest(document: OpenApiDocument, method: string, path: st
   const ofMethod = listed.filter(({ operation }) => operation.method === method);
 
   const exact = best(readings, ofMethod, exactly);
-  if (exact.length > 0) return { operations: exact };
+  const ofOtherMethods = best(readings, listed, exactly).operations;
+  const spanning = best(readings, method === 'HEAD' ? listed : ofMethod, spanningly);
+  const misspelt = best(readings, ofMethod, withOneSlip);
+  // A slip in a fixed part can pass for a parameter, or let a value pass for a fixed part.
+  const isSlipInstead = ({ fixed }: Fit): boolean => misspelt.guesses === 0 && misspelt.fixed > fixed;
+  if (exact.operations.length > 0) {
+    const isFarFetched = exact.guesses > 0 || exact.operations.every((one) => hasTextForNumber(one, own));
+    return isFarFetched && isSlipInstead(exact) ? { nearest: misspelt.operations } : { operations: exact.operations };
+  }
   const unread = document.unreadPaths.map(parseSegments);
   if (readings.some((asked) => unread.some((other) => fitOf(asked, other) ?? spanningFit(asked, other))))
     return { operations: [] };
-  const ofOtherMethods = best(readings, listed, exactly);
   // Servers answer these two wherever they answer anything, and documents seldom say so.
   if (ofOtherMethods.length > 0 && (method === 'HEAD' || method === 'OPTIONS')) return { operations: [] };
-  const spanning = best(readings, method === 'HEAD' ? listed : ofMethod, spanningly);
   // With nothing listed below that parameter, the rest of the path can only be a part of it.
-  const atLeaf = spanning.filter((operation) => takesSegments(operation) || !hasPathsBelow(operation, listed));
-  if (atLeaf.length > 0) return { operations: atLeaf };
+  const atLeaf = spanning.operations.filter((one) => takesSegments(one) || !hasPathsBelow(one, listed));
+  if (atLeaf.length > 0 && !isSlipInstead(spanning)) return { operations: atLeaf };
   if (baseUrl === undefined && ofMethod.some(({ segments }) => endsWith(segments, own))) return { operations: [] };
+  if (misspelt.guesses === 0 && ofOtherMethods.length === 0) return { nearest: misspelt.operations };
   if (ofOtherMethods.length > 0) return { nearest: ofOtherMethods };
-  const misspelt = [ofMethod, listed].map((among) => best(readings, among, withOneSlip)).find(({ length }) => length);
-  if (misspelt) return { nearest: misspelt };
-  return spanning.length > 0 ? { operations: spanning, isDoubtful: true } : { nearest: [] };
+  if (spanning.operations.length > 0) return { operations: spanning.operations, isDoubtful: true };
+  return { nearest: best(readings, listed, withOneSlip).operations };
 }
 
 /** What to append to `baseUrl` for an operation. On the document's own server, `baseUrl` may end anywhere along the way. */
@@ -84,7 +91,7 @@ function readingsOf(own: Segment[], base: Segment[], prefixes: PathIndex['prefix
   return [...afterPrefix(whole), ...fromBase, ...afterPrefix(own)];
 }
 
-function best(readings: readonly Segment[][], among: readonly Listed[], fitter: Fitter): Operation[] {
+function best(readings: readonly Segment[][], among: readonly Listed[], fitter: Fitter): Fit & { operations: Operation[] } {
   const fits = readings.flatMap((asked) =>
     among.flatMap((listed) => {
       const fit = fitter(asked, listed);
@@ -93,7 +100,8 @@ function best(readings: readonly Segment[][], among: readonly Listed[], fitter: 
   );
   const [first] = fits.sort((a, b) => a.guesses - b.guesses || b.fixed - a.fixed);
   const equals = fits.filter(({ guesses, fixed }) => first?.guesses || (guesses === 0 && fixed === first?.fixed));
-  return [...new Set(equals.map(({ operation }) => operation))];
+  const { guesses = Number.POSITIVE_INFINITY, fixed = 0 } = first ?? {};
+  return { guesses, fixed, operations: [...new Set(equals.map(({ operation }) => operation))] };
 }
 
 function spanningly(asked: readonly Segment[], { operation, segments }: Listed): Fit | undefined {
@@ -116,13 +124,21 @@ function lastParameter(operation: Operation): Operation['parameters'][number] | 
   return operation.parameters.find((parameter) => parameter.in === 'path' && parameter.name === name);
 }
 
+function hasTextForNumber(operation: Operation, own: readonly Segment[]): boolean {
+  const shape = lastParameter(operation)?.shape;
+  const segments = parseSegments(operation.path);
+  const given = own.at(segments.findLastIndex(({ end }) => end !== undefined) - segments.length);
+  return shape !== undefined && isNever(shape, ['string']) && given?.end === undefined && /\D/.test(given?.start ?? '');
+}
+
 function takesSegments(operation: Operation): boolean {
   return lastParameter(operation)?.written['x-multi-segment'] === true;
 }
 
 function hasPathsBelow({ path }: Operation, listed: readonly Listed[]): boolean {
-  const upToParameter = path.slice(0, path.lastIndexOf('}') + 1);
-  return listed.some(({ operation }) => operation.path.startsWith(`${upToParameter}/`));
+  const unnamed = (text: string): string => text.replace(/\{[^{}]*\}/g, '{}');
+  const upToParameter = unnamed(path.slice(0, path.lastIndexOf('}') + 1));
+  return listed.some(({ operation }) => unnamed(operation.path).startsWith(`${upToParameter}/`));
 }
 
 /** A base URL that is not known yet may hold the start of the path. */
