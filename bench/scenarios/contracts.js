@@ -12,7 +12,12 @@ const repository = '/repos/${context.owner}/${context.repo}';
 const workflow = {
   steps: [
     { id: 'repo', type: 'http', target: { connection: 'github', url: repository } },
-    { id: 'issues', type: 'http', target: { connection: 'github', url: `${repository}/issues` }, paginate: { type: 'link' } },
+    {
+      id: 'issues',
+      type: 'http',
+      target: { connection: 'github', url: `${repository}/issues` },
+      paginate: { type: 'link' },
+    },
   ],
   response: {
     body: { repo: '${repo}', titles: '$.issues[*].title', comments: '${sum(issues.map(i, i.comments))}' },

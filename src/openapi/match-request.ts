@@ -1,5 +1,5 @@
-import { isNever } from '../shapes/shape.ts';
 import { nearestName } from '../document/nearest.ts';
+import { isNever } from '../shapes/shape.ts';
 import type { OpenApiDocument } from './document.ts';
 import type { Operation } from './operation.ts';
 import { canBeEqual, type Fit, fitOf, parseSegment, parseSegments, type Segment, spanningFit } from './path-fit.ts';
@@ -91,7 +91,11 @@ function readingsOf(own: Segment[], base: Segment[], prefixes: PathIndex['prefix
   return [...afterPrefix(whole), ...fromBase, ...afterPrefix(own)];
 }
 
-function best(readings: readonly Segment[][], among: readonly Listed[], fitter: Fitter): Fit & { operations: Operation[] } {
+function best(
+  readings: readonly Segment[][],
+  among: readonly Listed[],
+  fitter: Fitter,
+): Fit & { operations: Operation[] } {
   const fits = readings.flatMap((asked) =>
     among.flatMap((listed) => {
       const fit = fitter(asked, listed);

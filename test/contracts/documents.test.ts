@@ -59,9 +59,16 @@ test.each([
   { get: { parameters: 7, requestBody: [], responses: 'none' } },
   { get: { parameters: [null, { $ref: 5 }], responses: { 200: { content: { 'application/json': null } } } } },
   { get: { responses: { 200: { description: 'It says nothing of the body' } } } },
-  ...[{ type: 'file' }, { allOf: 3 }, { oneOf: [object({ a: text }), 'x'] }, { properties: [] }, { $dynamicRef: '#a' }, { ...object({ a: text }), patternProperties: { '^x': text } }, { ...object({ a: text }), discriminator: { propertyName: 'a' } }, { allOf: [text, object({ a: text })] }].map(
-    (schema) => ({ get: gives(schema) }),
-  ),
+  ...[
+    { type: 'file' },
+    { allOf: 3 },
+    { oneOf: [object({ a: text }), 'x'] },
+    { properties: [] },
+    { $dynamicRef: '#a' },
+    { ...object({ a: text }), patternProperties: { '^x': text } },
+    { ...object({ a: text }), discriminator: { propertyName: 'a' } },
+    { allOf: [text, object({ a: text })] },
+  ].map((schema) => ({ get: gives(schema) })),
 ])('a part that is not understood gives no finding: %j', (item) => {
   const steps = [shop('a', '/a'), transform('b', '${a.anything}')];
   expect(found(steps, { document: openApi({ '/a': item }) })).toEqual([]);

@@ -22,22 +22,35 @@ export const SHOP = {
         parameters: [parameter('id', 'path')],
         get: {
           operationId: 'getCustomer',
-          responses: { 200: json(ref('Customer')), 404: json(object({ reason: text })), default: json(object({ oops: text })) },
+          responses: {
+            200: json(ref('Customer')),
+            404: json(object({ reason: text })),
+            default: json(object({ oops: text })),
+          },
         },
       },
       '/customers/{id}/notes': { get: gives(list(text)) },
       '/orders': {
-        get: gives(list(ref('Order')), { parameters: [parameter('customer', 'query'), parameter('status', 'query', false)] }),
+        get: gives(list(ref('Order')), {
+          parameters: [parameter('customer', 'query'), parameter('status', 'query', false)],
+        }),
         post: gives(ref('Order'), {
           operationId: 'placeOrder',
           parameters: [parameter('Idempotency-Key', 'header'), parameter('X-Shop', 'header')],
           requestBody: {
             required: true,
-            ...json(object({ id: { ...text, readOnly: true }, lines: list(object({ sku: text })), coupon: text }, ['id', 'lines'])),
+            ...json(
+              object({ id: { ...text, readOnly: true }, lines: list(object({ sku: text })), coupon: text }, [
+                'id',
+                'lines',
+              ]),
+            ),
           },
         }),
       },
-      '/pages': { get: gives(object({ orders: list(ref('Order')), next: text }), { parameters: [parameter('after', 'query')] }) },
+      '/pages': {
+        get: gives(object({ orders: list(ref('Order')), next: text }), { parameters: [parameter('after', 'query')] }),
+      },
       '/files/{file.path}': { get: gives(object({ size: number }), { operationId: 'getFile' }) },
       '/pets': { get: gives({ oneOf: [{ allOf: [ref('Named'), object({ barks: text })] }, object({ purrs: text })] }) },
       '/odd': { get: gives({ allOf: [ref('Named'), { $ref: 'https://schemas.invalid/more.json' }] }) },
@@ -45,7 +58,13 @@ export const SHOP = {
     },
     {
       Customer: object(
-        { id: text, email: text, nick: { ...text, nullable: true }, extra: { type: 'object' }, referrer: ref('Customer') },
+        {
+          id: text,
+          email: text,
+          nick: { ...text, nullable: true },
+          extra: { type: 'object' },
+          referrer: ref('Customer'),
+        },
         ['id', 'email', 'nick'],
       ),
       Order: object({ id: text, total: number }),
@@ -56,7 +75,12 @@ export const SHOP = {
 };
 
 export const documentFile = (document) => join(scratchFolder({ 'api.json': JSON.stringify(document) }), 'api.json');
-export const shop = (id, url, more, target) => ({ id, type: 'http', target: { connection: 'shop', url, ...target }, ...more });
+export const shop = (id, url, more, target) => ({
+  id,
+  type: 'http',
+  target: { connection: 'shop', url, ...target },
+  ...more,
+});
 export const transform = (id, value, more) => ({ id, type: 'transform', value, ...more });
 
 /** Reviews a definition beside `others`, with a connection `shop`. */

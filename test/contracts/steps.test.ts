@@ -7,11 +7,24 @@ const read = (value) => transform('read', value);
 const customer = (more, target) => shop('customer', '/customers/c1', more, target);
 const paginate = { type: 'cursor', param: 'after', items: '${response.body.orders}', next: '${response.body.next}' };
 const order = (input, more) =>
-  shop('order', '/orders', { input: { headers: { 'x-shop': 's' }, ...input }, idempotencyKey: true, ...more }, { method: 'POST' });
+  shop(
+    'order',
+    '/orders',
+    { input: { headers: { 'x-shop': 's' }, ...input }, idempotencyKey: true, ...more },
+    { method: 'POST' },
+  );
 const lines = [{ sku: 'a' }];
 
 describe('shapes flow through steps', () => {
-  const loop = (next, more) => ({ id: 'l', type: 'loop', start: { n: 0 }, children: [transform('t', 1)], next, while: false, ...more });
+  const loop = (next, more) => ({
+    id: 'l',
+    type: 'loop',
+    start: { n: 0 },
+    children: [transform('t', 1)],
+    next,
+    while: false,
+    ...more,
+  });
   test.each([
     [[shop('all', '/pages', { paginate }), read('${all[0].totl}')], /"total"/],
     [[shop('all', '/pages', { paginate: { ...paginate, next: '${response.body.nxt}' } })], /"next"/],
@@ -45,15 +58,29 @@ describe('shapes flow through steps', () => {
 
   test('a step that may not have run may be null', () => {
     const cases = [{ when: '${context.a}', children: [transform('inner', 'x')] }];
-    const steps = [transform('first', 'x'), { id: 's', type: 'switch', cases }, { id: 'e', type: 'status', status: 'completed', when: '${context.b}' }, transform('late', 'x')];
-    const { contract } = review({ steps, response: { body: { first: '${first}', inner: '${inner}', late: '${late}' } } });
+    const steps = [
+      transform('first', 'x'),
+      { id: 's', type: 'switch', cases },
+      { id: 'e', type: 'status', status: 'completed', when: '${context.b}' },
+      transform('late', 'x'),
+    ];
+    const { contract } = review({
+      steps,
+      response: { body: { first: '${first}', inner: '${inner}', late: '${late}' } },
+    });
     const orNull = { type: ['string', 'null'] };
     expect(schemaOfShape(contract.output).properties).toEqual({ first: text, inner: orNull, late: orNull });
   });
 
   test('values that double at each step, and loops within loops, are soon reviewed', () => {
-    const doubling = Array.from({ length: 200 }, (_, n) => transform(`d${n}`, n ? { a: `\${d${n - 1}}`, b: `\${d${n - 1}}` } : 1));
-    const nest = (depth) => ({ ...loop('${[carry, carry]}'), id: `l${depth}`, children: [depth ? nest(depth - 1) : read('${d199}')] });
+    const doubling = Array.from({ length: 200 }, (_, n) =>
+      transform(`d${n}`, n ? { a: `\${d${n - 1}}`, b: `\${d${n - 1}}` } : 1),
+    );
+    const nest = (depth) => ({
+      ...loop('${[carry, carry]}'),
+      id: `l${depth}`,
+      children: [depth ? nest(depth - 1) : read('${d199}')],
+    });
     const { findings, contract } = review({ steps: [...doubling, nest(25)], response: { body: '${d199}' } });
     expect(findings).toEqual([]);
     expect(JSON.stringify(schemaOfShape(contract.output)).length).toBeLessThan(200_000);
@@ -61,7 +88,12 @@ describe('shapes flow through steps', () => {
 });
 
 describe('a request', () => {
-  const named = (operation, params, target) => ({ id: 'a', type: 'http', target: { connection: 'shop', operation, ...target }, input: { params } });
+  const named = (operation, params, target) => ({
+    id: 'a',
+    type: 'http',
+    target: { connection: 'shop', operation, ...target },
+    input: { params },
+  });
   test.each([
     [shop('a', '/costumers/1'), /^unknown_operation.*It has GET \/customers\/\{id\}/],
     [shop('a', '/customers/1/notse'), /^unknown_operation.*notes/],
@@ -100,7 +132,11 @@ describe('a request', () => {
   });
 
   test('only gets a warning for what the document may have left out', () => {
-    const steps = [shop('a', '/orders?customer=1&expand=all'), shop('b', '/customers/1/avatar'), order({ body: { lines, gift: true } })];
+    const steps = [
+      shop('a', '/orders?customer=1&expand=all'),
+      shop('b', '/customers/1/avatar'),
+      order({ body: { lines, gift: true } }),
+    ];
     expect(review(steps)).toMatchObject({
       findings: [],
       warnings: [{ code: 'unknown_field' }, { code: 'unknown_operation' }, { code: 'unknown_field' }],
@@ -111,7 +147,10 @@ describe('a request', () => {
 describe('a call', () => {
   const call = (workflow, input, more) => ({ id: 'c', type: 'call', workflow, input, ...more });
   const others = {
-    typed: { inputSchema: object({ n: number, unit: { ...text, default: 'kg' } }), steps: [transform('t', { kg: '${context.unit}' })] },
+    typed: {
+      inputSchema: object({ n: number, unit: { ...text, default: 'kg' } }),
+      steps: [transform('t', { kg: '${context.unit}' })],
+    },
     plain: { steps: [transform('t', ['${context.needed}', '${context.spare?}'])] },
     declared: { outputSchema: object({ sure: text }), steps: [transform('t', '${context}')] },
     back: { steps: [call('main')] },

@@ -63,10 +63,13 @@ test('a blank test is no finding, and guards the reads of its field', () => {
 });
 
 test('the input schema is closed only where it says so', () => {
-  const inputSchema = object({ open: object({ a: text }), closed: { ...object({ a: text }), additionalProperties: false } });
-  expect(found({ inputSchema, steps: [transform('x', ['${context.more}', '${context.open.b}', '${context.closed.b}'])] })).toEqual([
-    expect.stringMatching(/`context.closed` has no "b"/),
-  ]);
+  const inputSchema = object({
+    open: object({ a: text }),
+    closed: { ...object({ a: text }), additionalProperties: false },
+  });
+  expect(
+    found({ inputSchema, steps: [transform('x', ['${context.more}', '${context.open.b}', '${context.closed.b}'])] }),
+  ).toEqual([expect.stringMatching(/`context.closed` has no "b"/)]);
 });
 
 test.each([
