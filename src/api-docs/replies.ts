@@ -2,7 +2,7 @@ import type { JsonObject } from '../data/json.ts';
 import type { Plan } from '../engine/plan.ts';
 import type { Contract, ReplyShape } from '../engine/review/contract.ts';
 import { bodyAsRead } from '../engine/review/review.ts';
-import { objectOf, type Shape, TEXT, UNKNOWN, union } from '../shapes/shape.ts';
+import { isFile, objectOf, type Shape, TEXT, UNKNOWN, union } from '../shapes/shape.ts';
 import { schemaOfShape } from '../shapes/to-schema.ts';
 
 export interface DocumentedReply {
@@ -45,7 +45,8 @@ export function documentedReplies(plan: Plan, known: Replies | undefined, awaits
   });
 }
 
-function mediaTypeOf({ contentType }: ReplyShape): string {
-  if (contentType === undefined) return 'application/json';
+function mediaTypeOf({ contentType, body }: ReplyShape): string {
+  // A file has a type of its own.
+  if (contentType === undefined) return body.variants.some(isFile) ? '*/*' : 'application/json';
   return /^[\w.+-]+\/[\w.+-]+(?=$|[; ])/.exec(contentType ?? '')?.[0] ?? '*/*';
 }

@@ -1,5 +1,14 @@
 import type { Path } from '../document/finding.ts';
-import { describeShape, isNever, itemsOf, NEVER, type ObjectVariant, type Shape, type Variant } from './shape.ts';
+import {
+  describeShape,
+  isFile,
+  isNever,
+  itemsOf,
+  NEVER,
+  type ObjectVariant,
+  type Shape,
+  type Variant,
+} from './shape.ts';
 
 /** A way in which a value can never be what is wanted. `keys` lead to the place within it. */
 export type Misfit = { readonly keys: Path } & (
@@ -18,6 +27,7 @@ export function misfits(given: Shape, wanted: Shape): Misfit[] {
 
   function compare(value: Shape, target: Shape, keys: Path): Misfit[] {
     if (++steps > MOST_STEPS || keys.length > DEEPEST || value.isUnknown || target.isUnknown) return [];
+    if (value.variants.some(isFile)) return [];
     const kinds = target.without('absent').variants.map(({ kind }) => kind);
     if (value.can('null') && kinds.includes('null')) return [];
     if (kinds.length > 0 && isNever(value, kinds)) {
@@ -70,6 +80,7 @@ export function covers(outer: Shape, inner: Shape): boolean {
 
   function holdsVariant(wide: Variant, narrow: Variant, depth: number): boolean {
     if (wide.kind === 'unknown') return narrow.kind !== 'absent';
+    if (isFile(wide) || isFile(narrow)) return false;
     if (wide.kind === 'list' && narrow.kind === 'list') return holds(wide.items, narrow.items, depth);
     if (wide.kind !== 'object' || narrow.kind !== 'object')
       return wide.kind === narrow.kind || (wide.kind === 'number' && narrow.kind === 'integer');

@@ -68,6 +68,9 @@ export const TEXT = new Shape([{ kind: 'string' }]);
 /** Text that is known to stand for a number, as a 64-bit one from protobuf does. */
 export const DIGITS = new Shape([{ kind: 'string' }]);
 
+/** Values read a file as an object, but it is sent as its bytes. */
+export const FILE = objectOf({ name: TEXT, contentType: TEXT, size: INTEGER });
+
 /** A union of more objects than this says too little to be worth its cost. */
 const MOST_OBJECTS = 256;
 
@@ -77,6 +80,10 @@ export function lazy(compute: () => Shape): Shape {
 
 export function listOf(items: Shape): Shape {
   return new Shape([{ kind: 'list', items }]);
+}
+
+export function isFile(variant: Variant): boolean {
+  return variant === FILE.variants[0];
 }
 
 /** Without `others`, it has no fields but these. */

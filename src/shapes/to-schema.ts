@@ -1,5 +1,5 @@
 import type { JsonObject } from '../data/json.ts';
-import type { Shape, Variant } from './shape.ts';
+import { isFile, type Shape, type Variant } from './shape.ts';
 
 /** One object of a real API can lead to all of its others, so a schema ends at the depth that has this many parts. */
 const MOST_PARTS = 2000;
@@ -38,6 +38,7 @@ function write(shape: Shape, depth: number, walk: Walk): JsonObject {
 
 function writeVariant(variant: Variant, depth: number, walk: Walk): JsonObject {
   if (variant.kind !== 'list' && variant.kind !== 'object') return { type: variant.kind };
+  if (isFile(variant)) return { type: 'string', format: 'binary' };
   if (depth === 0 || walk.within.has(variant)) {
     walk.isCut ||= depth === 0;
     return variant.kind === 'list' ? { type: 'array', items: {} } : { type: 'object', additionalProperties: true };

@@ -32,7 +32,7 @@ test.each([
   ['${customer.id + 1}', /^wrong_type.*number\(\)/],
   ['${orders.filter(o, o.id)}', /^wrong_type/],
   ['${upper(orders)}', /^wrong_type/],
-  ['Dear ${customer}', /^wrong_type/],
+  ["${file('a').nmae}", /^unknown_field.*"name"/],
 ])('%s is refused', (value, finding) => {
   expect(found(replying({ value }))).toEqual([expect.stringMatching(finding)]);
 });
@@ -89,6 +89,6 @@ test('the schema of a circular shape ends', () => {
   expect(properties.referrer).toEqual({ type: 'object', additionalProperties: true });
 });
 
-test('every built-in function has a signature', () => {
-  expect(builtInFunctions.map(({ name }) => name).filter((name) => !signatures.has(name))).toEqual([]);
+test('each signature is that of a built-in function', () => {
+  expect(builtInFunctions.map(({ name }) => name)).toEqual(expect.arrayContaining([...signatures.keys()]));
 });

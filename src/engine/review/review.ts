@@ -2,7 +2,7 @@ import { isJsonObject, type JsonObject } from '../../data/json.ts';
 import { formatPath, type Mistake } from '../../document/finding.ts';
 import { misfits } from '../../shapes/compare.ts';
 import { shapeOfSchema } from '../../shapes/from-schema.ts';
-import { ABSENT, orNull, type Shape, UNKNOWN, union } from '../../shapes/shape.ts';
+import { ABSENT, isFile, orNull, type Shape, UNKNOWN, union } from '../../shapes/shape.ts';
 import type { Outline } from '../compile/outline.ts';
 import type { PlanInput } from '../plan.ts';
 import type { ReplyFields } from '../step-shapes.ts';
@@ -69,7 +69,10 @@ function isSuccess({ status = 200 }: ReplyShape): boolean {
 
 /** What a caller reads from a reply. Text under a JSON Content-Type is a document that its author wrote out. */
 export function bodyAsRead({ contentType, body }: ReplyShape): Shape {
-  const isWrittenOut = contentType !== undefined && /json/i.test(contentType ?? 'json') && body.can('string');
+  const isWrittenOut =
+    contentType !== undefined &&
+    /json/i.test(contentType ?? 'json') &&
+    (body.can('string') || body.variants.some(isFile));
   return isWrittenOut ? UNKNOWN : body;
 }
 

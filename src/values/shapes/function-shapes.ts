@@ -1,5 +1,6 @@
 import {
   BOOLEAN,
+  FILE,
   INTEGER,
   itemsOf,
   type Kind,
@@ -92,7 +93,8 @@ const TABLE: readonly [names: string, takes: Signature['takes'], gives: Signatur
     TEXT,
   ],
   ['toJson text type uuid now string bytes base64 hex sha256 hmacSha1 hmacSha256 hmacSha512', [], TEXT],
-  ['fromJson', [text], UNKNOWN],
+  ['file', [], FILE],
+  ['fromJson', [['string', 'object']], UNKNOWN],
   ['timestamp parseTime formatTime', [], TEXT],
   ['epochSeconds getFullYear getMonth getDate getDayOfMonth getDayOfWeek getDayOfYear', [textOrNumber], INTEGER],
   ['getHours getMinutes getSeconds getMilliseconds', [textOrNumber], INTEGER],

@@ -34,12 +34,17 @@ export function outputShape(
   body: Shape,
   flow: StepShapes,
 ): Shape {
-  const response = objectOf({ status: INTEGER, headers: mapOf(UNKNOWN), body }, UNKNOWN);
+  // The items of one large reply are read from a file, which is then all that `response.body` shows.
+  const isOneLargeReply = perBatch !== undefined && !paginate;
+  const response = objectOf(
+    { status: INTEGER, headers: mapOf(UNKNOWN), body: isOneLargeReply ? UNKNOWN : body },
+    UNKNOWN,
+  );
   flow.provide({ response }, OVER_ACCEPTED_RESPONSE);
-  if (!paginate)
-    return batchesShape(perBatch, UNKNOWN, flow) ?? (output?.select ? orNull(flow.of(output.select)) : body);
-  const page = paginate.items ? flow.expect(paginate.items, ['list']) : wholePage(body, flow);
-  return batchesShape(perBatch, itemsOf(page), flow) ?? listOf(itemsOf(page));
+  if (!paginate && !perBatch) return output?.select ? orNull(flow.of(output.select)) : body;
+  const page = !paginate ? body : paginate.items ? flow.expect(paginate.items, ['list']) : wholePage(body, flow);
+  const item = page.can('list') ? itemsOf(page) : UNKNOWN;
+  return batchesShape(perBatch, item, flow) ?? listOf(item);
 }
 
 function wholePage(body: Shape, flow: StepShapes): Shape {

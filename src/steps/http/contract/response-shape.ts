@@ -1,10 +1,17 @@
 import type { UpstreamApi } from '../../../engine/step-kind.ts';
 import type { Operation } from '../../../openapi/operation.ts';
-import { NEVER, NULL, type Shape, UNKNOWN, union } from '../../../shapes/shape.ts';
+import { FILE, listOf, mapOf, NEVER, NULL, type Shape, TEXT, UNKNOWN, union } from '../../../shapes/shape.ts';
 import type { WrittenHttpFields } from '../fields.ts';
 
 /** These lead to another resource, of which the operation says nothing. */
 const ELSEWHERE = ['302', '303'];
+
+/** An empty body is null. */
+const FORMAT_SHAPES: Readonly<Record<string, Shape>> = {
+  file: FILE,
+  text: union([TEXT, NULL]),
+  csv: union([listOf(mapOf(TEXT)), NULL]),
+};
 
 /** The body of every response that the step accepts. */
 export function responseBodyShape(
@@ -13,7 +20,9 @@ export function responseBodyShape(
   api: UpstreamApi | undefined,
 ): Shape {
   const { saveas: _saveas, select: _select, charset: _charset, format = 'json', ...reading } = output ?? {};
-  if (!api || operations.length === 0 || format !== 'json' || Object.keys(reading).length > 0) return UNKNOWN;
+  // An error's body is read by its own Content-Type.
+  if (format !== 'json') return acceptStatus.length > 0 ? UNKNOWN : (FORMAT_SHAPES[format] ?? UNKNOWN);
+  if (!api || operations.length === 0 || Object.keys(reading).length > 0) return UNKNOWN;
   if (input?.headers && !input.headers.fields) return UNKNOWN;
   const headers = new Map([...(input?.headers?.fields ?? [])].map(([name, value]) => [name.toLowerCase(), value]));
   const written = headers.get('accept');
