@@ -4,6 +4,7 @@ import { serveProcess } from '../support/cli.ts';
 import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { eventually, restClient, startBridge } from '../support/server.ts';
+import { hurryLapse, leasesIn } from './leases.ts';
 
 export const keyOf = (name, role) => ({ name, role, key: `${name}-key-0123456789abcdef0123456789` });
 
@@ -55,9 +56,15 @@ export async function inProcess({ config, data } = {}) {
   return { ...backgroundClient(url), close, service, log: () => lines.join('\n') };
 }
 
-/** A bridge in a process of its own, which `stop` sends a signal. */
+/** A bridge in a process of its own, which `stop` sends a signal. `crash` kills it, and skips the wait for its lease. */
 export async function serve({ config = {}, data = scratchFolder() } = {}) {
   const file = join(scratchFolder({ 'bridge.yaml': JSON.stringify(config) }), 'bridge.yaml');
+  const others = config.store && (await leasesIn(config.store));
   const { url, stop, pid, output } = await serveProcess(['--config', file, '--data', data]);
-  return { ...backgroundClient(url), stop, pid, log: output };
+  const own = others && (await leasesIn(config.store)).filter((id) => !others.includes(id));
+  async function crash() {
+    await stop('SIGKILL');
+    if (own?.length === 1) hurryLapse(config.store, own[0]);
+  }
+  return { ...backgroundClient(url), stop, crash, pid, log: output };
 }

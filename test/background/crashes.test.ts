@@ -34,7 +34,7 @@ describe.each(places)('background runs in %s', (_, place) => {
     await eventually(() =>
       expect(upstream.calls.length > 10 && acknowledged.size > upstream.calls.length + 20).toBe(true),
     );
-    await first.stop('SIGKILL');
+    await first.crash();
     await feeding;
 
     const hung = upstream.calls.map(({ json }) => json.n).filter((n) => n % 10 === 0);

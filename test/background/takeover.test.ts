@@ -128,7 +128,7 @@ describe.each(places)("a worker's task in $store", ({ place }) => {
     await first.put('w', [debit, { id: 'review', type: 'task', name: 'review' }, credit]);
     const id = await first.accept('w', { name: 'a' });
     const [{ taskId }] = (await first.api('GET', '/api/tasks/poll/batch/review?timeout=30000')).json;
-    await first.stop(signal);
+    await (signal === 'SIGKILL' ? first.crash() : first.stop(signal));
 
     const second = await serve(options);
     const answer = await second.api('POST', '/api/tasks', { body: { taskId, status: 'COMPLETED' } });

@@ -58,7 +58,7 @@ describe.each(onEachStore(rabbitWithoutIds))('equal messages: $broker, $store', 
     const first = await serve(options);
     await send('a', 'a', 'a');
     await Promise.all(held.map(({ reached }) => reached));
-    await first.stop('SIGKILL');
+    await first.crash();
     const second = await serve(options);
     await settles(second, 3);
     expect((await second.runs()).map(({ state }) => state)).toEqual(Array(3).fill('completed'));

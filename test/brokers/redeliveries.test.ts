@@ -14,7 +14,7 @@ describe.each(onEachStore(rabbit, rabbitWithoutIds, kafka, sqs))('$broker, $stor
     const first = await serve(options);
     await send('a', 'b', 'c');
     await Promise.all(held.map(({ reached }) => reached));
-    await first.stop('SIGKILL');
+    await first.crash();
 
     const second = await serve(options);
     await settles(second, 2);
@@ -43,7 +43,7 @@ describe.each(onEachStore(rabbit, rabbitWithoutIds, sqs))('$broker, $store', (ki
     await eventually(() => expect(kind.broker === 'SQS' || first.log().includes('"level":"warn"')).toBe(true));
     for (const { release } of held) release();
     await eventually(async () => expect(await statesOf(first)).toEqual(['completed', 'failed']));
-    await first.stop('SIGKILL');
+    await first.crash();
     bank.refuse();
     rig.proxy.restore();
 
@@ -82,7 +82,7 @@ describe.each(onEachStore(rabbitWithoutIds))('$broker, $store', (kind) => {
     const first = await serve(options);
     await send('a', 'a');
     await debit.reached;
-    await first.stop('SIGKILL');
+    await first.crash();
     const second = await serve(options);
     await settles(second, 2);
     expect([await statesOf(second), bank.booked('a')]).toEqual([['completed'], ['debit', 'credit']]);

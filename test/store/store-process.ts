@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 import { onTestFinished } from 'vitest';
 import { packageFile } from '../../src/package-files.ts';
+import { NODE_FLAGS } from '../support/cli.ts';
 
 /**
  * Runs `script` in a process that can be killed or limited. It has `openStore()` for the built store in `dataFolder`,
@@ -19,7 +20,7 @@ export function storeProcess(dataFolder, script, prefix = []) {
     const openStore = async () => (await import(built)).openStore(options);
     const say = (value) => console.log(JSON.stringify(value));
     ${script}`;
-  const [command, ...args] = [...prefix, process.execPath, '--input-type=module', '--eval', source];
+  const [command, ...args] = [...prefix, process.execPath, ...NODE_FLAGS, '--input-type=module', '--eval', source];
   const child = spawn(command, args, { stdio: ['pipe', 'pipe', 'inherit'] });
   const exited = once(child, 'close').then(([code, signal]) => signal ?? code);
   const kill = () => {

@@ -8,8 +8,16 @@ import { scratchFolder } from './scratch.ts';
 
 export const CLI_ADMIN_KEY = 'test-admin-key-0123456789abcdef';
 
+/** As this process has it; vitest.config.ts says why. */
+export const NODE_FLAGS = process.execArgv.filter((flag) => flag === '--liftoff-only');
+/** From Node 22 on, this spares each process the compiling of the same modules. */
+const NODE_COMPILE_CACHE = packageFile('node_modules/.cache/node');
+
 const start = (args, { env, bin = packageFile('dist/cli/main.js'), ...options }) =>
-  spawn(process.execPath, [bin, ...args.map(String)], { env: { ...process.env, ...env }, ...options });
+  spawn(process.execPath, [...NODE_FLAGS, bin, ...args.map(String)], {
+    env: { NODE_COMPILE_CACHE, ...process.env, ...env },
+    ...options,
+  });
 
 /** Runs one command of the built product to its end. */
 export async function cli(args, options = {}) {

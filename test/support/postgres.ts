@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { userInfo } from 'node:os';
 import pg from 'pg';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
+import { afterFile } from './after-file.ts';
 import { requires } from './requires.ts';
 
 const { PGHOST = '127.0.0.1', PGPORT = '5432', PGPASSWORD = '', PGDATABASE = 'postgres' } = process.env;
@@ -33,6 +34,10 @@ export const hasPostgres = requires(
 export async function scratchDatabase() {
   const name = `api_bridge_test_${randomBytes(6).toString('hex')}`;
   await runSql(urlOf(PGDATABASE), `create database ${name} template template0 encoding 'UTF8'`);
-  onTestFinished(() => runSql(urlOf(PGDATABASE), `drop database ${name} with (force)`));
+  onTestFinished(() => {
+    // A drop waits for a checkpoint, which the next test need not do.
+    const dropped = runSql(urlOf(PGDATABASE), `drop database ${name} with (force)`).catch((error) => error);
+    afterFile(async () => expect(await dropped).toEqual([]));
+  });
   return urlOf(name);
 }

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { type Browser, chromium } from 'playwright-core';
-import { afterAll, beforeEach, expect, onTestFinished } from 'vitest';
+import { beforeEach, expect, onTestFinished } from 'vitest';
+import { afterFile } from '../support/after-file.ts';
 import { requires } from '../support/requires.ts';
 import { ADMIN_KEY, startBridge } from '../support/server.ts';
 
@@ -21,7 +22,14 @@ const executablePath = (process.env.PATH ?? '')
 export const hasChromium = requires(executablePath, 'chromium on the PATH');
 
 let browser: Browser | undefined;
-afterAll(() => browser?.close());
+
+async function launch() {
+  afterFile(async () => {
+    await browser?.close();
+    browser = undefined;
+  });
+  return chromium.launch({ executablePath, args: QUIET_FLAGS });
+}
 
 /** An object that is a new bridge in each test. */
 export function bridgePerTest(options) {
@@ -38,7 +46,7 @@ export async function sourceOf(bridge, name) {
 
 /** A new browser tab, signed in unless `key` is null. A script error, a policy violation or a call to a host other than the sign-on `provider` fails the test. */
 export async function openUi(site, { key = ADMIN_KEY, at = '', path = '/ui', provider } = {}) {
-  browser ??= await chromium.launch({ executablePath, args: QUIET_FLAGS });
+  browser ??= await launch();
   const viewport = { width: 1440, height: 900 };
   const context = await browser.newContext({ viewport, permissions: ['clipboard-read', 'clipboard-write'] });
   context.setDefaultTimeout(PATIENCE_MS);
