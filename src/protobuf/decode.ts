@@ -11,8 +11,15 @@ export interface DecodeLimits {
   size: number;
 }
 
-/** What has come for each field: JSON text, or the bytes of a message that a later part may still add to. */
-type Found = Map<Slot, (string | Uint8Array)[]>;
+/** JSON text, or the bytes of a message that a later part may still add to. */
+type Part = string | Uint8Array;
+/** What has come for each field, by its `index`. */
+type Found = (Part[] | undefined)[];
+
+type Fields = Pick<Layout, 'slots' | 'byId'>;
+
+const NONE: readonly Part[] = [];
+const NO_BYTES = Buffer.alloc(0);
 
 /**
  * Reads a message as text in protobuf's JSON mapping, or throws a DataError. The library's `decode` does not look at
@@ -20,7 +27,7 @@ type Found = Map<Slot, (string | Uint8Array)[]>;
  */
 export function decodeMessage(type: Type, bytes: Uint8Array, limits: DecodeLimits): string {
   try {
-    return new Decoder(limits).message(type, bytes);
+    return new Decoder(limits).message(type, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
   } catch (error) {
     if (error instanceof DataError) throw error;
     throw new DataError(`it is no ${type.fullName.slice(1)}, or holds text that is not UTF-8`);
@@ -46,16 +53,16 @@ class Decoder {
   #fields({ slots, byId, wellKnown }: Layout, found: Found): string {
     const special = wellKnownTypes.get(wellKnown);
     if (special) return special.fromFields((id) => this.#value(byId.get(id) as Slot, found));
-    const members: string[] = [];
+    let members = '';
     for (const slot of slots) {
       const json = this.#value(slot, found);
-      if (json !== undefined) members.push(this.#counted(`${JSON.stringify(slot.jsonName)}:`) + json);
+      if (json !== undefined) members += (members && ',') + this.#counted(slot.label) + json;
     }
-    return `{${members.join()}}`;
+    return `{${members}}`;
   }
 
   #value(slot: Slot, found: Found): string | undefined {
-    const parts = found.get(slot) ?? [];
+    const parts = found[slot.index] ?? NONE;
     if (slot.mapKey) return this.#map(slot, slot.mapKey, parts as Uint8Array[]);
     if (slot.isList) return `[${parts.join()}]`;
     if (parts.length === 0 && slot.isRequired) throw new DataError(`it lacks the required field "${slot.jsonName}"`);
@@ -63,7 +70,7 @@ class Decoder {
   }
 
   /** Of several values the last one counts, and several messages are merged. */
-  #single({ scalar, message }: Slot, parts: (string | Uint8Array)[]): string {
+  #single({ scalar, message }: Slot, parts: readonly Part[]): string {
     if (scalar) return (parts.at(-1) as string | undefined) ?? this.#counted(scalar.zero);
     return this.message(
       message as Type,
@@ -72,17 +79,15 @@ class Decoder {
   }
 
   #map(slot: Slot, keyType: Scalar, entries: Uint8Array[]): string {
-    const value: Slot = { ...slot, mapKey: undefined, oneof: undefined };
-    const key: Slot = { ...value, scalar: keyType, message: undefined };
-    const byId = new Map([
-      [1, key],
-      [2, value],
-    ]);
+    if (entries.length === 0) return '{}';
+    const value: Slot = { ...slot, index: 1, mapKey: undefined };
+    const key: Slot = { ...value, index: 0, scalar: keyType, message: undefined };
+    const layout = pairOf(key, value);
     const members = new Map<string, string>();
     for (const entry of entries) {
-      const found = this.#scan({ byId }, entry);
-      const name = this.#single(key, found.get(key) ?? []);
-      members.set(name.startsWith('"') ? name : `"${name}"`, this.#single(value, found.get(value) ?? []));
+      const [keys = NONE, values = NONE] = this.#scan(layout, entry);
+      const name = this.#single(key, keys);
+      members.set(name.startsWith('"') ? name : `"${name}"`, this.#single(value, values));
     }
     return `{${Array.from(members, ([name, json]) => `${name}:${json}`).join()}}`;
   }
@@ -90,40 +95,31 @@ class Decoder {
   /** One of a type that the .proto files lack keeps its bytes, so that a write which has been made does not fail. */
   #any(any: Type, bytes: Uint8Array): string {
     const [url, content] = layoutOf(any).slots as [Slot, Slot];
-    const found = this.#scan(
-      {
-        byId: new Map([
-          [1, url],
-          [2, { ...content, scalar: undefined }],
-        ]),
-      },
-      bytes,
-    );
-    if (found.size === 0) return '{}';
-    const name = this.#single(url, found.get(url) ?? []);
-    const packed =
-      ([...found].find(([slot]) => slot !== url)?.[1].at(-1) as Uint8Array | undefined) ?? new Uint8Array();
+    const [urls, contents] = this.#scan(pairOf(url, { ...content, scalar: undefined }), bytes);
+    if (!urls && !contents) return '{}';
+    const name = this.#single(url, urls ?? NONE);
+    const packed = (contents?.at(-1) ?? NO_BYTES) as Buffer;
     const type = typeAt(JSON.parse(name), any);
-    const json = type ? this.message(type, packed) : this.#counted(`"${Buffer.from(packed).toString('base64')}"`);
+    const json = type ? this.message(type, packed) : this.#counted(`"${packed.toString('base64')}"`);
     if (!type || hasOwnJson(layoutOf(type).wellKnown)) return `{"@type":${name},"value":${json}}`;
     return `{"@type":${name}${json === '{}' ? '' : ','}${json.slice(1)}`;
   }
 
-  #scan({ byId }: Pick<Layout, 'byId'>, bytes: Uint8Array): Found {
-    const reader = protobuf().Reader.create(bytes);
-    const found: Found = new Map();
+  #scan({ slots, byId }: Fields, bytes: Uint8Array): Found {
+    const reader = new (protobuf().BufferReader)(bytes);
+    const found: Found = new Array(slots.length);
     while (reader.pos < reader.len) {
       const tag = reader.uint32();
       if (tag >>> 3 === 0) throw new RangeError('No field has the number 0.');
       const slot = byId.get(tag >>> 3);
       // A newer server may have more fields.
       if (!slot) reader.skipType(tag & 7);
-      else this.#take(slot, tag & 7, reader, partsOf(slot, found));
+      else this.#take(slot, tag & 7, reader, found[slot.index] ?? begin(slot, slots, found));
     }
     return found;
   }
 
-  #take(slot: Slot, wire: number, reader: Reader, parts: (string | Uint8Array)[]): void {
+  #take(slot: Slot, wire: number, reader: Reader, parts: Part[]): void {
     const scalar = slot.mapKey ? undefined : slot.scalar;
     if (wire === (scalar?.wire ?? (slot.isGroup ? WIRE.groupStart : WIRE.delimited))) {
       const part = scalar ? scalar.read(reader) : slot.isGroup ? groupAt(reader) : reader.bytes();
@@ -145,13 +141,23 @@ class Decoder {
 }
 
 /** The last field of a oneof to come replaces the others. */
-function partsOf(slot: Slot, found: Found): (string | Uint8Array)[] {
-  let parts = found.get(slot);
-  if (parts) return parts;
-  if (slot.oneof !== undefined) for (const other of found.keys()) if (other.oneof === slot.oneof) found.delete(other);
-  parts = [];
-  found.set(slot, parts);
+function begin(slot: Slot, slots: readonly Slot[], found: Found): Part[] {
+  if (slot.oneof !== undefined)
+    for (const other of slots) if (other.oneof === slot.oneof) found[other.index] = undefined;
+  const parts: Part[] = [];
+  found[slot.index] = parts;
   return parts;
+}
+
+/** A map's entry, or an Any. */
+function pairOf(first: Slot, second: Slot): Fields {
+  return {
+    slots: [first, second],
+    byId: new Map([
+      [1, first],
+      [2, second],
+    ]),
+  };
 }
 
 function groupAt(reader: Reader): Uint8Array {

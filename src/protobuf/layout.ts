@@ -10,6 +10,10 @@ export const WIRE = { varint: 0, fixed64: 1, delimited: 2, groupStart: 3, groupE
 /** A field, with all that the JSON mapping needs to know of it. */
 export interface Slot {
   readonly id: number;
+  /** Its place among its message's fields. */
+  readonly index: number;
+  /** Its name and a colon, as JSON text. */
+  readonly label: string;
   readonly jsonName: string;
   readonly protoName: string;
   /** One of these two is set. In a map, they describe its values. */
@@ -65,16 +69,19 @@ export function typeAt(url: string, any: Type): Type | undefined {
   return found instanceof protobuf().Type ? found : undefined;
 }
 
-function slotOf(field: Field): Slot {
+function slotOf(field: Field, index: number): Slot {
   const { resolvedType } = field;
   const message = resolvedType instanceof protobuf().Type ? resolvedType : undefined;
   const scalar = message ? undefined : resolvedType ? enumScalar(resolvedType as Enum) : scalars[field.type];
   const isSingle = !field.repeated && !field.map;
   const protoName = field.declaringField ? `[${field.name.slice(1)}]` : field.name;
   const usualName = field.declaringField ? protoName : protoName.replaceAll(/_+(.?)/g, (_, next) => next.toUpperCase());
+  const jsonName = field.options?.json_name ?? usualName;
   return {
     id: field.id,
-    jsonName: field.options?.json_name ?? usualName,
+    index,
+    label: `${JSON.stringify(jsonName)}:`,
+    jsonName,
     protoName,
     scalar,
     message,

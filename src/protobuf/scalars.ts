@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { Enum, Reader, Writer } from 'protobufjs';
 import { canonicalDigits, ExactNumber } from '../data/exact-number.ts';
 import { describeType, type Json } from '../data/json.ts';
@@ -12,7 +13,7 @@ export interface Scalar {
   readonly zero: string;
   /** Throws a Misfit. */
   write(writer: Writer, value: Json): void;
-  /** Gives JSON text. */
+  /** Gives JSON text. The reader is one of a Buffer. */
   read(reader: Reader): string;
 }
 
@@ -103,9 +104,14 @@ const string: Scalar = {
     if (!value.isWellFormed()) throw new Misfit('holds half of a surrogate pair');
     writer.string(value);
   },
-  read: (reader) => JSON.stringify(UTF_8.decode(reader.bytes())),
+  read(reader) {
+    const size = reader.uint32();
+    const end = reader.skip(size).pos;
+    const text = (reader.buf as Buffer).toString('utf8', end - size, end);
+    if (text.includes('\uFFFD') && !isUtf8(reader.buf.subarray(end - size, end))) throw new RangeError('Not UTF-8.');
+    return JSON.stringify(text);
+  },
 };
-const UTF_8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 const bytes: Scalar = {
   kind: 'bytes',

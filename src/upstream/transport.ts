@@ -135,8 +135,11 @@ export class Transport {
 
   /** What `#toWire` writes, as fields. */
   #headersOf({ headers }: UpstreamRequest, credential: Credential | undefined): UpstreamRequest['headers'] {
-    const defaults = Object.fromEntries(this.#defaultHeaders.map(({ name, value }) => [name, value]));
-    return { ...defaults, ...headers, ...(credential?.in === 'header' && { [credential.name]: credential.value }) };
+    const all: UpstreamRequest['headers'] = {};
+    for (const { name, value } of this.#defaultHeaders) all[name] = value;
+    Object.assign(all, headers);
+    if (credential?.in === 'header') all[credential.name] = credential.value;
+    return all;
   }
 
   /** Left until the first request, as loading the public authorities takes tens of milliseconds. */

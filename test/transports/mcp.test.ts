@@ -165,6 +165,18 @@ test('numbers keep every digit, and replies their meaning', async () => {
   ]);
 });
 
+test('a file from the disk is embedded, unless it is too large', async () => {
+  const bridge = await startBridge();
+  const up = await mockUpstream({
+    '*': ({ path }) => respond(200, Buffer.alloc(Number(path.slice(1)), 0xff), { 'content-type': 'application/pdf' }),
+  });
+  await bridge.put('get', reading(`${up.url}/\${context.size}`));
+  const agent = await overHttp(sdk, bridge.url);
+  expect((await agent.call('get', { size: 1.5e6 })).content[0].resource.blob).toHaveLength(2e6);
+  const large = await agent.call('get', { size: 17e6 });
+  expect(large.structuredContent).toMatchObject({ size: 17e6, omitted: expect.stringMatching('16MiB') });
+});
+
 test('arguments go where the workflow reads them, and headers stay with the client', async () => {
   const bridge = await startBridge();
   const value = {

@@ -90,7 +90,7 @@ export class RpcExchange {
     this.#inFlight = { stream, channel };
     const { isReused } = channel;
     const metadata: IncomingHttpHeaders = {};
-    let cause = coded('CUT_OFF');
+    let cause: NetworkError | undefined;
     stream
       .on('response', (head) => Object.assign(metadata, head))
       .on('trailers', (trailers) => Object.assign(metadata, trailers))
@@ -110,7 +110,7 @@ export class RpcExchange {
         channel.isReused ||= isAnswered;
         if (statusOf(metadata) !== undefined) this.#deliver(metadata);
         else if (!isAnswered && stream.rstCode === constants.NGHTTP2_REFUSED_STREAM) this.#refused();
-        else this.#lost(cause, isReused && !isAnswered && !channel.isOpen);
+        else this.#lost(cause ?? coded('CUT_OFF'), isReused && !isAnswered && !channel.isOpen);
       })
       .end(framed(rpc.message));
   }
