@@ -9,6 +9,7 @@ import { formatSize } from '../quantities.ts';
 import { UnpacksTooLarge } from '../unpacks-too-large.ts';
 import { type ListReader, splitLines } from '../whole-lines.ts';
 import { JsonListReader } from './json-list.ts';
+import type { LazyText } from './part-decoder.ts';
 import type { TextFile } from './text-file.ts';
 
 export interface ListOptions extends JsonOptions {
@@ -28,7 +29,7 @@ export interface ListPart {
 
 /** Up to this size, a file is worth parsing twice. */
 const CHECKED_LENGTH = 16 * 2 ** 20;
-const ENDING_LENGTH = 64 * 1024;
+const ENDING_PARTS = 8;
 
 /** The items of a CSV file, an NDJSON file or a JSON list, a few at a time. All its reads fail with a DataError. */
 export class ListFile {
@@ -45,7 +46,10 @@ export class ListFile {
 
   async *parts(): AsyncGenerator<ListPart> {
     const reader = this.#reader();
-    for await (const text of this.#file.parts()) yield { text, items: this.#read(reader, text) };
+    for await (const part of this.#file.parts()) {
+      const text = part();
+      yield { text, items: this.#read(reader, text) };
+    }
     yield { text: '', items: reader.end() };
   }
 
@@ -56,16 +60,18 @@ export class ListFile {
   async check(size: number, heed: () => void): Promise<void> {
     let reader: ListReader<Json> | undefined = size > CHECKED_LENGTH ? undefined : this.#reader();
     let length = 0;
-    let ending: string[] = [];
-    for await (const text of this.#file.parts()) {
+    let ending: LazyText[] = [];
+    for await (const part of this.#file.parts()) {
       heed();
+      ending = [...ending.slice(1 - ENDING_PARTS), part];
+      if (!reader) continue;
+      const text = part();
+      this.#read(reader, text);
       length += text.length;
       if (length > CHECKED_LENGTH) reader = undefined;
-      if (reader) this.#read(reader, text);
-      if (text !== '') ending = [...ending.slice(-3), text];
     }
     if (reader) reader.end();
-    else this.#checkEnding(ending.join('').trimEnd().slice(-ENDING_LENGTH));
+    else this.#checkEnding(ending.reduce((text, part) => text + part(), '').trimEnd());
   }
 
   #checkEnding(ending: string): void {

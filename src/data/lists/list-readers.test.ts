@@ -43,8 +43,8 @@ it('decodes UTF-8 wherever it is cut, as the standard decoder does', () => {
     const bytes = Buffer.from(hex, 'hex');
     const decoder = partDecoder(bytes, undefined);
     const parts = [];
-    for (let at = 0; at < bytes.length; at += step) parts.push(decoder.decode(bytes.subarray(at, at + step)));
-    parts.push(decoder.decode());
+    for (let at = 0; at < bytes.length; at += step) parts.push(decoder.decode(bytes.subarray(at, at + step))?.());
+    parts.push(decoder.decode()?.());
     const expected = new TextDecoder().decode(bytes);
     expect(parts.includes(undefined) ? 'refused' : parts.join('')).toBe(
       expected.includes('\ufffd') ? 'refused' : expected,

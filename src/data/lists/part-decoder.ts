@@ -2,10 +2,15 @@ import { isAscii, isUtf8, transcode } from 'node:buffer';
 import { asBuffer } from '../files/bytes.ts';
 import { streamDecoder } from '../text.ts';
 
+const BOM = Buffer.from('\ufeff');
+
+/** Gives text that is known to be sound. A reader that only checks a file need not have it made. */
+export type LazyText = () => string;
+
 /** Turns the parts of a file into text. With no `bytes`, the file has ended. Undefined for bytes that its charset lacks. */
 export interface PartDecoder {
   readonly encoding: string;
-  decode(bytes?: Uint8Array): string | undefined;
+  decode(bytes?: Uint8Array): LazyText | undefined;
 }
 
 /** `opening` is the file's first part. */
@@ -16,7 +21,8 @@ export function partDecoder(opening: Uint8Array, charset: string | undefined): P
     encoding: decoder.encoding,
     decode(bytes) {
       try {
-        return decoder.decode(bytes, { stream: bytes !== undefined });
+        const text = decoder.decode(bytes, { stream: bytes !== undefined });
+        return () => text;
       } catch {
         return undefined;
       }
@@ -31,16 +37,15 @@ class Utf8Decoder implements PartDecoder {
   #rest: Uint8Array = new Uint8Array();
   #isAtStart = true;
 
-  decode(part?: Uint8Array): string | undefined {
-    if (!part) return this.#rest.length === 0 ? '' : undefined;
+  decode(part?: Uint8Array): LazyText | undefined {
+    if (!part) return this.#rest.length === 0 ? () => '' : undefined;
     const bytes = this.#rest.length > 0 ? Buffer.concat([this.#rest, part]) : asBuffer(part);
     const cut = [0, 1, 2, 3].find((count) => count <= bytes.length && isUtf8(bytes.subarray(0, bytes.length - count)));
     if (cut === undefined) return undefined;
     const whole = bytes.subarray(0, bytes.length - cut);
     this.#rest = bytes.subarray(whole.length);
-    const text = isAscii(whole) ? whole.toString('latin1') : transcode(whole, 'utf8', 'utf16le').toString('utf16le');
-    const hasMark = this.#isAtStart && text.startsWith('\ufeff');
-    this.#isAtStart &&= text === '';
-    return hasMark ? text.slice(1) : text;
+    const text = this.#isAtStart && BOM.equals(whole.subarray(0, BOM.length)) ? whole.subarray(BOM.length) : whole;
+    this.#isAtStart &&= whole.length === 0;
+    return () => (isAscii(text) ? text.toString('latin1') : transcode(text, 'utf8', 'utf16le').toString('utf16le'));
   }
 }

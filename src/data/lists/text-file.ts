@@ -8,7 +8,7 @@ import { charsetOf, formatOf } from '../media-type.ts';
 import { formatSize } from '../quantities.ts';
 import { streamDecoder, wrongCharset } from '../text.ts';
 import { UnpacksTooLarge } from '../unpacks-too-large.ts';
-import { type PartDecoder, partDecoder } from './part-decoder.ts';
+import { type LazyText, type PartDecoder, partDecoder } from './part-decoder.ts';
 
 export interface TextFileOptions {
   contentType: string | undefined;
@@ -58,7 +58,7 @@ export class TextFile {
   }
 
   /** Other requests get a turn between its parts. Rejects with a DataError. */
-  async *parts(): AsyncGenerator<string> {
+  async *parts(): AsyncGenerator<LazyText> {
     let decoder: PartDecoder | undefined;
     for await (const bytes of this.#slices()) {
       decoder ??= partDecoder(bytes, this.#charset);
