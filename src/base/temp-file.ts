@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { readSync } from 'node:fs';
-import { type FileHandle, open, unlink } from 'node:fs/promises';
+import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { StoredBytes } from '../data/files/bytes.ts';
@@ -86,10 +86,15 @@ export class TempFile extends StoredBytes {
     return this;
   }
 
-  async *open(start = 0, end = this.size): AsyncGenerator<Buffer> {
+  override openBorrowed(): AsyncGenerator<Buffer> {
+    return this.open(0, this.size, Buffer.allocUnsafe(PIECE));
+  }
+
+  async *open(start = 0, end = this.size, into?: Buffer): AsyncGenerator<Buffer> {
     for (let at = start; at < end; ) {
-      const piece = Buffer.allocUnsafe(Math.min(PIECE, end - at));
-      const { bytesRead } = await this.#opened.read(piece, 0, piece.length, at).catch(unusable);
+      const length = Math.min(PIECE, end - at);
+      const piece = into ?? Buffer.allocUnsafe(length);
+      const { bytesRead } = await this.#opened.read(piece, 0, length, at).catch(unusable);
       yield piece.subarray(0, checked(bytesRead));
       at += bytesRead;
     }
@@ -128,21 +133,22 @@ export class TempFile extends StoredBytes {
   }
 
   #flush(): void {
-    const piece = Buffer.concat(this.#unwritten.splice(0));
+    const pieces = this.#unwritten.splice(0);
     this.#flushed = this.size;
-    this.#lastWrite = this.#lastWrite.then(() => this.#write(piece).catch(unusable));
+    this.#lastWrite = this.#lastWrite.then(() => this.#write(pieces).catch(unusable));
     // The failure reaches whoever next waits for it, which may be nobody.
     this.#lastWrite.catch(() => {});
   }
 
-  async #write(piece: Buffer): Promise<void> {
+  async #write(pieces: Uint8Array[]): Promise<void> {
     if (this.#holds <= 0) return;
     if (!this.#handle) {
       const path = join(this.#space.folder, `api-bridge-${randomUUID()}`);
       this.#handle = await open(path, 'wx+', 0o600);
       await unlink(path);
     }
-    await this.#handle.appendFile(piece);
+    // Unlike `writev`, this goes on after a short write, and so reports a disk that is full.
+    await writeFile(this.#handle, pieces);
   }
 
   #close(): void {

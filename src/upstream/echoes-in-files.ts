@@ -9,7 +9,7 @@ const LONGEST_SECTION = 16 * 2 ** 20;
 /** The text of a file, as Latin-1, in sections that each hold whole any secret that they hold at all. */
 export async function* sectionsOf(file: StoredBytes, mayHoldSecret: (text: string) => boolean): AsyncGenerator<string> {
   let rest = '';
-  for await (const piece of file.open()) {
+  for await (const piece of file.openBorrowed()) {
     const latest = asBuffer(piece).toString('latin1');
     const text = rest + latest;
     const mark = SAFE_CUTS.find((each) => latest.includes(each));

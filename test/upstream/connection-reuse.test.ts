@@ -114,7 +114,7 @@ describe('back-pressure', () => {
     const body = {
       size,
       given: 0,
-      async *open() {
+      async *openBorrowed() {
         for (body.given = 0; body.given < PIECES; body.given++) yield piece;
       },
     };

@@ -9,6 +9,14 @@ export abstract class StreamedBytes {
   /** Differs between any two contents. */
   abstract readonly digest: string;
   abstract open(): AsyncIterable<Uint8Array>;
+  /**
+   * As `open`, for a reader that is done with each piece before it asks for the next, which may overwrite it. Pieces
+   * that are left to the garbage collector pile up to tens of megabytes.
+   */
+  openBorrowed(): AsyncIterable<Uint8Array> {
+    return this.open();
+  }
+
   /** For an expression, which cannot wait. */
   abstract openNow(): Iterable<Uint8Array>;
   /** Keeps them after their run has ended, until the function that it gives is called. */
@@ -65,7 +73,7 @@ export async function readWhole(body: Body): Promise<Buffer> {
   return holding(body, async () => {
     const whole = Buffer.allocUnsafe(body.size);
     let filled = 0;
-    for await (const piece of body.open()) filled += asBuffer(piece).copy(whole, filled);
+    for await (const piece of body.openBorrowed()) filled += asBuffer(piece).copy(whole, filled);
     return whole;
   });
 }

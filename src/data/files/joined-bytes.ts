@@ -28,6 +28,10 @@ class JoinedBytes extends StreamedBytes {
     for (const piece of this.#pieces) yield* piece instanceof StreamedBytes ? piece.open() : [piece];
   }
 
+  override async *openBorrowed(): AsyncGenerator<Uint8Array> {
+    for (const piece of this.#pieces) yield* piece instanceof StreamedBytes ? piece.openBorrowed() : [piece];
+  }
+
   *openNow(): Generator<Uint8Array> {
     for (const piece of this.#pieces) yield* piecesOf(piece);
   }

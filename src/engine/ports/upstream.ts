@@ -30,12 +30,6 @@ export interface ReplyMeter extends Meter {
  */
 export type LargeReply = 'file' | 'fileUnlessData' | 'dropped';
 
-/** A body that is read piece by piece as it is sent, and anew for each attempt. */
-export interface StreamedBody {
-  readonly size: number;
-  open(): AsyncIterable<Uint8Array>;
-}
-
 export interface Rpc {
   readonly method: RpcMethod;
   /** The request's JSON body, as protobuf. */

@@ -1,4 +1,4 @@
-import protobuf from 'protobufjs';
+import type protobuf from 'protobufjs';
 import { asBuffer, type StreamedBytes } from '../../data/files/bytes.ts';
 import { Failure } from '../../failure/failure.ts';
 import { type Codec, jsonCodec } from './codecs.ts';
@@ -8,19 +8,24 @@ export type StreamedResponse = { body: StreamedBytes; bodySize?: number };
 
 const LARGEST_MESSAGE = 2 ** 32 - 1;
 const LENGTH_DELIMITED = 2;
+const NOTHING = Buffer.alloc(0);
 
 /** The bytes of such a response, read from the disk as they are sent. Throws if no message could hold it. */
 export function framesOf(codec: Codec, type: protobuf.Type, response: StreamedResponse): AsyncIterable<Uint8Array> {
   const { body, ...rest } = response;
-  if (rest.bodySize !== undefined) return inMessages(codec, type, rest, body);
+  if (rest.bodySize !== undefined && codec !== jsonCodec) return inMessages(codec, type, rest, body);
   if (codec === jsonCodec) {
-    const { body: _, ...fields } = JSON.parse(codec.encode(type, rest).toString());
+    const { body: _, bodySize: _size, ...fields } = JSON.parse(codec.encode(type, rest).toString());
     const opening = Buffer.from(`${JSON.stringify(fields).slice(0, -1)},"body":"`);
     return inOneMessage(opening, inBase64(body), 4 * Math.ceil(body.size / 3), Buffer.from('"}'));
   }
+  return inOneMessage(upToBody(type, rest, body.size), body.openBorrowed(), body.size, NOTHING);
+}
+
+/** A protobuf message whose last field is its body, without the bytes of that. */
+function upToBody(type: protobuf.Type, fields: object, bodySize: number): Uint8Array {
   const tag = ((type.fields.body as protobuf.Field).id << 3) | LENGTH_DELIMITED;
-  const opening = type.encode(rest, protobuf.Writer.create()).uint32(tag).uint64(body.size).finish();
-  return inOneMessage(opening, body.open(), body.size, Buffer.alloc(0));
+  return type.encode(fields).uint32(tag).uint64(bodySize).finish();
 }
 
 async function* inMessages(
@@ -30,12 +35,15 @@ async function* inMessages(
   body: StreamedBytes,
 ): AsyncGenerator<Uint8Array> {
   yield codec.frame(type, first);
-  for await (const piece of body.open()) yield codec.frame(type, { body: piece });
+  for await (const piece of body.openBorrowed()) {
+    const opening = upToBody(type, {}, piece.length);
+    yield* inOneMessage(opening, [piece], piece.length, NOTHING);
+  }
 }
 
 function inOneMessage(
   opening: Uint8Array,
-  content: AsyncIterable<Uint8Array>,
+  content: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   contentSize: number,
   closing: Uint8Array,
 ): AsyncIterable<Uint8Array> {
@@ -54,7 +62,7 @@ function inOneMessage(
 /** Three bytes make four characters, so what a piece has beyond a multiple of three waits for the next. */
 async function* inBase64(body: StreamedBytes): AsyncGenerator<Uint8Array> {
   let left = Buffer.alloc(0);
-  for await (const piece of body.open()) {
+  for await (const piece of body.openBorrowed()) {
     const bytes = Buffer.concat([left, asBuffer(piece)]);
     const end = bytes.length - (bytes.length % 3);
     yield Buffer.from(bytes.toString('base64', 0, end), 'latin1');

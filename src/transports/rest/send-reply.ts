@@ -42,7 +42,9 @@ function sendStreamed(response: ServerResponse, body: StreamedBytes): void {
     return;
   }
   response.once('close', body.hold());
-  inTurn(response, async () => ((await writeAllPaced(response, body.open())) ? response.end() : response.destroy()));
+  inTurn(response, async () =>
+    (await writeAllPaced(response, body.openBorrowed())) ? response.end() : response.destroy(),
+  );
 }
 
 /** A pipelined reply has no socket until those before it are out, which is no stall of the client's. */

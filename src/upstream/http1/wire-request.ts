@@ -1,7 +1,7 @@
-import type { StreamedBody } from '../../engine/ports/upstream.ts';
+import type { Body } from '../../data/files/bytes.ts';
 import { Failure } from '../../failure/failure.ts';
 
-export type WireBody = string | Uint8Array | StreamedBody | undefined;
+export type WireBody = Body | undefined;
 
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const NOT_IN_PATH = /[^\x21-\xff]/;

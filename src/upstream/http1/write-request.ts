@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import type { StreamedBody } from '../../engine/ports/upstream.ts';
+import type { StreamedBytes } from '../../data/files/bytes.ts';
 import { WireError } from './wire-error.ts';
 import type { WireBody } from './wire-request.ts';
 
@@ -25,9 +25,9 @@ export function writeRequest(socket: Socket, head: string, body: WireBody): Prom
   return undefined;
 }
 
-async function stream(socket: Socket, body: StreamedBody): Promise<void> {
+async function stream(socket: Socket, body: StreamedBytes): Promise<void> {
   let left = body.size;
-  for await (const piece of body.open()) {
+  for await (const piece of body.openBorrowed()) {
     left -= piece.length;
     // Bytes past the declared length would be read as another request.
     if (left < 0) break;
