@@ -1,9 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { readSync } from 'node:fs';
-import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises';
+import { type FileHandle, open, unlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { StoredBytes } from '../data/files/bytes.ts';
+import { asBuffer, StoredBytes } from '../data/files/bytes.ts';
 import { formatSize } from '../data/quantities.ts';
 import { Failure } from '../failure/failure.ts';
 
@@ -38,8 +38,10 @@ export class TempFile extends StoredBytes {
   readonly #space: TempSpace;
   readonly #hash = createHash('sha256');
   #handle: FileHandle | undefined;
-  #unwritten: Uint8Array[] = [];
-  #flushed = 0;
+  /** The piece that is being filled, and those that have been written and can be filled again. */
+  #piece: Buffer | undefined;
+  #filled = 0;
+  readonly #spare: Buffer[] = [];
   #lastWrite: Promise<void> = Promise.resolve();
   #reserved = 0;
   #holds = 0;
@@ -66,22 +68,29 @@ export class TempFile extends StoredBytes {
     this.#reserved = size;
   }
 
-  /** Gives a promise if the writer should wait for the disk. Throws or rejects with a Failure. */
+  /** Copies `bytes`. Gives a promise if the writer should wait for the disk. Throws or rejects with a Failure. */
   append(bytes: Uint8Array): Promise<void> | undefined {
     this.reserve(this.size + bytes.length);
     this.size += bytes.length;
     this.#hash.update(bytes);
-    this.#unwritten.push(bytes);
-    if (this.size - this.#flushed < PIECE) return undefined;
-    // One write stays in flight while the next piece arrives.
-    const before = this.#lastWrite;
-    this.#flush();
-    return before;
+    let wait: Promise<void> | undefined;
+    for (let at = 0; at < bytes.length; ) {
+      this.#piece ??= this.#spare.pop() ?? Buffer.allocUnsafe(PIECE);
+      const copied = asBuffer(bytes).copy(this.#piece, this.#filled, at);
+      this.#filled += copied;
+      at += copied;
+      if (this.#filled < PIECE) break;
+      // One write stays in flight while the next piece arrives.
+      wait = this.#lastWrite;
+      this.#flush();
+    }
+    return wait;
   }
 
   async finish(): Promise<this> {
     this.#flush();
     await this.#lastWrite;
+    this.#spare.length = 0;
     this.digest = this.#hash.digest('hex');
     return this;
   }
@@ -133,29 +142,32 @@ export class TempFile extends StoredBytes {
   }
 
   #flush(): void {
-    const pieces = this.#unwritten.splice(0);
-    this.#flushed = this.size;
-    this.#lastWrite = this.#lastWrite.then(() => this.#write(pieces).catch(unusable));
+    const [piece, length] = [this.#piece, this.#filled];
+    if (!piece) return;
+    this.#piece = undefined;
+    this.#filled = 0;
+    this.#lastWrite = this.#lastWrite.then(() => this.#write(piece, length).catch(unusable));
     // The failure reaches whoever next waits for it, which may be nobody.
     this.#lastWrite.catch(() => {});
   }
 
-  async #write(pieces: Uint8Array[]): Promise<void> {
+  async #write(piece: Buffer, length: number): Promise<void> {
     if (this.#holds <= 0) return;
     if (!this.#handle) {
       const path = join(this.#space.folder, `api-bridge-${randomUUID()}`);
       this.#handle = await open(path, 'wx+', 0o600);
       await unlink(path);
     }
-    // Unlike `writev`, this goes on after a short write, and so reports a disk that is full.
-    await writeFile(this.#handle, pieces);
+    await this.#handle.appendFile(piece.subarray(0, length));
+    this.#spare.push(piece);
   }
 
   #close(): void {
     // No later hold can open it again.
     this.#holds = Number.NEGATIVE_INFINITY;
     this.#space.used -= this.#reserved;
-    this.#unwritten = [];
+    this.#piece = undefined;
+    this.#spare.length = 0;
     const close = (): Promise<void> | undefined => this.#handle?.close();
     this.#lastWrite.then(close, close).catch(() => {});
   }

@@ -41,6 +41,11 @@ export class Download {
     return this.#wishes.large === 'dropped' && this.#head.status < 300;
   }
 
+  /** `add` keeps none of the buffers that it is given. */
+  get isOnDisk(): boolean {
+    return typeof this.#place === 'object';
+  }
+
   /** A download for what this one's bytes unpack to. */
   another(): Download {
     return new Download(this.#wishes, this.#limit, this.cancellation);

@@ -71,6 +71,10 @@ export class Exchange implements Call {
     else this.#store(() => this.#download.begin(head, head.declaredSize));
   }
 
+  get borrowsBody(): boolean {
+    return this.#download.isOnDisk && !this.#backlog;
+  }
+
   onBody(bytes: Buffer): void {
     if (this.#backlog) this.#backlog.push(bytes);
     else this.#store(() => this.#download.add(bytes));

@@ -1,5 +1,6 @@
 import type { Cancellation } from '../../base/cancellation.ts';
 import type { Lifetime } from '../../base/lifetime.ts';
+import type { TempFile } from '../../base/temp-file.ts';
 import { type Json, type JsonObject, setOwn } from '../../data/json.ts';
 import { valueCost } from '../../data/memory-cost.ts';
 import type { UnparsedJson } from '../../data/unparsed-json.ts';
@@ -44,6 +45,8 @@ export class ActionContext implements StepContext {
   #heldBytes = 0;
   #isWriting = false;
   #memory: StepMemory | undefined;
+  /** The files that the last pass handed to the next, which frees them unless it hands them on. */
+  #carried: TempFile[] | undefined;
 
   constructor(node: StepNode, branch: StepBranch, trace: StepTrace, { workflow, frame, lifetime }: Setting) {
     this.run = workflow;
@@ -213,15 +216,19 @@ export class ActionContext implements StepContext {
     const held = new PassData();
     const branch = new Branch(this.#current, String(index));
     const { debtMark } = this.#parts.effects;
+    held.files = this.#carried;
     let kept: Json | undefined;
+    let carry: Json | undefined;
     try {
       const frame = this.#frame.forPass(index, locals, branch, held);
       const output = await this.run.runBlock(block, branch, frame, this.cancellation);
-      kept = after ? (after(output, (more) => frame.with(more)) ?? output) : null;
+      carry = after?.(output, (more) => frame.with(more));
+      kept = after && carry === undefined ? output : (carry ?? null);
       const pause = shareThread();
       if (pause) await this.#parts.effects.during(pause);
     } finally {
-      this.#endFiles(held, debtMark, kept);
+      const left = this.#endFiles(held, debtMark, kept);
+      this.#carried = carry === undefined ? undefined : left;
       this.#parts.held.add(-held.bytes);
       this.#parts.memory.account.add(-held.cost);
     }
@@ -280,11 +287,12 @@ export class ActionContext implements StepContext {
   }
 
   /** `kept` is what lives on of the pass. One that halted or owes a compensation may still need any of its files. */
-  #endFiles(held: PassData, debtMark: number, kept: Json | undefined): void {
-    if (!held.files) return;
+  #endFiles(held: PassData, debtMark: number, kept: Json | undefined): TempFile[] | undefined {
+    if (!held.files) return undefined;
     const { effects, memory } = this.#parts;
-    if (kept !== undefined && effects.debtMark === debtMark) memory.files?.endPass(held, kept, this.#pass);
-    else for (const file of held.files) this.#pass?.addFile(file);
+    const left = kept !== undefined && effects.debtMark === debtMark ? memory.files?.endPass(held, kept) : undefined;
+    for (const file of left ?? held.files) this.#pass?.addFile(file);
+    return left;
   }
 
   get #pass(): PassData | undefined {

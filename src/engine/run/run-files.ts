@@ -28,17 +28,14 @@ export class RunFiles {
     return file;
   }
 
-  /** Frees the files of a pass that has ended, except those in `kept`, which go with `outer`. */
-  endPass({ files = [] }: PassData, kept: Json, outer: PassData | undefined): void {
+  /** Frees the files of a pass that has ended, except those in `kept`, which it gives. */
+  endPass({ files = [] }: PassData, kept: Json): TempFile[] {
     const keptBytes = new Set(filesIn(kept).map(({ bytes }) => bytes));
-    for (const file of files) {
-      if (!keptBytes.has(file)) {
-        file.release();
-        this.#open.delete(file);
-      } else {
-        outer?.addFile(file);
-      }
+    for (const file of files.filter((each) => !keptBytes.has(each))) {
+      file.release();
+      this.#open.delete(file);
     }
+    return files.filter((file) => keptBytes.has(file));
   }
 
   /** Whether the journal can take these bytes too. */

@@ -13,6 +13,8 @@ export interface Call {
   /** Called just before the first byte is written. Closing the line here keeps the request from leaving. */
   onLeaving(): void;
   onHead(head: WireResponse): void;
+  /** The next `onBody` is done with its bytes when it returns, so they need not be copied. */
+  readonly borrowsBody: boolean;
   onBody(bytes: Buffer): void;
   onComplete(): void;
   onError(error: NetworkError): void;
@@ -134,7 +136,7 @@ export class Line {
     const hadHead = reader.head !== undefined;
     let body: Buffer | undefined;
     try {
-      body = reader.read(bytes);
+      body = reader.read(bytes, hadHead && this.#call?.borrowsBody);
     } catch (error) {
       this.fail(error as WireError);
       return;

@@ -48,8 +48,8 @@ export class ReplyReader implements Callbacks {
     this.#earlierText = '';
   }
 
-  /** Gives a copy of the part of the body that is in `bytes`, which it may overwrite. Throws a WireError. */
-  read(bytes: Buffer): Buffer | undefined {
+  /** Gives the part of the body that is in `bytes`, which it may overwrite: a copy, unless `lends`. Throws a WireError. */
+  read(bytes: Buffer, lends = false): Buffer | undefined {
     this.#bytes = bytes;
     this.#bodyStart = this.#bodyEnd = 0;
     const taken = this.#llhttp.execute(this.#parser, bytes, this);
@@ -59,6 +59,7 @@ export class ReplyReader implements Callbacks {
     // Whatever follows the reply would be taken for the start of the next one.
     if (taken < bytes.length) this.leavesSocketUsable = false;
     if (this.#bodyEnd === this.#bodyStart) return undefined;
+    if (lends) return bytes.subarray(this.#bodyStart, this.#bodyEnd);
     const body = Buffer.allocUnsafe(this.#bodyEnd - this.#bodyStart);
     bytes.copy(body, 0, this.#bodyStart, this.#bodyEnd);
     return body;
