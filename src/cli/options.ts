@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { InvalidArgumentError, Option } from 'commander';
 import type { Finding } from '../document/finding.ts';
 
-const DEFAULT_CONFIG = 'bridge.yaml';
+export const DEFAULT_CONFIG = 'bridge.yaml';
 
 export function configOption(): Option {
   return new Option('-c, --config <file>', `the configuration (default: ${DEFAULT_CONFIG}, if there is one)`);

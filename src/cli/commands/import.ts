@@ -10,11 +10,31 @@ import { StartError } from '../../failure/start-error.ts';
 import { nameProblem } from '../../registry/names.ts';
 import { createCompiler } from '../../service/create-compiler.ts';
 import { counted } from '../definition-paths.ts';
+import { type ImportOptions, importOpenApi } from '../import-openapi/command.ts';
+import { configOption } from '../options.ts';
 
 export function addCommand(program: Command): void {
-  program
+  const command = program
     .command('import')
-    .description("convert another engine's definitions")
+    .description("start from an OpenAPI document or another engine's definitions");
+  command
+    .command('openapi')
+    .summary('write a connection, a workflow and a test for one operation')
+    .description(
+      'Adds a connection to the configuration, unless it has one for this document, and writes a workflow that calls the operation, with a test. It replaces no file and no setting.',
+    )
+    .argument('<file>', 'the OpenAPI 3 document, in JSON or YAML')
+    .requiredOption('--operation <id>', 'its operationId, or its method and path, as in "GET /orders"')
+    .option('--connection <name>', "the connection's name (default: from the document's title)")
+    .option('-o, --out <folder>', "where the workflow goes (default: the configuration's workflows folder)")
+    .addOption(configOption())
+    .addHelpText('after', '\nExample:\n  api-bridge import openapi shop.yaml --operation getCustomer')
+    .action((file: string, options: ImportOptions) => {
+      const { summary, notes } = importOpenApi(file, options);
+      process.stdout.write(summary);
+      for (const note of notes) process.stderr.write(`note: ${note}\n`);
+    });
+  command
     .command('conductor')
     .summary('convert Conductor definitions')
     .description(
