@@ -208,6 +208,23 @@ test("calls past a server's limit open more connections, and large messages meet
   expect((await bridge.execute('w', { name: 'x'.repeat(6e6) })).json.code).toBe('RESOURCE_EXHAUSTED');
 });
 
+test('replies that together pass the memory budget all arrive, and the memory comes back', async () => {
+  const bank = await grpcBank({ Get: () => ({ note: 'x'.repeat(1e6) }) });
+  const bridge = await bridgeTo(bank, {}, { limits: { memory: '8MiB' } });
+  await bridge.put('w', replying([callStep('Get')], '${size(get.note)}'));
+  const replies = await Promise.all(Array.from({ length: 6 }, () => bridge.execute('w')));
+  expect(replies.map(({ json }) => json)).toEqual(Array(6).fill(1e6));
+  await eventually(() => expect(bridge.service.memory.used).toBe(0));
+});
+
+test('a call waits its turn under a rate limit', async () => {
+  const bank = await grpcBank({ Get: () => ({}) });
+  const bridge = await bridgeTo(bank, { rateLimit: '1/h' });
+  expect((await bridge.run([callStep('Get')])).status).toBe(200);
+  expect((await bridge.execute('w')).json.detail).toMatch('rateLimit');
+  expect(bank.calls).toHaveLength(1);
+});
+
 test.each([
   [{ baseUrl: 'grpc://host:1' }, 'needs a "proto"'],
   [{ baseUrl: 'grpc://host', proto }, 'grpc://HOST:PORT'],

@@ -54,6 +54,7 @@ test.each([
     ),
     /^unknown_field.*pageToken$/,
   ],
+  [{ ...reading(''), response: { body: '$.a.message.longs[?@ > 5]' } }, /^wrong_type.*64-bit/],
   [reading('m.by_text'), /^unknown_field.*byText$/],
   [reading('m.part.inner.inner.partNam'), /^unknown_field.*partName$/],
   ...[
@@ -61,6 +62,7 @@ test.each([
     'm.wrapped >= context.least',
     'm.int64 + m.int64',
     'm.int64 * 2',
+    'm.int64 == 0',
     'max(m.longs)',
     'sum(m.longs)',
     'sort(m.longs)',
@@ -85,6 +87,14 @@ test.each([
   ),
   steps(mirror({ any: { '@type': 'x/shop.v1.Part', partName: '${context.a}' }, longs: ['${context.b}'], part: {} })),
   steps(mirror({}), mirror('${a.message}', { id: 'b' })),
-  steps(mirror({}, { acceptStatus: ['NOT_FOUND'], output: { select: '${response.status == 404 ? response.body.code : response.body.json}' } })),
+  steps(
+    mirror(
+      {},
+      {
+        acceptStatus: ['NOT_FOUND'],
+        output: { select: '${response.status == 404 ? response.body.code : response.body.json}' },
+      },
+    ),
+  ),
   reading("number(m.int64) > number(m.uint64) && 'id-' + m.int64 == m.struct.free && m.int64 == '1' && m.int32 > 0"),
 ])('%j has none', (definition) => expect(findingsOf(definition)).toEqual([]));

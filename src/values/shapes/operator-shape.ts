@@ -31,6 +31,8 @@ const OPERANDS: Partial<Record<BinaryOperator, readonly Kind[]>> = {
 export function operatorShape(operator: BinaryOperator, left: Labelled, right: Labelled, site: ShapeSite): Shape {
   if (operator === 'in') expectKinds(right, ['list', 'object'], '"in"', site);
   const kinds = OPERANDS[operator];
+  const meetsNumber = [left, right].some(({ shape }) => shape.can('number') || shape.can('integer'));
+  if ((operator === '==' || operator === '!=') && meetsNumber) refuseDigits([left, right], `"${operator}"`, site);
   if (!kinds) return BOOLEAN;
   // Joining it to other text may well be meant.
   const isJoining = operator === '+' && [left, right].some((side) => !isDigits(side) && side.shape.can('string'));

@@ -2,7 +2,7 @@ import type { JSONPathQuery, jsonpath } from 'json-p3';
 import { itemsOf, listOf, type Shape, UNKNOWN, union, valuesOf } from '../../shapes/shape.ts';
 import { library } from '../json-path/library.ts';
 import { isDescendant, keyOf } from '../json-path/selectors.ts';
-import { expectKinds, type Labelled, member, type ShapeSite, testing } from './checker.ts';
+import { expectKinds, type Labelled, member, refuseDigits, type ShapeSite, testing } from './checker.ts';
 
 type Segment = jsonpath.JSONPathSegment;
 
@@ -54,8 +54,23 @@ function checkFilter(
   else if (part instanceof FunctionExtension) for (const one of part.args) checkFilter(one, item, site, false);
   else if (part instanceof InfixExpression) {
     for (const side of [part.left, part.right]) checkFilter(side, item, site, ['&&', '||'].includes(part.operator));
+    checkComparison(part, item, site);
   } else if (part instanceof RootQuery) fromRoot(part.path, isTest ? testing(site) : site);
   else if (part instanceof RelativeQuery) follow(item, part.path.segments, isTest ? testing(site) : site);
+}
+
+function checkComparison(
+  { left, operator, right }: jsonpath.expressions.InfixExpression,
+  item: Labelled,
+  site: ShapeSite,
+): void {
+  const { NumberLiteral, RelativeQuery } = library().expressions;
+  if (!/[<>]/.test(operator) && !(left instanceof NumberLiteral || right instanceof NumberLiteral)) return;
+  const quiet = { ...site, report: () => {} };
+  const sides = [left, right].flatMap((side) =>
+    side instanceof RelativeQuery ? [{ shape: follow(item, side.path.segments, quiet), label: side.toString() }] : [],
+  );
+  refuseDigits(sides, 'a JSONPath filter', site);
 }
 
 function childrenOf(shape: Shape): Shape {
