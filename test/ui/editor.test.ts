@@ -125,6 +125,7 @@ describe.runIf(hasChromium)('the editor', () => {
     await textbox(page, 'id').fill('reader');
     await shows(page, /\d findings?:/);
     await textbox(page, 'id').fill('word');
+    await button(page, 'Step word').waitFor();
     await button(page, 'Step reader').click();
     await textbox(page, 'New field in value').fill('sum');
     await page.keyboard.type('\n${1 + 2}');

@@ -183,6 +183,13 @@ test('hanging up stops a test run, also after a write, which is then undone', as
   await expect.poll(up.paths, { timeout: 20_000 }).toEqual(['/pay', '/hang', '/refund']);
 });
 
+test('a run whose output is a file can be shown', async () => {
+  const up = await mockUpstream({ '*': respond(200, Buffer.from([0, 1, 2]), { 'content-type': 'image/png' }) });
+  const { testRun } = await drafting();
+  const { status, text } = await testRun([step('a', up.url), { id: 'b', type: 'transform', value: '${a.size}' }]);
+  expect([status, JSON.parse(text).reply?.body], text).toEqual([200, '3']);
+});
+
 test('a run too long to record says so in its test file', async () => {
   const up = await mockUpstream({ '*': ({ query }) => (query.page > 6 ? [] : [query.page.repeat(900_000)]) });
   const { testRun } = await drafting();

@@ -4,6 +4,7 @@ import type { KnownNames } from '../../engine/step-kind.ts';
 import type { UpstreamUse } from '../../engine/step-shapes.ts';
 import type { Operation } from '../../openapi/operation.ts';
 import { schemaOfShape } from '../../shapes/to-schema.ts';
+import type { Tenant } from '../../tenants/tenant.ts';
 
 export interface OperationSummary {
   id: string | undefined;
@@ -32,10 +33,27 @@ export interface DraftShapes {
   reply: JsonObject;
   /** By id. */
   steps: Record<string, StepShapes>;
+  /** Names alone. Those of tenants are what any tenant has. */
+  configured: Record<'connections' | 'secrets' | 'vars' | 'tenantValues' | 'tenantSecrets', readonly string[]>;
 }
 
-export function describeShapes(contract: Contract | undefined, known: KnownNames): DraftShapes {
-  if (!contract) return { context: {}, reply: {}, steps: {} };
+export function describeShapes(
+  contract: Contract | undefined,
+  known: KnownNames,
+  tenants: readonly Tenant[],
+): DraftShapes {
+  const ofTenants = (part: 'values' | 'secrets'): string[] => [
+    ...new Set(tenants.flatMap(({ settings }) => Object.keys(settings[part]))),
+  ];
+  const { connections, secrets, vars = [] } = known;
+  const configured = {
+    connections,
+    secrets,
+    vars,
+    tenantValues: ofTenants('values'),
+    tenantSecrets: ofTenants('secrets'),
+  };
+  if (!contract) return { context: {}, reply: {}, steps: {}, configured };
   const steps = [...contract.steps].map(([id, { name, output, locals, uses }]): [string, StepShapes] => {
     const operation = uses.map((use) => findOperation(use, known)).find(Boolean);
     const schemas = Object.entries(locals).map(([local, shape]) => [local, schemaOfShape(shape)]);
@@ -43,7 +61,12 @@ export function describeShapes(contract: Contract | undefined, known: KnownNames
     return [id, { ...described, operation: operation && detailOf(operation) }];
   });
   const { context, output } = contract;
-  return { context: schemaOfShape(context), reply: schemaOfShape(output), steps: Object.fromEntries(steps) };
+  return {
+    context: schemaOfShape(context),
+    reply: schemaOfShape(output),
+    steps: Object.fromEntries(steps),
+    configured,
+  };
 }
 
 export function summaryOf({ id, method, path, summary }: Operation): OperationSummary {

@@ -6,11 +6,13 @@ import { Failure } from '../../failure/failure.ts';
 import type { Catalog } from '../../registry/catalog.ts';
 import type { Launcher } from '../../runs/launcher.ts';
 import type { TenantSources } from '../../runs/run-tenant.ts';
+import type { TenantDirectory } from '../../tenants/tenant-directory.ts';
 import type { DraftService } from '../service.ts';
 import { describeShapes, summaryOf } from './draft-shapes.ts';
 
 export interface DraftSetup extends TenantSources {
   config: Config;
+  tenants: TenantSources['tenants'] & Pick<TenantDirectory, 'all'>;
   catalog: Pick<Catalog, 'check' | 'checkTogether' | 'find'>;
   compiler: Pick<DefinitionCompiler, 'editorSchema' | 'known'>;
   launcher: Pick<Launcher, 'start'>;
@@ -34,7 +36,7 @@ export function createDrafts(setup: DraftSetup): DraftService {
     },
     shapes(caller, source, name) {
       permit(caller, 'edit');
-      return describeShapes(setup.catalog.check(source, name).contract, setup.compiler.known);
+      return describeShapes(setup.catalog.check(source, name).contract, setup.compiler.known, setup.tenants.all());
     },
     operations(caller, connection) {
       permit(caller, 'edit');

@@ -7,6 +7,7 @@ import type {
   WorkflowSummary,
   WorkflowVersion,
 } from '../../../src/registry/workflow-service.ts';
+import type { DraftShapes, OperationSummary } from '../../../src/service/drafts/draft-shapes.ts';
 import type { DraftReport, TestRun } from '../../../src/service/service.ts';
 import type { Schema } from '../definition/schema.ts';
 import { call, hasStatus, send } from './client.ts';
@@ -69,6 +70,11 @@ export const api = {
 
   check: (name: string, source: string): Promise<DraftReport> =>
     call('POST', `/api/check${queryOf({ name })}`, { body: source, headers: DEFINITION_TYPE }),
+  shapes: (name: string, source: string): Promise<DraftShapes> =>
+    call('POST', `/api/check/shapes${queryOf({ name })}`, { body: source, headers: DEFINITION_TYPE }),
+  operations: async (connection: string): Promise<OperationSummary[]> =>
+    (await call<{ operations: OperationSummary[] }>('GET', `/api/check/operations${queryOf({ connection })}`))
+      .operations,
   test: (test: JsonObject, signal: AbortSignal): Promise<TestRun> =>
     call('POST', '/api/test-runs', { ...json(test), signal }),
 

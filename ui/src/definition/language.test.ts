@@ -9,7 +9,7 @@ import { layOut } from '../graph/layout.ts';
 import { placeOf } from './cursor.ts';
 import { outlineOf } from './outline.ts';
 import { applySuggestion } from './quick-fix.ts';
-import { scopeAt } from './references.ts';
+import { keysAfter, scopeAt } from './references.ts';
 import { applyWithRenaming } from './rename.ts';
 import { Language } from './schema.ts';
 
@@ -52,14 +52,31 @@ describe('completion', () => {
       - { id: a, type: wait, output: { saveas: early } }
       - { id: loop, type: foreach, as: row, children: [{ id: inLoop, type: wait }, { id: next, type: wait }] }
       - { id: late, type: wait }`);
-    const names = (...path) => Object.keys(scopeAt(outlineOf(definition, language), path, [], undefined)).slice(6);
+    const names = (...path) => Object.keys(scopeAt(outlineOf(definition, language), path, [], undefined)).slice(8);
     expect(names('steps', 1, 'children', 1, 'duration')).toEqual(['early', 'row', 'index', 'inLoop']);
     expect(names('response', 'body')).toEqual(['early', 'loop', 'late']);
   });
 
+  it('offers configured names, and the fields of shapes beside those of the last run', () => {
+    const outline = outlineOf(
+      parse('steps: [{ id: a, type: http }, { id: b, type: foreach, children: [{ id: c }] }]'),
+      language,
+    );
+    const row = { anyOf: [{ type: 'null' }, { properties: { id: { type: 'integer' } } }, { properties: { sku: {} } }] };
+    const shapes = {
+      steps: { a: { output: { items: row } }, b: { locals: { item: row } } },
+      configured: { vars: ['region'], tenantValues: ['plan'] },
+    };
+    const run = { steps: [{ id: 'a', inspection: { output: [{ id: 7, extra: true }] } }] };
+    const scope = scopeAt(outline, ['steps', 1, 'children', 0, 'value'], [], run, shapes);
+    expect(
+      ['a[0].', 'item.', 'vars.', 'tenant.values.'].map((typed) => Object.fromEntries(keysAfter(scope, typed))),
+    ).toEqual([{ id: 7, extra: true, sku: null }, { id: 'integer', sku: null }, { region: null }, { plan: null }]);
+  });
+
   it("offers a loop's carry, and its steps to `while`", () => {
     const outline = outlineOf(parse('steps: [{ id: a, type: loop, children: [{ id: b, type: wait }] }]'), language);
-    const names = (...path) => Object.keys(scopeAt(outline, ['steps', 0, ...path], [], undefined)).slice(6);
+    const names = (...path) => Object.keys(scopeAt(outline, ['steps', 0, ...path], [], undefined)).slice(8);
     expect([names('start'), names('children', 0, 'duration'), names('while')]).toEqual([
       [],
       ['carry', 'index'],

@@ -2,8 +2,10 @@ import { isJsonObject, type Json, type JsonObject, setOwn } from '../../../src/d
 import { formatPath, type Path } from '../../../src/document/finding.ts';
 import type { PlanInput } from '../../../src/engine/plan.ts';
 import type { RunTrace } from '../../../src/engine/trace.ts';
+import type { DraftShapes } from '../../../src/service/drafts/draft-shapes.ts';
 import type { Outline, Step } from './outline.ts';
 import { isWithin, textAt } from './paths.ts';
+import { sampleOf, withFieldsOf } from './samples.ts';
 import { isOfCalledWorkflow } from './traced-steps.ts';
 
 export function referenceTo(path: Path): string {
@@ -12,21 +14,25 @@ export function referenceTo(path: Path): string {
 
 const fields = (...names: string[]): JsonObject => Object.fromEntries(names.map((name) => [name, null]));
 
-/** What completion offers at `path`: the names in scope, with their values from the last test run where it has them. */
+/** What completion offers at `path`: the names in scope, with their values from the last test run, and the fields of their shapes. */
 export function scopeAt(
   outline: Outline,
   path: Path,
   inputs: readonly PlanInput[],
   lastRun: RunTrace | undefined,
+  shapes?: DraftShapes,
 ): JsonObject {
+  const { secrets = [], vars = [], tenantValues = [], tenantSecrets = [] } = shapes?.configured ?? {};
+  const read = fields(...inputs.filter((input) => input.source === 'context').map((input) => input.name));
   const steps: JsonObject = {};
   const scope: JsonObject = {
-    context: fields(...inputs.filter((input) => input.source === 'context').map((input) => input.name)),
+    context: withFieldsOf(read, sampleOf(shapes?.context)),
     request: fields('method', 'path', 'params', 'query', 'headers', 'body', 'raw'),
-    run: fields('id', 'workflow', 'version'),
+    run: fields('id', 'workflow', 'version', 'scheduledAt'),
     caller: fields('name', 'claims'),
-    secrets: {},
-    vars: {},
+    secrets: fields(...secrets),
+    vars: fields(...vars),
+    tenant: { id: null, values: fields(...tenantValues), secrets: fields(...tenantSecrets) },
     steps,
   };
   const inspections = new Map(
@@ -35,9 +41,13 @@ export function scopeAt(
       .map((step) => [step.id, step.inspection]),
   );
   for (const step of outline.steps) {
-    if (isWithin(path, step.path)) Object.assign(scope, localNames(step, path));
-    else if (step.id && isVisible(outline, step, path)) {
-      setOwn(scope, step.outputName, inspections.get(step.id)?.output ?? null);
+    const { output, locals } = shapes?.steps[step.id] ?? {};
+    if (isWithin(path, step.path)) {
+      for (const [name, known] of Object.entries(localNames(step, path))) {
+        setOwn(scope, name, withFieldsOf(known, sampleOf(name === step.outputName ? output : locals?.[name])));
+      }
+    } else if (step.id && isVisible(outline, step, path)) {
+      setOwn(scope, step.outputName, withFieldsOf(inspections.get(step.id)?.output, sampleOf(output)));
       setOwn(steps, step.id, fields('state', 'error', 'status', 'headers'));
     }
   }

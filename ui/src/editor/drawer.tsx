@@ -12,7 +12,7 @@ import { applySuggestion } from '../definition/quick-fix.ts';
 import type { TestBench } from '../test-run/test-bench.ts';
 import { TestPanel } from '../test-run/test-panel.tsx';
 import { useEditing } from './editing.ts';
-import type { Check } from './use-report.ts';
+import { type Check, remarksIn } from './use-report.ts';
 
 interface Props {
   check: Check;
@@ -30,7 +30,7 @@ export function Drawer({ check, bench, onFinding }: Props): ReactNode {
   const [chosenHeight, setHeight] = useState<number>();
   const height = chosenHeight ?? Math.round(innerHeight * (bench.state.hasRun ? 0.4 : 0.32));
   const [toolbar, setToolbar] = useState<HTMLElement | null>(null);
-  const { findings } = check.report;
+  const { findings, warnings } = check.report;
   const open = (next: typeof tab): void => {
     setTab(next);
     setOpen(true);
@@ -44,7 +44,12 @@ export function Drawer({ check, bench, onFinding }: Props): ReactNode {
   const count = findings.length > 0 && <Badge tone="bad">{findings.length}</Badge>;
   const tabs = [
     ['test', 'Test'],
-    ['findings', <>Findings {count}</>],
+    [
+      'findings',
+      <>
+        Findings {count} {warnings.length > 0 && <Badge tone="warning">{warnings.length}</Badge>}
+      </>,
+    ],
   ] as const;
   return (
     <section className="drawer pane" style={isOpen ? { height } : undefined} aria-label="Test and findings">
@@ -79,12 +84,12 @@ export function Drawer({ check, bench, onFinding }: Props): ReactNode {
 }
 
 function CheckStatus({ check: { report, text, error } }: { check: Check }): ReactNode {
-  const [first] = report.findings;
-  const problem = error
-    ? `Not checked: ${messageOf(error)}`
-    : first && `${counted(report.findings.length, 'finding')}: ${first.message}`;
+  const [first] = remarksIn(report);
+  const count =
+    first?.tone === 'bad' ? counted(report.findings.length, 'finding') : counted(report.warnings.length, 'warning');
+  const problem = error ? `Not checked: ${messageOf(error)}` : first && `${count}: ${first.message}`;
   return (
-    <output className="row check-status" data-tone={problem ? 'bad' : 'good'}>
+    <output className="row check-status" data-tone={error ? 'bad' : (first?.tone ?? 'good')}>
       {(problem || text !== undefined) && <Icon name={problem ? 'alert' : 'check'} />}
       <span className="truncate">
         <Prose text={problem ?? (text === undefined ? 'Checking…' : 'No findings')} />
@@ -96,7 +101,8 @@ function CheckStatus({ check: { report, text, error } }: { check: Check }): Reac
 function FindingList({ check, onFinding }: Pick<Props, 'check' | 'onFinding'>): ReactNode {
   const { draft, isReadOnly } = useEditing();
   const { report, text } = check;
-  if (report.findings.length === 0) {
+  const remarks = remarksIn(report);
+  if (remarks.length === 0) {
     return (
       <Empty icon="check" title="Nothing to fix">
         Keys, references, expressions and retries are checked as you type.
@@ -105,11 +111,11 @@ function FindingList({ check, onFinding }: Pick<Props, 'check' | 'onFinding'>): 
   }
   return (
     <ul className="findings scroll">
-      {report.findings.map((finding) => {
-        const { code, path, line, column, message, suggestion } = finding;
+      {remarks.map((finding) => {
+        const { code, path, line, column, message, suggestion, tone } = finding;
         const fixed = isReadOnly || text === undefined ? undefined : applySuggestion(normalised(text), finding);
         return (
-          <li key={`${line}:${column} ${path} ${message}`} className="row">
+          <li key={`${line}:${column} ${path} ${message}`} className="row" data-tone={tone}>
             <button type="button" className="row spacer" onClick={() => onFinding(finding)}>
               <Icon name="alert" />
               <span className="spacer">
@@ -118,6 +124,7 @@ function FindingList({ check, onFinding }: Pick<Props, 'check' | 'onFinding'>): 
               <code className="hint">
                 {path} · {line}:{column}
               </code>
+              {tone === 'warning' && <Badge tone={tone}>warning</Badge>}
               <Badge>{code}</Badge>
             </button>
             {fixed !== undefined && (

@@ -11,7 +11,7 @@ import { useLatest } from '../components/use-latest.ts';
 import { offsetOf } from '../definition/cursor.ts';
 import { normalised, withLineEndsOf } from '../definition/line-ends.ts';
 import { useEditing } from './editing.ts';
-import type { Check } from './use-report.ts';
+import { type Check, remarksIn } from './use-report.ts';
 
 export function TextView({ check, shownFinding }: { check: Check; shownFinding: Finding | undefined }): ReactNode {
   const editing = useEditing();
@@ -24,9 +24,9 @@ export function TextView({ check, shownFinding }: { check: Check; shownFinding: 
   useEffect(() => {
     // Until a report about this very text arrives, the old marks move along with the edits.
     if (!view || check.text === undefined || !view.state.doc.eq(view.state.toText(normalised(check.text)))) return;
-    const diagnostics = check.report.findings.map((finding) => ({
+    const diagnostics = remarksIn(check.report).map((finding) => ({
       ...rangeOf(view.state.doc, finding),
-      severity: 'error' as const,
+      severity: finding.tone === 'bad' ? ('error' as const) : finding.tone,
       message: finding.message,
     }));
     view.dispatch(setDiagnostics(view.state, diagnostics));

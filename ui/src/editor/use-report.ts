@@ -1,4 +1,5 @@
 import { useEffect, useState } from 'react';
+import type { Finding } from '../../../src/document/finding.ts';
 import type { DraftReport } from '../../../src/service/service.ts';
 import { api } from '../api/api.ts';
 
@@ -11,6 +12,18 @@ export interface Check {
 
 const RETRY_MS = 5000;
 
+/** A finding, which refuses a save, or a warning, which does not. */
+export interface Remark extends Finding {
+  tone: 'bad' | 'warning';
+}
+
+export function remarksIn({ findings, warnings }: DraftReport): Remark[] {
+  return [
+    ...findings.map((finding): Remark => ({ ...finding, tone: 'bad' })),
+    ...warnings.map((warning): Remark => ({ ...warning, tone: 'warning' })),
+  ];
+}
+
 /** The server's findings for the text. While there are some, the inputs and writes are the last known ones. */
 export function useReport(name: string, text: string, isEnabled: boolean): Check {
   const [check, setCheck] = useState<Check>({ report: { findings: [], warnings: [], inputs: [], writes: [] } });
@@ -21,9 +34,9 @@ export function useReport(name: string, text: string, isEnabled: boolean): Check
     const run = async (): Promise<void> => {
       try {
         const report = await api.check(name, text);
-        const { findings } = report;
+        const { findings, warnings } = report;
         if (isWanted)
-          setCheck((last) => ({ text, report: findings.length > 0 ? { ...last.report, findings } : report }));
+          setCheck((last) => ({ text, report: findings.length > 0 ? { ...last.report, findings, warnings } : report }));
       } catch (error) {
         if (!isWanted) return;
         setCheck((last) => ({ ...last, error }));

@@ -7,6 +7,7 @@ import { textAt, valueAt } from '../definition/paths.ts';
 import type { Schema } from '../definition/schema.ts';
 import { useEditing } from '../editor/editing.ts';
 import { StepTile } from '../editor/step-tile.tsx';
+import { remarksIn } from '../editor/use-report.ts';
 
 export interface ControlProps {
   /** Resolved. */
@@ -25,9 +26,9 @@ export function useLabel(path: Path): string {
 
 export function FindingsAt({ path }: { path: Path }): ReactNode {
   const key = formatPath(path);
-  const messages = useEditing().report.findings.flatMap((finding) => (finding.path === key ? [finding.message] : []));
-  return [...new Set(messages)].map((message) => (
-    <p key={message} className="field-finding">
+  const remarks = remarksIn(useEditing().report).filter((remark) => remark.path === key);
+  return [...new Map(remarks.map(({ message, tone }) => [message, tone]))].map(([message, tone]) => (
+    <p key={message} className="field-finding" data-tone={tone}>
       <Prose text={message} />
     </p>
   ));

@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { isJsonObject } from '../../../src/data/json.ts';
 import { formatPath, type Path } from '../../../src/document/finding.ts';
+import { namesUpstream } from '../code/suggestions.ts';
 import { Prose } from '../components/format.tsx';
 import { valueAt } from '../definition/paths.ts';
 import { applyWithRenaming } from '../definition/rename.ts';
@@ -9,6 +10,7 @@ import { useEditing } from '../editor/editing.ts';
 import { AddChip, type ControlProps, FindingsAt, RemoveButton, StepLinks } from './field-parts.tsx';
 import { KeyInput } from './key-input.tsx';
 import { Choice, ExpressionInput, KindMenu, PlainInput } from './scalars.tsx';
+import { SuggestedKeys } from './suggested-keys.tsx';
 
 /** The right control for a schema and for what is written. */
 function Control(props: ControlProps): ReactNode {
@@ -21,7 +23,7 @@ function Control(props: ControlProps): ReactNode {
     return <div className="nested">{schema.properties ? <ObjectFields {...props} /> : <Entries {...props} />}</div>;
   }
   if (schema.type === 'array' && fits(Array.isArray(value))) return <Items {...props} />;
-  if (isScalar && schema['x-field'] === 'code') return <ExpressionInput {...props} />;
+  if (isScalar && (schema['x-field'] === 'code' || namesUpstream(path))) return <ExpressionInput {...props} />;
   if (isScalar && (schema.type === 'boolean' || optionsOf(schema).length > 0)) return <Choice {...props} />;
   if (isScalar && ['string', 'integer', 'number'].includes(String(schema.type))) return <PlainInput {...props} />;
   return <AnyValue {...props} />;
@@ -46,7 +48,8 @@ export function ObjectFields({ schema, path, removal, hidden = [] }: ObjectProps
     (key) => !hidden.includes(key),
   );
   const isRequired = (key: string): boolean => schema.required?.includes(key) === true;
-  const isPinned = (key: string): boolean => PINNED.test(formatPath([...path, key]));
+  // An operation stands for a url and a method.
+  const isPinned = (key: string): boolean => !written.includes('operation') && PINNED.test(formatPath([...path, key]));
   const isShown = (key: string): boolean =>
     written.includes(key) || (!isReadOnly && (isRequired(key) || isPinned(key) || opened.includes(key)));
   const schemaOf = (key: string): ControlProps['schema'] => language.child(schema, key, valueAt(value, [key]));
@@ -130,6 +133,7 @@ function Entries({ schema, path, hasFocus }: ControlProps): ReactNode {
           <FindingsAt path={[...path, key]} />
         </div>
       ))}
+      {!isReadOnly && <SuggestedKeys path={path} taken={keys} onAdd={add} />}
       {!isReadOnly && (
         <KeyInput key={keys.length} path={path} taken={keys} hasFocus={hasFocus && !newest} onName={add} />
       )}

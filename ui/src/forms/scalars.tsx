@@ -5,7 +5,7 @@ import { ExactNumber } from '../../../src/data/exact-number.ts';
 import { isJsonObject, type Json, scalarText } from '../../../src/data/json.ts';
 import { formatPath, type Path } from '../../../src/document/finding.ts';
 import { CodeEditor } from '../code/code-editor.tsx';
-import { referenceCompletion } from '../code/completion.ts';
+import { fieldCompletion } from '../code/completion.ts';
 import { expressionMarks } from '../code/modes.ts';
 import { useLatest } from '../components/use-latest.ts';
 import { useTyped } from '../components/use-typed.ts';
@@ -73,7 +73,7 @@ export function ExpressionInput(props: ControlProps): ReactNode {
   const isCode = props.schema['x-field'] === 'code';
   const forValues = (): Extension => [
     expressionMarks,
-    referenceCompletion(latestEditing, latestPath),
+    fieldCompletion(latestEditing, latestPath),
     keymap.of([{ key: 'Enter', run: () => true }]),
     EditorView.lineWrapping,
   ];
@@ -118,7 +118,7 @@ const KINDS = ['text', 'number', 'boolean', 'null', 'object', 'list'] as const;
 type Kind = (typeof KINDS)[number];
 
 /** Fields that may hold any value, but that start out as a list of names. */
-const USUALLY_OBJECTS = ['params', 'query', 'headers', 'body', 'input'];
+const USUALLY_OBJECTS = ['params', 'query', 'headers', 'body', 'input', 'message'];
 
 function kindOf(value: Json | undefined): Kind {
   if (value === null) return 'null';

@@ -1,17 +1,17 @@
 import type { Node, NodeProps } from '@xyflow/react';
 import type { ReactNode } from 'react';
 import { formatPath, type Path } from '../../../src/document/finding.ts';
-import { Badge, Endpoint, stateTones } from '../components/badges.tsx';
-import { elapsed } from '../components/format.tsx';
+import { Badge, stateTones } from '../components/badges.tsx';
+import { counted, elapsed } from '../components/format.tsx';
 import { Icon } from '../components/icon.tsx';
-import { brief, type Step, stepWithFinding } from '../definition/outline.ts';
-import { textAt, valueAt } from '../definition/paths.ts';
-import { holdsSteps } from '../definition/schema.ts';
+import { type Step, stepWithFinding } from '../definition/outline.ts';
+import { valueAt } from '../definition/paths.ts';
 import { isOfCalledWorkflow } from '../definition/traced-steps.ts';
 import { REPLY, SETTINGS, useEditing } from '../editor/editing.ts';
 import { selectedStep } from '../editor/step-actions.ts';
 import { StepTile } from '../editor/step-tile.tsx';
 import type { Box, Drawing } from './layout.ts';
+import { RequestMarks, Summary } from './summaries.tsx';
 
 export type CardNode = Node<{ step: Step; isHeader: boolean }, 'card'>;
 type GapNode = Node<{ path: Path }, 'gap'>;
@@ -60,6 +60,7 @@ function Card({ data: { step, isHeader } }: NodeProps<CardNode>): ReactNode {
   const editing = useEditing();
   const { outline, report, lastRun, select } = editing;
   const findings = report.findings.filter((finding) => stepWithFinding(outline, finding) === step);
+  const warnings = report.warnings.filter((warning) => stepWithFinding(outline, warning) === step);
   const passes =
     lastRun?.steps.filter((pass) => pass.id === step.id && !isOfCalledWorkflow(lastRun, pass, outline)) ?? [];
   const pass = passes.find(({ state }) => state === 'failed') ?? passes[0];
@@ -88,6 +89,11 @@ function Card({ data: { step, isHeader } }: NodeProps<CardNode>): ReactNode {
             {findings.length} to fix
           </Badge>
         )}
+        {warnings.length > 0 && (
+          <Badge tone="warning" title={warnings.map(({ message }) => message).join('\n')}>
+            {counted(warnings.length, 'warning')}
+          </Badge>
+        )}
         {pass && (
           <Badge tone={stateTones[pass.state]}>
             {pass.state !== 'completed'
@@ -100,27 +106,6 @@ function Card({ data: { step, isHeader } }: NodeProps<CardNode>): ReactNode {
       </span>
     </button>
   );
-}
-
-/** A step's request, or else the first thing that its type requires. */
-function Summary({ step }: { step: Step }): ReactNode {
-  const { language } = useEditing();
-  const url = textAt(step.value, 'target', 'url');
-  if (url) {
-    return (
-      <Endpoint
-        method={textAt(step.value, 'target', 'method') ?? 'GET'}
-        path={url.replace(/^\w+:\/\/[^/]+(?=\/.)/, '')}
-      />
-    );
-  }
-  const { required = [], properties = {} } = language.step(step.value);
-  const key = required.find((name) => !(name in language.commonFields) && !holdsSteps(properties[name] ?? {}));
-  const value =
-    key === undefined || step.lanes.some(({ layout, isAside }) => layout === 'branch' && !isAside)
-      ? undefined
-      : valueAt(step.value, [key]);
-  return <code className="truncate">{value ? `${step.type} ${brief(value).slice(0, 120)}` : step.type}</code>;
 }
 
 function Gap({ data: { path } }: NodeProps<GapNode>): ReactNode {
@@ -148,12 +133,16 @@ function Terminal({ data: { isReply } }: NodeProps<TerminalNode>): ReactNode {
       type="button"
       className="terminal"
       tabIndex={-1}
+      aria-label={isReply ? 'Reply' : 'Request'}
       aria-pressed={!selectedStep(editing) && isMine(selected[0])}
       data-invalid={report.findings.some((finding) => !stepWithFinding(outline, finding) && isMine(finding.path))}
       onClick={() => select(isReply ? REPLY : SETTINGS)}
     >
       <Icon name={isReply ? 'reply' : 'request'} />
-      <span>{isReply ? 'Reply' : 'Request'}</span>
+      <span className="terminal-label">
+        {isReply ? 'Reply' : 'Request'}
+        {!isReply && <RequestMarks />}
+      </span>
     </button>
   );
 }
