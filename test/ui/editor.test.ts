@@ -205,7 +205,8 @@ describe.runIf(hasChromium)('the editor', () => {
     const page = await openEditor(bridge, 'conflict', TWO_STEPS);
     await textbox(page, 'description').fill('Mine');
     await shows(page, 'Unsaved');
-    const theirs = TWO_STEPS.replace('value: two', 'value: theirs');
+    await button(page, 'Step first').click();
+    const theirs = TWO_STEPS.replace('value: two', 'value: theirs').replace('steps:\n', '$&  - { id: new, type: transform, value: 0 }\n');
     await bridge.put('conflict', theirs);
     await button(page, 'Save').click();
     await shows(
@@ -215,6 +216,7 @@ describe.runIf(hasChromium)('the editor', () => {
     expect(await sourceOf(bridge, 'conflict')).toBe(theirs);
     await button(page, 'Merge into my draft').click();
     expect(await save(page, bridge, 'conflict')).toBe(theirs.replace('Two steps', 'Mine'));
+    expect(await textbox(page, 'id').inputValue()).toBe('first');
 
     await button(page, 'Undo').click();
     expect(await save(page, bridge, 'conflict')).toBe(theirs);

@@ -20,6 +20,7 @@ import { type Editing, EditingContext, REPLY, SETTINGS } from './editing.ts';
 import { StepPicker } from './step-picker.tsx';
 import { TextView } from './text-view.tsx';
 import { useReport } from './use-report.ts';
+import { useSelection } from './use-selection.ts';
 import { useShortcut } from './use-shortcut.ts';
 
 const Graph = lazy(async () => ({ default: (await import('../graph/graph.tsx')).Graph }));
@@ -41,16 +42,16 @@ function Label({ icon, text }: { icon: 'workflow' | 'code'; text: string }): Rea
 type Props = Pick<Editing, 'draft' | 'language' | 'isReadOnly' | 'isShown'>;
 
 export function Editor({ draft, language, isReadOnly, isShown }: Props): ReactNode {
-  const { text, past, future } = useCell(draft.state);
+  const { base, text, past, future } = useCell(draft.state);
   const mayTest = useMay('edit');
   const check = useReport(draft.name, text, mayTest);
   const [view, setView] = useState<'graph' | 'text'>('graph');
-  const [selected, select] = useState(SETTINGS);
   const [shownFinding, showFinding] = useState<Finding>();
   const [newStepPlace, addStep] = useState<Path>();
   const bench = useTestBench(draft.name);
 
   const { definition, outline, keysAt, syntaxError } = useMemo(() => read(text, language), [text, language]);
+  const [selected, select] = useSelection(outline, base.version);
   const { report } = check;
   const lastRun = bench.state.run?.trace;
   const editing = useMemo(
@@ -68,7 +69,7 @@ export function Editor({ draft, language, isReadOnly, isShown }: Props): ReactNo
       select,
       addStep,
     }),
-    [draft, language, definition, outline, keysAt, report, lastRun, isReadOnly, isShown, selected],
+    [draft, language, definition, outline, keysAt, report, lastRun, isReadOnly, isShown, selected, select],
   );
 
   useShortcut('z', isShown && !isReadOnly, (event) => {
