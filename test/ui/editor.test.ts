@@ -206,7 +206,10 @@ describe.runIf(hasChromium)('the editor', () => {
     await textbox(page, 'description').fill('Mine');
     await shows(page, 'Unsaved');
     await button(page, 'Step first').click();
-    const theirs = TWO_STEPS.replace('value: two', 'value: theirs').replace('steps:\n', '$&  - { id: new, type: transform, value: 0 }\n');
+    const theirs = TWO_STEPS.replace('value: two', 'value: theirs').replace(
+      'steps:\n',
+      '$&  - { id: new, type: transform, value: 0 }\n',
+    );
     await bridge.put('conflict', theirs);
     await button(page, 'Save').click();
     await shows(

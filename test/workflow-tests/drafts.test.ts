@@ -22,6 +22,7 @@ test('a check gives findings, or else inputs and writes', async () => {
     await check([{ id: 'pay', type: 'http', target: { url: 'https://a.example/${context.id}', method: 'POST' } }]),
   ).toEqual({
     findings: [],
+    warnings: [],
     inputs: [{ source: 'context', name: 'id', required: true }],
     writes: ['pay'],
   });

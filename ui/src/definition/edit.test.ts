@@ -97,6 +97,11 @@ describe('in YAML', () => {
     expect(steps.map((step) => step.headers.x)).toEqual([1, 2]);
   });
 
+  it('changes the aliases of an anchored value, and their aliases', () => {
+    const text = 'a: &a { x: 1 }\nb: &b [*a]\nc: *b\n';
+    expect(set(text, ['a', 'x'], 2)).toBe(text.replace('1', '2'));
+  });
+
   it('keeps the value of an alias whose anchor is removed or moved behind it', () => {
     expect(read(applyEdit(SHARED, { op: 'remove', path: ['steps', 0] })).steps).toEqual([read(SHARED).steps[1]]);
     const moved = applyEdit(SHARED, { op: 'move', path: ['steps', 0], to: ['steps', 1] });

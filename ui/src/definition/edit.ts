@@ -53,7 +53,11 @@ function isRightButForAliases(text: string, after: Json, wanted: Json, edit: Edi
     edit.op === 'move' ? edit.to.slice(0, -1) : [],
   ];
   const edited = onTheWay.flatMap((path) => written.along(path).map(({ node }) => node));
-  const following = aliasesIn(written).filter(({ target }) => edited.includes(target.node));
+  const following: AliasUse[] = [];
+  for (const alias of aliasesIn(written)) {
+    const { node, path } = alias.target;
+    if (edited.includes(node) || following.some((earlier) => isWithin(earlier.path, path))) following.push(alias);
+  }
   const hidden = (value: Json): Json => following.reduce((rest, { path }) => withValue(rest, path, null), value);
   return following.length > 0 && isSame(hidden(after), hidden(wanted));
 }
