@@ -6,7 +6,8 @@ import { isMultipart } from '../data/files/multipart-write.ts';
 import { parseForm, parseQuery } from '../data/form.ts';
 import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
-import { formatOf } from '../data/media-type.ts';
+import { charsetOf, formatOf } from '../data/media-type.ts';
+import { decodeText } from '../data/text.ts';
 import type { RunRequest } from '../engine/message/messages.ts';
 import type { Route, Workflow } from '../engine/plan.ts';
 import type { HeaderFields } from '../engine/ports/upstream.ts';
@@ -40,7 +41,7 @@ export function toMessage({ headers, body, base64 }: Pick<TestRequest, 'headers'
 
 /** The data in a JSON, form or multipart body, the text of any other, and null if there is none. */
 export function bodyValue({ headers, body }: Message): Json {
-  const text = bodyText(body);
+  const text = messageText({ headers, body });
   if (text === '') return null;
   const contentType = String(headers['content-type']);
   const format = formatOf(contentType);
@@ -54,7 +55,7 @@ export function bodyValue({ headers, body }: Message): Json {
 /** A body in the form of the one expected: expected text is held against the body's own text, unless that is a JSON string. */
 export function bodyLike(expected: Json, message: Message): Json {
   const value = bodyValue(message);
-  return typeof expected === 'string' && typeof value !== 'string' ? bodyText(message.body) : value;
+  return typeof expected === 'string' && typeof value !== 'string' ? messageText(message) : value;
 }
 
 export function bodyInBase64({ body = '' }: Message): string {
@@ -67,6 +68,13 @@ export function expectedBody(message: Message): { body: Json } | { base64: strin
   return typeof body === 'string' && !isUtf8(bufferOf(message.body ?? ''))
     ? { base64: bodyInBase64(message) }
     : { body };
+}
+
+/** In the charset that its Content-Type names, as XML may have one other than UTF-8. */
+function messageText({ headers, body }: Message): string {
+  const contentType = headers['content-type']?.toString();
+  if (!(body instanceof Uint8Array) || charsetOf(contentType) === undefined) return bodyText(body);
+  return String(unlessMalformed(bodyText(body), () => decodeText(body, contentType)));
 }
 
 export function bodyText(body: Message['body']): string {
