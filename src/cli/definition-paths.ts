@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
+import { readTextFile } from '../document/read-file.ts';
 import { StartError } from '../failure/start-error.ts';
 import { listDefinitionFiles, workflowName } from '../registry/definition-files.ts';
 
@@ -16,7 +17,7 @@ export async function expandPaths(paths: readonly string[]): Promise<NamedFile[]
   const files = await Promise.all(
     paths.map((path) =>
       statSync(path, { throwIfNoEntry: false })?.isDirectory()
-        ? listDefinitionFiles(path)
+        ? listDefinitionFiles(path).then((found) => found.filter((file) => !isOpenApi(file.path)))
         : [{ name: workflowName(path), path }],
     ),
   );
@@ -24,6 +25,17 @@ export async function expandPaths(paths: readonly string[]): Promise<NamedFile[]
   if (definitions.length === 0)
     throw new StartError(`There is no workflow definition (.yaml, .yml or .json) in ${paths.join(', ')}.`);
   return [...new Map(definitions.map((file) => [file.path, file])).values()];
+}
+
+/** An upstream's document may lie beside the workflows. No definition has that key. */
+function isOpenApi(path: string): boolean {
+  try {
+    const text = readTextFile(path);
+    return /^["']?openapi["']?:/m.test(text) || (text.includes('"openapi"') && 'openapi' in JSON.parse(text));
+  } catch {
+    // What is wrong with it is reported when it is read as a definition.
+    return false;
+  }
 }
 
 /** Two files with one name would be one workflow, the second replacing the first. */

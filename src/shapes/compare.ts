@@ -13,13 +13,14 @@ import {
 /** A way in which a value can never be what is wanted. `keys` lead to the place within it. */
 export type Misfit = { readonly keys: Path } & (
   | { readonly fault: 'missing' }
-  | { readonly fault: 'unlisted'; readonly listed: readonly string[] }
+  | { readonly fault: 'unlisted'; listed(): string[] }
   | { readonly fault: 'type'; readonly found: string; readonly wanted: string }
 );
 
 /** Shapes can be circular, so a comparison gives up after this many steps. */
 const MOST_STEPS = 5000;
 const DEEPEST = 12;
+const MOST_MISFITS = 100;
 
 /** What is sure to be wrong with `given`, whichever of its variants it turns out to be. */
 export function misfits(given: Shape, wanted: Shape): Misfit[] {
@@ -38,7 +39,7 @@ export function misfits(given: Shape, wanted: Shape): Misfit[] {
       if (!target.can(variant.kind)) return variant.kind === 'number' || variant.kind === 'integer' ? [[]] : [];
       return [variant.kind === 'list' ? compare(variant.items, itemsOf(target), [...keys, 0]) : []];
     });
-    return attempts.sort((a, b) => weight(a) - weight(b))[0] ?? [];
+    return attempts.sort((a, b) => weight(a) - weight(b))[0]?.slice(0, MOST_MISFITS) ?? [];
   }
 
   function compareObjects(value: ObjectVariant, target: ObjectVariant, keys: Path): Misfit[] {
@@ -51,7 +52,7 @@ export function misfits(given: Shape, wanted: Shape): Misfit[] {
       const place = target.fields.get(name) ?? target.others;
       if (place) found.push(...compare(field, place, [...keys, name]));
       else if (!field.can('absent')) {
-        const listed = [...target.fields.keys()].filter((other) => !value.fields.has(other));
+        const listed = (): string[] => [...target.fields.keys()].filter((other) => !value.fields.has(other));
         found.push({ fault: 'unlisted', keys: [...keys, name], listed });
       }
     }

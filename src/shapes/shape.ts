@@ -20,6 +20,10 @@ export interface ObjectVariant {
 export type Variant = { readonly kind: ScalarKind | 'unknown' } | ListVariant | ObjectVariant;
 export type Kind = Variant['kind'];
 
+/** How many shapes are being worked out, each for the one before. A longer chain would overflow the stack. */
+const DEEPEST_NESTING = 200;
+let nesting = 0;
+
 /** All that a value can be. It is worked out when it is first looked at, since real schemas are large and circular. */
 export class Shape {
   #variants: readonly Variant[] | undefined;
@@ -32,8 +36,16 @@ export class Shape {
 
   get variants(): readonly Variant[] {
     const compute = this.#compute;
-    this.#compute = undefined;
-    if (compute) this.#variants = compute();
+    if (compute) {
+      if (nesting >= DEEPEST_NESTING) return [...UNKNOWN.variants, ...ABSENT.variants];
+      this.#compute = undefined;
+      nesting++;
+      try {
+        this.#variants = compute();
+      } finally {
+        nesting--;
+      }
+    }
     // It is asked for while it is being worked out, as by a schema that is one of its own alternatives.
     return this.#variants ?? UNKNOWN.variants;
   }

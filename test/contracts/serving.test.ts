@@ -103,6 +103,7 @@ test("check and apply judge files against each other's new versions", async () =
     'a-parent.json': JSON.stringify(reading('renamed')),
     'child.json': JSON.stringify(giving({ renamed: 2 })),
     'stale.json': JSON.stringify(reading('old')),
+    'specs/shop.json': JSON.stringify(SHOP),
   });
   const apply = (...files) => cli(['apply', ...files, '--url', url], { cwd, env: { BRIDGE_KEY: ADMIN_KEY } });
   expect(await cli(['check', 'stale.json'], { cwd })).toMatchObject({
@@ -111,7 +112,7 @@ test("check and apply judge files against each other's new versions", async () =
   });
   expect(await cli(['check', '.'], { cwd })).toMatchObject({
     code: 1,
-    stdout: expect.stringMatching(/^stale.json.*unknown_field/),
+    stdout: expect.stringMatching(/^stale.json.*unknown_field.*1 finding in 3 files/s),
   });
   expect(await apply('.')).toMatchObject({ code: 1, stderr: expect.stringMatching(/stale.json.*unknown_field/) });
   expect(await apply('a-parent.json', 'child.json')).toMatchObject({ code: 0 });

@@ -45,8 +45,13 @@ describe('a configuration in the docs loads', async () => {
     const env = Object.fromEntries(matches(text, /\$\{env\.(\w+)\}/g).map((name) => [name, filler(name)]));
     const written = text
       .replaceAll(/\$\{file\.[^}]*\}/g, 'secret-from-a-file')
-      .replaceAll(/[\w./-]+\.(?:pem|crt|key)\b/g, 'any.pem');
-    const folder = scratchFolder({ 'bridge.yaml': written, 'any.pem': `${server.cert}\n${server.key}` });
+      .replaceAll(/[\w./-]+\.(?:pem|crt|key)\b/g, 'any.pem')
+      .replaceAll(/(?<=openapi: )[\w./-]+/g, 'api.yaml');
+    const folder = scratchFolder({
+      'bridge.yaml': written,
+      'api.yaml': 'openapi: 3.1.0',
+      'any.pem': `${server.cert}\n${server.key}`,
+    });
     expect(() => loadConfig(join(folder, 'bridge.yaml'), env)).not.toThrow();
   });
 });

@@ -21,13 +21,14 @@ const compiler = createCompiler(
   limitsSchema.parse({}),
 );
 const examples = readdirSync(packageFile('examples'), { recursive: true })
-  .filter((name) => /(?<!\.test|bridge)\.yaml$/.test(name))
+  .filter((name) => /(?<!\.test|bridge)\.yaml$/.test(name) && !name.includes('openapi'))
   .map((name) => readFileSync(packageFile(`examples/${name}`), 'utf8'));
 
 function expectPlanOrFindings(text) {
   const { plan, findings } = compiler.compile(text);
   expect(plan === undefined).toBe(findings.length > 0);
-  for (const { line, column } of findings) expect(Math.min(line, column)).toBeGreaterThan(0);
+  const reviewed = compiler.review(text, { has: () => false, names: () => [], signatureOf: () => undefined });
+  for (const { line, column } of [...findings, ...reviewed.findings]) expect(Math.min(line, column)).toBeGreaterThan(0);
 }
 
 function placesIn(value) {

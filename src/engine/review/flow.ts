@@ -51,6 +51,7 @@ export class Flow {
     const siteAt = (path: Path): ShapeSite => ({
       read: (name) => this.#read(name, site, locals),
       report: (mistake) => this.notes.report({ ...mistake, path }),
+      lacks: (lacking, explain) => this.notes.lacks(lacking, () => ({ ...explain(), path })),
       tests: (tested) => this.notes.tests(tested),
       isPluginFunction: this.#isPluginFunction,
     });

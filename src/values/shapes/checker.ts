@@ -24,8 +24,6 @@ export interface ShapeMistake {
   readonly code: FindingCode;
   readonly message: string;
   readonly suggestion?: string;
-  /** The field that is lacking. It is no mistake if the workflow tests for it anywhere. */
-  readonly lacking?: FieldOf;
 }
 
 export interface FieldOf {
@@ -37,6 +35,8 @@ export interface FieldOf {
 export interface ShapeSite {
   read(name: string): Shape;
   report(mistake: ShapeMistake): void;
+  /** No variant has this field. Finding the nearest name is slow, so that is left until it is wanted. */
+  lacks(field: FieldOf, explain: () => ShapeMistake): void;
   /** The value asks whether this field is there, so its author knows that it may not be. */
   tests(field: FieldOf): void;
   isPluginFunction(name: string): boolean;
@@ -46,14 +46,14 @@ const MOST_LISTED = 12;
 
 /** The same site, for a test such as `has()`, in which a field that is lacking is an answer and not a mistake. */
 export function testing(site: ShapeSite): ShapeSite {
-  return { ...site, report: ({ lacking }) => lacking && site.tests(lacking) };
+  return { ...site, report: () => {}, lacks: site.tests };
 }
 
 /** A field or list item, which may be absent. Unknown after a mistake, so that one slip gives one finding. */
 export function member({ shape, label }: Labelled, key: Key, site: ShapeSite): Labelled {
   const found = memberOf(shape, key);
   const { variants } = shape.without('null', 'absent');
-  if (!found && variants.length > 0) site.report({ ...explainLack(shape, label, key), lacking: { variants, key } });
+  if (!found && variants.length > 0) site.lacks({ variants, key }, () => explainLack(shape, label, key));
   return { shape: found ?? optional(UNKNOWN), label: labelWith(label, key) };
 }
 

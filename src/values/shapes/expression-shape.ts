@@ -29,10 +29,10 @@ const LONGEST_LABEL = 60;
 export function expressionShape(code: string, site: ShapeSite): Shape {
   if (!/\btype\s*\(/.test(withoutQuotedText(code))) return infer(parseExpression(code), site).shape;
   // One that asks for a type has branches that are only meant for other types.
-  const report: ShapeSite['report'] = (mistake) => {
-    if (mistake.lacking?.variants.some(({ kind }) => kind === 'object')) site.report(mistake);
+  const lacks: ShapeSite['lacks'] = (field, explain) => {
+    if (field.variants.some(({ kind }) => kind === 'object')) site.lacks(field, explain);
   };
-  return infer(parseExpression(code), { ...site, report }).shape;
+  return infer(parseExpression(code), { ...site, report: () => {}, lacks }).shape;
 }
 
 const infer: Infer = (node, site) => {

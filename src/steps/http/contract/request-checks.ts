@@ -126,7 +126,7 @@ function checkBody({ fields, operation, flow, isImplied }: Request): void {
     const mistake = misfitMistake(misfit, ['input', 'body'], `The body of ${operation}`);
     if (misfit.fault === 'missing') flow.report(mistake);
     else if (isWrittenOut(body?.source, misfit.keys))
-      reportUnlisted(mistake, String(misfit.keys.at(-1)), misfit.listed, flow);
+      reportUnlisted(mistake, String(misfit.keys.at(-1)), misfit.listed(), flow);
   }
 }
 
