@@ -12,7 +12,7 @@ const CHILDREN = {
   },
 };
 /** An object that only a run can know, as an upstream's reply is. */
-const found = { id: 'found', type: 'cache', action: 'put', key: 'k', value: {} };
+const found = { id: 'found', type: 'cache', action: 'put', key: 'k', value: {}, outputSchema: {} };
 const [CALLERS, PARENTS] = [
   [400, 'missing_input'],
   [500, 'bad_child_input'],

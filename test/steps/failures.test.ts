@@ -115,9 +115,14 @@ describe('catch', () => {
     const hiding = { optional: true, catch: [{ children: [transform('hidden', 1)] }] };
     expect((await bridge.run([transform('a', '${context.n / 0}', hiding)], { n: 1 })).status).toBe(500);
     expect((await bridge.run([{ id: 'a', type: 'script', code: 'null.x', ...hiding }])).status).toBe(500);
-    expect((await bridge.run([transform('check', {}), fail('gate', { when: '${check.bad}', ...hiding })])).status).toBe(
-      502,
-    );
+    expect(
+      (
+        await bridge.run([
+          transform('check', {}, { outputSchema: {} }),
+          fail('gate', { when: '${check.bad}', ...hiding }),
+        ])
+      ).status,
+    ).toBe(502);
   });
 });
 
