@@ -65,6 +65,20 @@ test('a file that is gone stops no run that is done with its bytes', async () =>
   expect(received()).toEqual([sha(HUGE), sha(`["${sha(HUGE)}"]`)]);
 });
 
+test('a run that waits for a signal through a restart still has its file', async () => {
+  const upstream = await mockUpstream({ '/doc': file(HUGE), '/in': {} });
+  const first = await lastingBridge();
+  const wait = { id: 'approval', type: 'await', key: 'k', timeout: '1h' };
+  const steps = [get('doc', `${upstream.url}/doc`), wait, post('send', `${upstream.url}/in`, sends('${doc}'))];
+  const { runId } = (await first.run(steps)).json;
+  await first.reaches(runId, 'waiting');
+  const bridge = await first.restart();
+  await bridge.put('approve', [{ id: 'yes', type: 'signal', key: 'k' }]);
+  await bridge.execute('approve');
+  await bridge.reaches(runId, 'completed');
+  expect(sha(upstream.calls.at(-1).bytes)).toBe(sha(HUGE));
+});
+
 test('a large answer to a write is never asked for again', async () => {
   const { upstream, bridge, runId } = await cutOff(
     ({ at, gap }) => ({ steps: [post('doc', at('/doc')), gap], response: { body: '${doc}' } }),

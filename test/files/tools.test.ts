@@ -2,10 +2,12 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { createBridge } from '../../src/index.ts';
+import { hasRabbit, rabbitRig } from '../brokers/rigs/rabbitmq.ts';
 import { cli } from '../support/cli.ts';
 import { mockUpstream } from '../support/mock-upstream.ts';
+import { requires } from '../support/requires.ts';
 import { scratchFolder } from '../support/scratch.ts';
-import { startBridge } from '../support/server.ts';
+import { eventually, startBridge } from '../support/server.ts';
 import { get, post, transform } from '../support/steps.ts';
 import { MIB, noise, PDF, sends, sha, typed } from './support.ts';
 
@@ -73,4 +75,15 @@ test('a test run with files can be saved as a test, which fails when the bytes c
   const steps = [get('big', `${upstream.url}/big`), post('x', `${upstream.url}/in`, sends('${big}'))];
   const large = await testRun({ source: JSON.stringify({ steps, response: { body: '${big}' } }) });
   expect([large.reply.status, large.testFile]).toEqual([200, expect.stringContaining('Only the first')]);
+});
+
+test.runIf(requires(hasRabbit, 'RabbitMQ on 127.0.0.1:5672'))('a message can be a file, both ways', async () => {
+  const rig = await rabbitRig();
+  const [from, deadLetter, to] = [await rig.queue(), await rig.queue(), await rig.queue()];
+  const triggers = [{ broker: 'main', from, workflow: 'relay', deadLetter }];
+  const bridge = await startBridge({ config: { brokers: { main: rig.config }, triggers } });
+  await bridge.put('relay', [{ id: 'send', type: 'publish', broker: 'main', to, body: '${request.body}' }]);
+  await rig.send(from, [{ body: PDF, contentType: 'application/pdf' }]);
+  await eventually(async () => expect(await rig.channel.checkQueue(to)).toMatchObject({ messageCount: 1 }));
+  expect(await rig.channel.get(to)).toMatchObject({ content: PDF, properties: { contentType: 'application/pdf' } });
 });

@@ -16,7 +16,7 @@ import { escapedText, WrittenBody } from './written/written-body.ts';
 export const bodyFormats = ['json', 'form', 'multipart', 'xml', 'csv', 'ndjson', 'text'] as const;
 type WrittenFormat = (typeof bodyFormats)[number];
 
-const RAW = '${request.raw}';
+const RAW = /^\$(?:\{\s*request\.raw\s*\}|\.request\.raw)$/;
 
 /** What a document that its author wrote out as text starts with. */
 const OPENINGS: Record<string, RegExp | undefined> = { xml: /^\s*</, json: /^\s*[{[]/, form: /^[^=]+=/ };
@@ -36,6 +36,8 @@ export class MessageBody {
   readonly #value: Value;
   readonly #format: WrittenFormat | undefined;
   readonly #isReply: boolean;
+  /** It is the caller's own body. */
+  readonly #isRaw: boolean;
   readonly #formLists: FormLists | undefined;
   /** For the Content-Type that was last used, which is seldom computed. */
   #written: WrittenBody | undefined;
@@ -49,6 +51,7 @@ export class MessageBody {
     this.#value = value;
     this.#format = format;
     this.#isReply = isReply;
+    this.#isRaw = typeof value.source === 'string' && RAW.test(value.source);
     this.#formLists = formLists;
     const contentType = writtenContentType(headers);
     const formats = [format, formatOf(contentType ?? undefined)];
@@ -57,7 +60,7 @@ export class MessageBody {
   }
 
   evaluate(scope: Scope, contentType: string | undefined): Json | undefined {
-    const raw = this.#value.source === RAW ? this.#rawFile(scope, contentType) : undefined;
+    const raw = this.#isRaw ? this.#rawFile(scope, contentType) : undefined;
     return raw ?? this.#writtenOut(contentType)?.write(scope) ?? this.#value.evaluate(scope);
   }
 
@@ -73,7 +76,7 @@ export class MessageBody {
         format === 'csv' ? csvDialectOf(contentType, this.#isReply) : undefined,
         this.#formLists,
       );
-      const isAuthorsText = format === 'text' && this.#value.source !== RAW;
+      const isAuthorsText = format === 'text' && !this.#isRaw;
       const declared = isAuthorsText && typeof content === 'string' && inDeclaredEncoding(content);
       if (declared) {
         const type = (contentType ?? encoded.contentType).replace(/;\s*charset=[^;]*/i, '');
@@ -142,9 +145,9 @@ export class MessageBody {
       return typeof content === 'string' ? 'text' : isMultipart(contentType) ? 'multipart' : 'json';
     if (declared === 'csv' || declared === 'ndjson') return typeof content === 'object' ? declared : 'text';
     const opening = OPENINGS[declared];
-    const { parts, source } = this.#value;
+    const { parts } = this.#value;
     const isWrittenOut = typeof parts?.[0] === 'string' && opening?.test(parts[0]);
-    return !opening || isWrittenOut || source === RAW ? 'text' : declared;
+    return !opening || isWrittenOut || this.#isRaw ? 'text' : declared;
   }
 }
 
