@@ -78,6 +78,8 @@ export interface Plan {
   readonly unrepeatable: readonly { id: string; isCompensation: boolean }[];
   /** Ids of the steps whose output nothing reads by name. */
   readonly unread: ReadonlySet<string>;
+  /** By step id: the fields of its output that some value cannot do without. */
+  readonly neededFields: ReadonlyMap<string, ReadonlySet<string>>;
   readonly footprint: Footprint;
   /** False if it would rather go on while the store is down than survive a crash. */
   readonly durable: boolean;

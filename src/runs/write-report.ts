@@ -1,3 +1,4 @@
+import type { Intent } from '../engine/journal/entries.ts';
 import { type Ledger, type LedgerWrite, unsettledOf } from '../engine/journal/ledger.ts';
 import { CALL, pathOf, undoneBy } from '../engine/journal/names.ts';
 import type { Plan } from '../engine/plan.ts';
@@ -17,7 +18,7 @@ export interface ReportedWrite extends StepCall, UnsettledWrite {
   undoes?: string;
   /** Milliseconds since the epoch. */
   sentAt?: number;
-  /** For `settle`: the run reads this step's output, and among other things these fields of it. */
+  /** For `settle`: the run reads this step's output, and needs at least these fields of it. */
   outputFields?: string[];
   /** Of an uncertain write: what would be owed for it, if it happened. */
   compensation?: StepCall;
@@ -71,7 +72,7 @@ function journalledWrites({ reviser: { ledger }, result }: EndedRun, plan: Plan 
     state: isCompensation && state === 'undone' ? 'stands' : state,
     undoes: undoneBy(intent.name)?.split('/').at(-1),
     sentAt: intent.wall,
-    outputFields: state === 'uncertain' && !isCompensation ? fieldsRead(intent.step, plan) : undefined,
+    outputFields: state === 'uncertain' && !isCompensation ? fieldsRead(intent, plan) : undefined,
     compensation:
       state === 'uncertain' && !isInCalledWorkflow(intent.name) ? compensationOf(intent.step, plan) : undefined,
   }));
@@ -131,12 +132,9 @@ function compensationOf(step: string, plan: Plan | undefined): StepCall | undefi
 }
 
 /** Undefined if nothing reads the step's output. */
-function fieldsRead(step: string, plan: Plan | undefined): string[] | undefined {
+function fieldsRead({ step, name }: Intent, plan: Plan | undefined): string[] | undefined {
   if (plan?.unread.has(step)) return undefined;
-  const name = plan?.program.byId.get(step)?.outputName;
-  const reads = [...(plan?.program.byId.values() ?? [])].flatMap((node) => node.outerReads);
-  const fields = reads.flatMap(({ root, keys: [key] }) => (root === name && typeof key === 'string' ? key : []));
-  return [...new Set(fields)];
+  return [...((isInCalledWorkflow(name) ? undefined : plan?.neededFields.get(step)) ?? [])];
 }
 
 function isInCalledWorkflow(name: string): boolean {

@@ -18,13 +18,15 @@ export interface ActivityReport {
   from: number;
   countedSince: number;
   total: ActivitySeries;
-  /** The busiest first. HTTP steps with no connection share the name `(none)`. */
+  /** Those with errors first, and then the busiest. HTTP steps with no connection share the name `(none)`. */
   workflows: (ActivitySeries & { name: string })[];
   connections: (ActivitySeries & { name: string })[];
 }
 
 const MINUTE_MS = 60_000;
 const MINUTES_KEPT = 60;
+/** A report is made on the thread that serves calls, so it must stay small. */
+const NAMES_REPORTED = 100;
 /** The buckets reach from a quarter of a millisecond to about an hour. */
 const BUCKETS = { count: 72, perDoubling: 3, shortestMs: 0.25 };
 
@@ -73,9 +75,10 @@ export class Activity {
     const first = this.#turnMinute() - MINUTES_KEPT + 1;
     const minutes = Array.from({ length: MINUTES_KEPT }, (_, offset) => this.#minutes.get(first + offset));
     const byName = (kind: keyof Minute): ActivityReport['workflows'] =>
-      [...new Set(minutes.flatMap((minute) => [...(minute?.[kind].keys() ?? [])]))]
-        .map((name) => ({ name, ...seriesOf(minutes.map((minute) => minute?.[kind].get(name))) }))
-        .sort((a, b) => b.calls - a.calls);
+      mostTelling(minutes.flatMap((minute) => minute?.[kind] ?? [])).map((name) => ({
+        name,
+        ...seriesOf(minutes.map((minute) => minute?.[kind].get(name))),
+      }));
     return {
       from: first * MINUTE_MS,
       countedSince: this.#since,
@@ -112,6 +115,21 @@ function countsIn(all: Map<string, Counts>, name: string): Counts {
     all.set(name, counts);
   }
   return counts;
+}
+
+function mostTelling(minutes: Map<string, Counts>[]): string[] {
+  const calls = new Map<string, number>();
+  const failing = new Set<string>();
+  for (const minute of minutes) {
+    for (const [name, counts] of minute) {
+      calls.set(name, (calls.get(name) ?? 0) + counts.calls);
+      if (counts.errors > 0) failing.add(name);
+    }
+  }
+  return [...calls]
+    .sort(([a, callsOfA], [b, callsOfB]) => Number(failing.has(b)) - Number(failing.has(a)) || callsOfB - callsOfA)
+    .slice(0, NAMES_REPORTED)
+    .map(([name]) => name);
 }
 
 function sum(parts: Iterable<Counts | undefined>): Counts {

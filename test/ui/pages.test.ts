@@ -76,12 +76,16 @@ describe.runIf(hasChromium)('the pages', () => {
     expect(await hiddenWidth()).toBe(0);
   });
 
-  it('find a deleted workflow, and show why a rollback is refused', async () => {
+  it('name those that use a workflow before deleting it, find it again, and show why a rollback is refused', async () => {
     const steps = [{ id: 'pause', type: 'wait', duration: '1ms' }];
     await bridge.put('old', { route: 'GET /taken', steps });
-    await bridge.api('DELETE', '/api/workflows/old');
-    await bridge.put('new', { route: 'GET /taken', steps });
+    await bridge.put('user', [{ id: 'use', type: 'call', workflow: 'old' }]);
     const page = await openUi(bridge);
+    await button(page, 'Delete old').click();
+    await shows(page.getByRole('dialog'), 'It is used by "user"');
+    await button(page, 'Delete').click();
+    await tab(page, 'Deleted (1)').waitFor();
+    await bridge.put('new', { route: 'GET /taken', steps });
     await tab(page, 'Deleted (1)').click();
     await page.getByRole('link', { name: 'old' }).click();
     await button(page, 'Roll back to version 1').click();

@@ -32,7 +32,7 @@ describe.runIf(hasChromium).each(places)('runs in $store', ({ place }) => {
 
     const page = await openUi(bridge, { at: '#/overview' });
     const urgent = region(page, 'Runs that need a person');
-    await shows(urgent, 'Nobody knows whether credit took effect');
+    await shows(urgent, 'Nobody knows whether "credit" took effect');
     await urgent.getByRole('link', { name: 'transfer' }).click();
     const trace = region(page, 'Trace');
     await shows(region(page, 'Writes'), /stands\s+debit.*unknown\s+credit/s);
@@ -47,10 +47,13 @@ describe.runIf(hasChromium).each(places)('runs in $store', ({ place }) => {
     await dialog(page).getByText('It did not happen').click();
     await shows(dialog(page), /Sends\s+refund/i);
     await dialog(page).getByText('It happened').click();
-    await shows(dialog(page), /reads at least its id.*No other write follows/s);
+    await shows(dialog(page), /reads at least its "id".*No other write follows/s);
     await page.getByLabel("The upstream's answer").fill('{ id: 2 }');
     await button(dialog(page), 'Settle').click();
     await shows(dialog(page).getByRole('alert'), 'is not JSON');
+    await page.getByLabel("The upstream's answer").fill('{"ID": 2}');
+    await button(dialog(page), 'Settle').click();
+    await shows(dialog(page).getByRole('alert'), 'lacks "id"');
     await page.getByLabel("The upstream's answer").fill('{"id": 12345678901234567890}');
     await button(dialog(page), 'Settle').click();
     await shows(trace, /completed.*admin settled credit: it happened/s);
@@ -116,7 +119,7 @@ describe.runIf(hasChromium).each(places)('runs in $store', ({ place }) => {
     await button(trace, 'Rerun').click();
     await shows(dialog(page), /Does not send again\s+debit.*Sends again as it was.*credit/is);
     await button(page, 'Run again').click();
-    await shows(trace, /completed.*Attempt 1 left it unknown whether credit took effect/s);
+    await shows(trace, /completed.*Attempt 1 left it unknown whether "credit" took effect/s);
     await tab(trace, 'Attempt 1').click();
     await shows(trace, /may or may not have taken effect: credit.*Not undone/s);
     expect(bank.booked('ada')).toEqual(['debit', 'credit']);

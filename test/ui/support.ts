@@ -12,12 +12,16 @@ const QUIET_FLAGS = [
   '--disable-quic',
   '--disable-background-networking',
   '--disable-component-update',
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
 ];
 
-const executablePath = (process.env.PATH ?? '')
-  .split(delimiter)
-  .map((folder) => join(folder, 'chromium'))
-  .find((file) => existsSync(file));
+export const onPath = (program) =>
+  (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => join(folder, program))
+    .find((file) => existsSync(file));
+
+const executablePath = onPath('chromium');
 
 export const hasChromium = requires(executablePath, 'chromium on the PATH');
 

@@ -16,7 +16,7 @@ import { reviewShapes } from '../review/review.ts';
 import type { KnownNames, StepKind } from '../step-kind.ts';
 import { definitionSchema, stepSchema } from './definition-schema.ts';
 import { buildEditorSchema } from './editor-schema.ts';
-import { analyseFootprint, unreadSteps, varsRead } from './footprint.ts';
+import { analyseFootprint, neededFields, unreadSteps, varsRead } from './footprint.ts';
 import { analyseInputs } from './inputs.ts';
 import { link } from './link.ts';
 import { markNeverRead } from './never-read.ts';
@@ -179,6 +179,7 @@ export class Compiler implements DefinitionCompiler {
       inputs,
       writes,
       unread: unreadSteps(outline),
+      neededFields: neededFields(outline),
       unrepeatable: nodes
         .filter(({ action }) => action?.writes && !action.isRepeatable)
         .map(({ id, block }) => ({ id, isCompensation: block.field === 'compensate' })),

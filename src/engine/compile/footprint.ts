@@ -42,6 +42,16 @@ export function unreadSteps(outline: Outline): Set<string> {
   return new Set([...outline.steps.keys()].filter((node) => !isRead(node)).map(({ id }) => id));
 }
 
+export function neededFields(outline: Outline): Map<string, Set<string>> {
+  const needed = new Map<string, Set<string>>();
+  for (const { read } of outline.uses()) {
+    const [id, field] = [outline.byOutputName.get(read.root)?.id, read.keys[0]];
+    if (id !== undefined && read.required && typeof field === 'string')
+      needed.set(id, (needed.get(id) ?? new Set<string>()).add(field));
+  }
+  return needed;
+}
+
 type WritesOf = Parameters<Footprint['countWrites']>[0];
 
 function writesIn(block: Block, blocks: ReadonlyMap<StepNode | undefined, Set<Block>>, writesOf: WritesOf): number {

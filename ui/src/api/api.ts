@@ -7,6 +7,7 @@ import type {
   WorkflowSummary,
   WorkflowVersion,
 } from '../../../src/registry/workflow-service.ts';
+import type { WorkflowUses } from '../../../src/registry/workflow-uses.ts';
 import type { DraftShapes, OperationSummary } from '../../../src/service/drafts/draft-shapes.ts';
 import type { DraftReport, TestRun } from '../../../src/service/service.ts';
 import type { Schema } from '../definition/schema.ts';
@@ -65,6 +66,7 @@ export const api = {
   versions: async (name: string): Promise<VersionSummary[]> =>
     (await call<{ versions: VersionSummary[] }>('GET', `${workflowPath(name)}/versions`).catch(undefinedIfMissing))
       ?.versions ?? [],
+  uses: (name: string): Promise<WorkflowUses> => call('GET', `${workflowPath(name)}/uses`),
   rollback: (name: string, version: number, over: number): Promise<Saved> =>
     call('POST', `${workflowPath(name)}/rollback`, json({ version }, onlyAt(over))),
 

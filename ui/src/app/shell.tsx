@@ -63,7 +63,7 @@ function RailLink({ section: { name, label, icon, needs } }: { section: Section 
   const current = useSectionName();
   if (!useMay(needs)) return null;
   return (
-    <a className="rail-item" href={`#/${name}`} aria-label={label} aria-current={name === current ? 'page' : undefined}>
+    <a className="rail-item" href={`#/${name}`} aria-current={name === current ? 'page' : undefined}>
       <Icon name={icon} />
       {label}
       {name === 'runs' && <AttentionCount />}
@@ -75,7 +75,7 @@ function AttentionCount(): ReactNode {
   const page = useNeedingPerson().data;
   if (!page?.runs.length) return null;
   return (
-    <span className="rail-count" title="Runs that need a person">
+    <span className="rail-count" title="Runs that need a person" aria-hidden="true">
       {countOf(page)}
     </span>
   );

@@ -2,6 +2,7 @@ import { createElement, Fragment, type ReactNode } from 'react';
 
 const relative = new Intl.RelativeTimeFormat('en', { style: 'long' });
 const absolute = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+const list = new Intl.ListFormat('en-GB');
 const UNITS = [
   ['day', 86_400_000],
   ['hour', 3_600_000],
@@ -32,6 +33,11 @@ export function elapsed(milliseconds: number): string {
   if (milliseconds < 120_000) return `${Number((milliseconds / 1000).toFixed(2))} s`;
   if (milliseconds < 7_200_000) return `${Number((milliseconds / 60_000).toFixed(1))} min`;
   return `${Number((milliseconds / 3_600_000).toFixed(1))} h`;
+}
+
+/** Names in a sentence, each in quotes as in the bridge's own messages. */
+export function named(names: readonly string[]): string {
+  return list.format(Array.from(new Set(names), (name) => `"${name}"`));
 }
 
 export function counted(count: number, noun: string): string {

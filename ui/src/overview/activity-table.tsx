@@ -17,13 +17,12 @@ interface Props {
   rows: ActivityReport['workflows'];
 }
 
-/** Those with errors come first. Choosing a row puts it in the large charts. */
+/** Choosing a row puts it in the large charts. */
 export function ActivityTable({ kind, rows }: Props): ReactNode {
   const route = useRoute();
   const [showsAll, setShowsAll] = useState(false);
   if (rows.length === 0) return null;
   const isWorkflow = kind === 'workflow';
-  const sorted = rows.toSorted((a, b) => Math.sign(b.errors) - Math.sign(a.errors));
   const headings = [
     isWorkflow ? 'Workflow' : 'Connection',
     isWorkflow ? 'Runs' : 'Calls',
@@ -44,7 +43,7 @@ export function ActivityTable({ kind, rows }: Props): ReactNode {
           </tr>
         </thead>
         <tbody>
-          {sorted.slice(0, showsAll ? undefined : SHOWN_AT_FIRST).map((row) => {
+          {rows.slice(0, showsAll ? undefined : SHOWN_AT_FIRST).map((row) => {
             const failed = `${row.errors.toLocaleString('en')} (${failedShare(row)})`;
             return (
               <tr key={row.name} aria-current={route.query.get(kind) === row.name || undefined}>
@@ -82,7 +81,7 @@ export function ActivityTable({ kind, rows }: Props): ReactNode {
       {!showsAll && rows.length > SHOWN_AT_FIRST && (
         <footer className="row pager">
           <Button tone="quiet" onClick={() => setShowsAll(true)}>
-            Show all {rows.length}
+            Show {rows.length - SHOWN_AT_FIRST} more
           </Button>
         </footer>
       )}

@@ -5,11 +5,11 @@ import { runsApi } from '../api/operations.ts';
 import { DialogButton } from '../components/dialog-button.tsx';
 import { TextField } from '../components/fields.tsx';
 import { FormDialog } from '../components/form-dialog.tsx';
+import { named } from '../components/format.tsx';
 import type { IconName } from '../components/icon.tsx';
 import { toast } from '../components/toast.tsx';
 import { announceRunChange } from './attention.ts';
 import { CallList, owedCalls, standingWrites } from './calls.tsx';
-import { named } from './wording.ts';
 
 interface DialogProps {
   run: RunView;

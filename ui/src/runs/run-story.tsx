@@ -5,11 +5,12 @@ import { useResource } from '../api/use-resource.ts';
 import { links } from '../app/route.ts';
 import { useMay } from '../app/session.ts';
 import { DialogButton } from '../components/dialog-button.tsx';
+import { named } from '../components/format.tsx';
 import { Loaded, Notice } from '../components/states.tsx';
 import { RunError, RunProblems } from '../trace/run-problems.tsx';
 import { Remedies } from './remedies.tsx';
 import { SignalDialog } from './signal-dialog.tsx';
-import { isActive, named, whyAttention, writeName } from './wording.ts';
+import { isActive, whyAttention, writeName } from './wording.ts';
 import { WriteList } from './write-list.tsx';
 
 /** In plain words: what the run waits for, why it failed, what it left behind, and what can be done about that. */

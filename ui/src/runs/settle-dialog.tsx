@@ -1,15 +1,16 @@
 import { type ReactNode, useState } from 'react';
+import { isJsonObject, type Json } from '../../../src/data/json.ts';
 import type { ReportedWrite, WriteReport } from '../../../src/runs/write-report.ts';
 import type { RunView } from '../../../src/service/service.ts';
 import { runsApi } from '../api/operations.ts';
 import { JsonField, typedJson } from '../components/fields.tsx';
 import { FormDialog } from '../components/form-dialog.tsx';
-import { clockTime } from '../components/format.tsx';
+import { clockTime, named } from '../components/format.tsx';
 import { Icon } from '../components/icon.tsx';
 import { toast } from '../components/toast.tsx';
 import { announceRunChange } from './attention.ts';
 import { CallList, CallTarget, owedCalls } from './calls.tsx';
-import { named, writeName } from './wording.ts';
+import { writeName } from './wording.ts';
 
 interface Props {
   run: RunView;
@@ -24,6 +25,14 @@ const ANSWERS = [
   { happened: false, title: 'It did not happen', hint: 'The upstream has no trace of it.', icon: 'close', tone: 'bad' },
 ] as const;
 
+/** A run that missed a field would fail, and undo what came before a write that did happen. */
+function typedOutput(text: string, fields: string[]): Json {
+  const output = typedJson(text, OUTPUT);
+  const missing = fields.filter((field) => !isJsonObject(output) || !Object.hasOwn(output, field));
+  if (missing.length > 0) throw new Error(`${OUTPUT} lacks ${named(missing)}, which the workflow reads.`);
+  return output;
+}
+
 export function SettleDialog({ run, report, write, onClose }: Props): ReactNode {
   const { step, pass, sentAt, outputFields } = write;
   const isOpenQuestion = write.state === 'uncertain';
@@ -32,7 +41,7 @@ export function SettleDialog({ run, report, write, onClose }: Props): ReactNode 
   const needsOutput = happened && outputFields !== undefined;
 
   const settle = async (): Promise<void> => {
-    const given = needsOutput ? typedJson(output, OUTPUT) : undefined;
+    const given = needsOutput ? typedOutput(output, outputFields) : undefined;
     await runsApi.settle(run.id, { step, pass, happened: happened === true, output: given });
     toast(`Settled ${writeName(write)}`);
     announceRunChange();
@@ -40,7 +49,7 @@ export function SettleDialog({ run, report, write, onClose }: Props): ReactNode 
 
   return (
     <FormDialog
-      title={isOpenQuestion ? `Did ${writeName(write)} take effect?` : `Did you make ${writeName(write)} by hand?`}
+      title={isOpenQuestion ? `Did "${writeName(write)}" take effect?` : `Did you make "${writeName(write)}" by hand?`}
       action="Settle"
       isReady={happened !== undefined}
       onSubmit={settle}
@@ -96,13 +105,12 @@ function Consequence({ run, report, write, happened }: Omit<Props, 'onClose'> & 
   return (
     <>
       <p>
-        {others.length > 0 &&
-          `Nothing is sent while ${named(others.map(writeName))} cannot be repeated and is unsettled. Then: `}
+        {others.length > 0 && `If ${named(others.map(writeName))} must be settled too, the run waits for that. `}
         {isUndoing && 'The run goes on undoing its writes.'}
-        {goesOn && `The run goes on from ${write.step}, which is not sent again.`}
+        {goesOn && `The run goes on from "${write.step}", which is not sent again.`}
         {!happened &&
           !isUndoing &&
-          `${write.step} fails. Unless the workflow catches that, the run fails and is undone.`}
+          `"${write.step}" fails. Unless the workflow catches that, the run fails and is undone.`}
         {(goesOn ? report.ahead : [...own, ...owed]).length === 0 &&
           (goesOn ? ' No other write follows.' : ' No compensation is owed.')}
       </p>

@@ -1,11 +1,6 @@
 import type { UnsettledWrite } from '../../../src/engine/trace.ts';
 import type { RunSummary } from '../../../src/service/service.ts';
-
-const list = new Intl.ListFormat('en');
-
-export function named(names: readonly string[]): string {
-  return list.format(new Set(names));
-}
+import { named } from '../components/format.tsx';
 
 export function isActive({ state }: Pick<RunSummary, 'state'>): boolean {
   return state === 'queued' || state === 'running' || state === 'waiting';
@@ -22,5 +17,7 @@ export function whyAttention({ state, uncertain, compensations = [], written }: 
   if (notUndone.length > 0) return `${named(notUndone)} could not be undone`;
   if (state === 'interrupted') return written ? `It was cut off after writing ${named(written)}` : 'It was cut off';
   // What is left are a late signal, and a schedule that has given up on its reruns.
-  return written ? `It left ${named(written)} standing` : 'A signal came after it had stopped waiting';
+  return state === 'failed' && written
+    ? `It left ${named(written)} standing`
+    : 'A signal came after it had stopped waiting';
 }

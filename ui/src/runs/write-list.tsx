@@ -29,10 +29,11 @@ function verdictOn({ step, state, undoes, sentAt }: ReportedWrite, { run, report
     return { label: 'unknown', tone: 'warning', sentence, question: 'Settle' };
   }
   if (state === 'undone') return { label: 'undone', tone: 'plain', sentence: 'It was made, and then undone.' };
-  if (undoes && state === 'stands') return { label: 'made', tone: 'plain', sentence: `It was made to undo ${undoes}.` };
+  if (undoes && state === 'stands')
+    return { label: 'made', tone: 'plain', sentence: `It was made to undo "${undoes}".` };
   if (undoes) {
     const question = report.owed.some((debt) => debt.undoes === undoes) ? 'Record as done by hand' : undefined;
-    return { label: 'failed', tone: 'bad', sentence: `It was to undo ${undoes}, and failed.`, question };
+    return { label: 'failed', tone: 'bad', sentence: `It was to undo "${undoes}", and failed.`, question };
   }
   if (state === 'failed') return { label: 'failed', tone: 'plain', sentence: 'It counts as not made.' };
   const unfinished = run.compensations?.find((each) => each.step === step && each.state !== 'completed');

@@ -5,6 +5,7 @@ import { stateTones } from '../components/badges.tsx';
 import { counted, elapsed } from '../components/format.tsx';
 import { Icon } from '../components/icon.tsx';
 import { StepTile } from '../editor/step-tile.tsx';
+import { whyNoSteps } from './why-no-steps.ts';
 
 interface Props {
   trace: Pick<RunTrace, 'state' | 'steps' | 'durationMs' | 'omittedSteps' | 'written' | 'uncertain'> & {
@@ -37,7 +38,8 @@ function rowsOf(steps: StepTrace[]): Row[] {
 
 /** Round times, at most five of them, that divide the span evenly. */
 function ticksOf(spanMs: number): number[] {
-  const power = 10 ** Math.floor(Math.log10(spanMs / 5));
+  const unit = [3_600_000, 60_000].find((size) => spanMs > 2.5 * size) ?? 1;
+  const power = unit * 10 ** Math.floor(Math.log10(spanMs / unit / 5));
   const interval = power * ([1, 2, 5].find((factor) => spanMs / (power * factor) <= 5) ?? 10);
   return Array.from({ length: Math.ceil(spanMs / interval) }, (_, count) => count * interval);
 }
@@ -144,20 +146,12 @@ export function Waterfall({ trace, openIndex, onOpen }: Props): ReactNode {
           </Fragment>
         );
       })}
-      {trace.steps.length === 0 && <p className="hint padded">{whyEmpty(trace)}</p>}
+      {trace.steps.length === 0 && <p className="hint padded">{whyNoSteps(trace)}</p>}
       {trace.omittedSteps ? (
         <p className="hint padded">{counted(trace.omittedSteps, 'more step')} ran, and are left out of the trace.</p>
       ) : null}
     </div>
   );
-}
-
-/** A trace is stored when its run ends or is put away, so having none does not show that nothing has run. */
-function whyEmpty({ state, written, uncertain }: Props['trace']): string {
-  if (state === 'interrupted' || written || uncertain)
-    return 'Steps may have run, but their trace was lost with the process.';
-  if (state === 'queued') return 'It is in the queue. Its steps are shown once an instance has taken it.';
-  return state === 'running' || state === 'waiting' ? 'Its steps are shown when it ends or waits.' : 'No step has run.';
 }
 
 function noteOn({ index, attempts = 1, pages = 1, replayed, method }: StepTrace): string {

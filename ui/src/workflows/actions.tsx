@@ -3,6 +3,7 @@ import type { WorkflowSummary } from '../../../src/registry/workflow-service.ts'
 import { api } from '../api/api.ts';
 import { Button } from '../components/button.tsx';
 import { confirm } from '../components/confirm.tsx';
+import { named } from '../components/format.tsx';
 import { toast } from '../components/toast.tsx';
 import { unsavedWork } from '../editor/unsaved-work.ts';
 import type { Original } from './create-dialog.tsx';
@@ -39,7 +40,10 @@ export function DeleteButton({ workflow, onDeleted }: { workflow: WorkflowSummar
   const { name, version, readOnly } = workflow;
   const remove = async (): Promise<void> => {
     const unsaved = unsavedWork.get(name) ? ' Your unsaved changes to it are discarded.' : '';
-    const body = `Its callers get a 404 from now on. Its saved versions are kept.${unsaved}`;
+    const callers = (await api.uses(name)).usedBy.filter((other) => other !== name);
+    const broken =
+      callers.length > 0 ? `It is used by ${named(callers)}, whose steps that call or start it will fail. ` : '';
+    const body = `${broken}Its callers get a 404 from now on. Its saved versions are kept.${unsaved}`;
     if (!(await confirm({ title: `Delete ${name}?`, body, action: 'Delete' }))) return;
     await api.delete(name, version);
     unsavedWork.forget(name);

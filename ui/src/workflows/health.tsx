@@ -3,12 +3,13 @@ import type { RunSummary } from '../../../src/service/service.ts';
 import { links } from '../app/route.ts';
 import { stateTones } from '../components/badges.tsx';
 import { elapsed } from '../components/format.tsx';
+import { isActive } from '../runs/wording.ts';
 
 const RUNS_SHOWN = 20;
 
 /** The latest runs of one workflow as bars, oldest first. `runs` comes newest first. */
 export function Health({ name, runs }: { name: string; runs: RunSummary[] }): ReactNode {
-  const recent = runs.filter((run) => run.state !== 'queued' && run.state !== 'running').slice(0, RUNS_SHOWN);
+  const recent = runs.filter((run) => !isActive(run)).slice(0, RUNS_SHOWN);
   if (recent.length === 0) return <span className="hint">No recent runs</span>;
   const durations = recent.map((run) => run.durationMs).sort((a, b) => a - b);
   const longest = durations.at(-1) || 1;
