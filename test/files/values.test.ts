@@ -152,6 +152,9 @@ describe('a caller', () => {
     const bridge = await startBridge();
     await bridge.put('w', [transform('x', '${type(request.body) == "file" ? request.body.size : request.body}')]);
     expect((await bridge.execute('w', 'a\n1\n', as('text/csv'))).json).toEqual([{ a: '1' }]);
+    expect((await bridge.execute('w', 'a;b\n1,5;2\n', as('text/csv'))).json).toEqual([{ a: '1,5', b: '2' }]);
+    const titled = await bridge.execute('w', 'Report\na,b\n1,2\n', as('text/csv'));
+    expect(titled.json.detail).toMatch(/^The request body cannot be read: (?!.*output\.).*line 2/);
     expect((await bridge.execute('w', '1\n2\n', as('application/x-ndjson'))).json).toEqual([1, 2]);
     expect((await bridge.execute('w', PDF, as('application/pdf'))).json).toBe(PDF.length);
   });

@@ -16,7 +16,7 @@ export function readOpening(text: string, options: CsvOptions): { dialect: Diale
   if (JSON_OBJECT.test(text)) throw new DataError('it is JSON, not CSV');
   const [hint = '', hinted] = EXCEL_SEPARATOR_LINE.exec(text) ?? [];
   const table = fromLine(text.slice(hint.length), options.headerRow ?? 1);
-  const named = options.separator ?? hinted;
+  const named = options.separator ?? hinted ?? (options.takesOwnSeparator ? onlySeparatorIn(table) : undefined);
   const separator = named ?? ',';
   const isTsv = separator === '\t' && options.quote === undefined;
   const quote = isTsv || options.quote === false ? undefined : (options.quote ?? '"');
@@ -34,11 +34,22 @@ export function noHeader(line: number): DataError {
   return new DataError(`the CSV has no header on line ${line}, which output.csv.headerRow names`);
 }
 
-/** A header that is plainly split by something else would otherwise be read as one column, or as the wrong ones. */
-function checkSeparator(table: string, named: string | undefined, quote: string): void {
+/** The first line, with a letter in place of whatever is in quotes. */
+function headerOf(table: string, quote: string): string {
   const parts = table.slice(0, OPENING_LENGTH).split(quote);
   const start = parts.filter((_, index) => index % 2 === 0).join('x');
-  const header = /[^\r\n]+/.exec(start.replace(/^\s*[\r\n]/, ''))?.[0] ?? '';
+  return /[^\r\n]+/.exec(start.replace(/^\s*[\r\n]/, ''))?.[0] ?? '';
+}
+
+function onlySeparatorIn(table: string): string | undefined {
+  const header = headerOf(table, '"');
+  const found = Object.keys(SEPARATORS).filter((separator) => header.includes(separator));
+  return found.length === 1 ? found[0] : undefined;
+}
+
+/** A header that is plainly split by something else would otherwise be read as one column, or as the wrong ones. */
+function checkSeparator(table: string, named: string | undefined, quote: string): void {
+  const header = headerOf(table, quote);
   const count = (separator: string): number => header.split(separator).length - 1;
   const own = count(named ?? ',');
   if (own > 0 && named !== undefined) return;

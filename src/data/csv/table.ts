@@ -8,6 +8,8 @@ import { Records } from './records.ts';
 
 export interface CsvOptions {
   separator?: string;
+  /** For a file that no setting describes: if its header holds only one kind of separator, that is the one. */
+  takesOwnSeparator?: boolean;
   /** False if a quote is always data. */
   quote?: string | false;
   /** The line, from 1, that names the columns. */

@@ -24,6 +24,9 @@ type RequestFormat = BodyFormat | 'multipart' | 'file';
 /** The formats that give no fields to `context`. They are read only for `request.body`. */
 const FIELDLESS: readonly RequestFormat[] = ['csv', 'ndjson', 'file'];
 const FIELDS = ['method', 'path', 'params', 'query', 'headers', 'body', 'raw'];
+const CALLERS_CSV = { takesOwnSeparator: true };
+/** A reader's advice to set something on a step, which a caller cannot follow. */
+const STEP_ADVICE = / \([^()]*\boutput\.[^()]*\)|;[^;]*\boutput\..*/;
 const OPENING_BRACE = 0x7b;
 /** Its first byte. */
 const BYTE_ORDER_MARK = 0xef;
@@ -123,6 +126,7 @@ export class RequestView extends ListedView {
         nesting: limits.nesting,
         maxBytes: limits.requestBody,
         keepSpelling: true,
+        csv: CALLERS_CSV,
         memory,
       });
       return body instanceof Promise ? body.then(keep, refuse) : keep(body);
@@ -185,5 +189,6 @@ function checkGivesFields(format: RequestFormat, bytes: Uint8Array, readsBody: b
 }
 
 function callersFault(error: unknown, code: 'invalid_input' | 'malformed_body', subject: string): unknown {
-  return error instanceof DataError ? new Failure(code, `${subject} cannot be read: ${error.message}.`) : error;
+  if (!(error instanceof DataError)) return error;
+  return new Failure(code, `${subject} cannot be read: ${error.message.replace(STEP_ADVICE, '')}.`);
 }
