@@ -39,7 +39,7 @@ const ANSWERS_SHOWN = 100;
 const BYTES_SHOWN = 64 * 1024;
 const ERROR_CHARACTERS_KEPT = 2000;
 
-type Head = { status?: number; headers?: HeaderFields };
+type Head = { status?: number; headers?: HeaderFields; file?: { isStored: boolean } };
 
 export type KeptRun = NonNullable<Awaited<ReturnType<RunStore['read']>>>;
 
@@ -94,7 +94,9 @@ function answerIn(row: JournalRow, names: SecretMask): ShownAnswer | undefined {
   // An HTTP step records the head of its reply and the bytes. Any other records a list with its result, if it has one.
   const result = settled ? value : Array.isArray(value) ? value[0] : undefined;
   if (result !== undefined) return { ...place, headers: {}, ...startOf(Buffer.from(stringifyJson(result))) };
-  const { status, headers } = value as Head;
+  const { status, headers, file } = value as Head;
+  // Of a large file, the journal keeps only a digest.
+  if (headers && file?.isStored === false) return { ...place, status, headers, body: '', truncated: true };
   return headers && bytes ? { ...place, status, headers, ...startOf(bytes) } : undefined;
 }
 

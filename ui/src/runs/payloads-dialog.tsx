@@ -65,8 +65,8 @@ function Message({
     <details className="message" open={isOpen}>
       <summary className="row">{children}</summary>
       <div className="stack">
-        <Body text={message.body} />
-        {message.truncated && <p className="hint">This is only the start of the body.</p>}
+        {(message.body !== '' || !message.truncated) && <Body text={message.body} />}
+        {message.truncated && <p className="hint">The body is too long to be shown whole.</p>}
         {Object.keys(message.headers).length > 0 && <HeaderList headers={message.headers} />}
       </div>
     </details>

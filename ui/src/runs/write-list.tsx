@@ -32,7 +32,7 @@ function verdictOn({ step, state, undoes, sentAt }: ReportedWrite, { run, report
   if (undoes && state === 'stands')
     return { label: 'made', tone: 'plain', sentence: `It was made to undo "${undoes}".` };
   if (undoes) {
-    const question = report.owed.some((debt) => debt.undoes === undoes) ? 'Record as done by hand' : undefined;
+    const question = report.owed.some((debt) => debt.undoes === undoes) ? 'Done by hand' : undefined;
     return { label: 'failed', tone: 'bad', sentence: `It was to undo "${undoes}", and failed.`, question };
   }
   if (state === 'failed') return { label: 'failed', tone: 'plain', sentence: 'It counts as not made.' };
