@@ -130,7 +130,7 @@ describe.each(places)("a worker's task in $store", ({ place }) => {
     const [{ taskId }] = (await first.api('GET', '/api/tasks/poll/batch/review?timeout=30000')).json;
     await (signal === 'SIGKILL' ? first.crash() : first.stop(signal));
 
-    const second = await serve(options);
+    const second = await inProcess(options);
     const answer = await second.api('POST', '/api/tasks', { body: { taskId, status: 'COMPLETED' } });
     expect(answer.status, answer.text).toBe(200);
     await second.becomes(id, 'completed');

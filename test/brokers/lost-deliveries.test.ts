@@ -59,7 +59,7 @@ describe.each(onEachStore(rabbitWithoutIds))('equal messages: $broker, $store', 
     await send('a', 'a', 'a');
     await Promise.all(held.map(({ reached }) => reached));
     await first.crash();
-    const second = await serve(options);
+    const second = await inProcess(options);
     await settles(second, 3);
     expect((await second.runs()).map(({ state }) => state)).toEqual(Array(3).fill('completed'));
     expect(bank.booked('a').sort()).toEqual([...Array(3).fill('credit'), ...Array(3).fill('debit')]);

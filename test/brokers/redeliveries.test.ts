@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { serve } from '../background/bridges.ts';
+import { inProcess, serve } from '../background/bridges.ts';
 import { transferSteps } from '../support/bank.ts';
 import { eventually } from './rigs/client.ts';
 import { kafka, onEachStore, rabbit, rabbitWithoutIds, settles, sqs, triggered } from './rigs/triggered.ts';
@@ -47,7 +47,7 @@ describe.each(onEachStore(rabbit, rabbitWithoutIds, sqs))('$broker, $store', (ki
     bank.refuse();
     rig.proxy.restore();
 
-    const second = await serve(options);
+    const second = await inProcess(options);
     await settles(second, 1);
     expect((await nextLetter()).reason).toMatchObject({ attempts: 1, wrote: true });
     expect([await statesOf(second), bank.calls.length]).toEqual([['completed', 'failed'], 5]);
@@ -64,7 +64,7 @@ describe.each(onEachStore(rabbit, rabbitWithoutIds, sqs))('$broker, $store', (ki
     debit.release();
     expect([await stopped, bank.booked('a')]).toEqual([0, ['debit']]);
 
-    const second = await serve(options);
+    const second = await inProcess(options);
     await settles(second, 1);
     expect([await statesOf(second), bank.booked('a'), bank.calls.length]).toEqual([
       ['completed'],
@@ -83,7 +83,7 @@ describe.each(onEachStore(rabbitWithoutIds))('$broker, $store', (kind) => {
     await send('a', 'a');
     await debit.reached;
     await first.crash();
-    const second = await serve(options);
+    const second = await inProcess(options);
     await settles(second, 2);
     expect([await statesOf(second), bank.booked('a')]).toEqual([['completed'], ['debit', 'credit']]);
   });
@@ -104,7 +104,7 @@ describe.each(onEachStore(kafka))('$broker, $store', (kind) => {
     bank.refuse();
 
     options.config.triggers[0].group = 'another';
-    const second = await serve(options);
+    const second = await inProcess(options);
     await settles(second, 1);
     await settles(second, 3, 'dead_lettered');
     expect(bank.calls.slice(sent).map(({ json }) => json.name)).toEqual([]);
@@ -121,7 +121,7 @@ describe.each(onEachStore(rabbit, rabbitWithoutIds))('$broker, $store', (kind) =
     await settles(first, 1);
     await first.stop();
 
-    const second = await serve(options);
+    const second = await inProcess(options);
     const { runId } = (await second.api('POST', '/api/signals', { body: { key: 'ok:a' } })).json;
     await second.becomes(runId, 'completed');
     expect([bank.booked('a'), await statesOf(second)]).toEqual([['debit', 'credit'], ['completed']]);
