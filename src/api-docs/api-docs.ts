@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Caller, may, permit } from '../access/caller.ts';
 import type { JsonObject } from '../data/json.ts';
+import { stringifyJson } from '../data/json-text.ts';
 import { shareThread } from '../engine/run/blocks.ts';
 import type { Catalog } from '../registry/catalog.ts';
 import { footprintOf } from '../runs/footprint.ts';
@@ -19,8 +20,8 @@ export interface DocsPage {
 /** The OpenAPI 3.1 document. Write it with `stringifyJson`: a schema may hold exact numbers. */
 export async function openApiDocument(caller: Caller, catalog: DocsCatalog): Promise<JsonObject> {
   const endpoints = await endpointsFor(caller, catalog);
-  // The document's version changes exactly when one of its workflows does.
-  const versions = endpoints.map(({ workflow }) => `${workflow.name}@${workflow.version}`).join();
+  // The document's version changes when one of its workflows does, or what one of them replies.
+  const versions = stringifyJson(endpoints.map(({ workflow, replies }) => [workflow.name, workflow.version, replies]));
   return buildOpenApi(endpoints, createHash('sha256').update(versions).digest('hex').slice(0, 12));
 }
 
