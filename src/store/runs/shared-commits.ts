@@ -9,6 +9,8 @@ import { type Batch, encodeBatch, type RunChange, type Unapplied } from './batch
 export const FULL_BATCH_BYTES = 2 ** 20;
 /** Well within what both databases can store in one row, and give back. */
 const LARGEST_CHANGE_BYTES = 128 * 2 ** 20;
+/** So few changes are not worth a second commit. */
+const SMALL_BATCH = 16;
 const FIRST_PAUSE_MS = 25;
 const LONGEST_PAUSE_MS = 250;
 
@@ -44,6 +46,7 @@ export class SharedCommits {
   /** In the order asked. A change stays here until its batch is answered. */
   readonly #pending = new Roster<PendingChange>();
   #batches = 0;
+  #inLastBatch = 0;
   /** Halved each time that a batch is refused, until the change that is at fault stands alone. */
   #mostInBatch = Infinity;
   #working: Promise<void> | undefined;
@@ -82,7 +85,8 @@ export class SharedCommits {
     let attempt: Attempt | undefined;
     let pause = FIRST_PAUSE_MS;
     // Waiting for the end of the event loop's turn lets the changes of all replies that have arrived join.
-    for (await nextTurn(); this.#pending.size > 0; await nextTurn()) {
+    await nextTurn();
+    while (this.#pending.size > 0) {
       try {
         // If the lease turns out to be lost, new runs are then certain that nothing of theirs was stored.
         if (!attempt && !this.#instance.holdsLease) await this.#instance.beat();
@@ -105,9 +109,13 @@ export class SharedCommits {
     const members: PendingChange[] = [];
     const changes: RunChange[] = [];
     const runs = new Set<string>();
+    // If all runs were in one batch, the process would idle during its commit, and the database in between. Two batches
+    // of about one size take turns instead.
+    const evenShare = Math.max(SMALL_BATCH, (this.#inLastBatch + this.#pending.size) / 2);
+    const most = Math.min(this.#mostInBatch, evenShare);
     let bytes = 0;
     for (const pending of this.#pending.members()) {
-      if (bytes >= FULL_BATCH_BYTES || members.length >= this.#mostInBatch) break;
+      if (bytes >= FULL_BATCH_BYTES || members.length >= most) break;
       // A batch sorts its changes by kind, so a run's later change waits for the next one.
       if (runs.has(pending.change.id) || !pending.leaveLine) continue;
       if (pending.size > LARGEST_CHANGE_BYTES) {
@@ -123,6 +131,7 @@ export class SharedCommits {
       bytes += pending.size;
     }
     if (members.length === 0) return undefined;
+    this.#inLastBatch = members.length;
     return { lease, members, batch: encodeBatch(++this.#batches, changes), isInDoubt: false };
   }
 

@@ -169,7 +169,8 @@ export class SqlClaim implements Claim {
         this.#pending.shift();
         this.isStalled = false;
         if (change.finished || change.isReleased) this.#leaveHeld?.();
-        resolve();
+        // The next batch leaves first, so that the database works on it while these runs go on.
+        process.nextTick(resolve);
       },
       delayed: (failure) => {
         if (change.begun && !pending.isSent) this.#neverBegan(asOutage(failure, false));
