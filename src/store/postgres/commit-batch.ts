@@ -27,7 +27,10 @@ export const commitBatchFunction = `
     reply text;
     existing uuid[] := '{}';
     unqueued uuid[] := '{}';
-    erased uuid[] := '{}';
+    outcomes jsonb;
+    finishing uuid[];
+    erasing uuid[];
+    erased uuid[];
     queued bigint;
     is_counted boolean := false;
     item record;
@@ -73,17 +76,21 @@ export const commitBatchFunction = `
     end if;
 
     if changes ? 'finished' then
-      for item in
-        select * from jsonb_to_recordset(changes -> 'finished') as (id uuid, ${OUTCOME_TYPES}, erases boolean)
-        where id <> all(existing)
-      loop
+      outcomes := changes -> 'finished';
+      select array_agg(id), array_agg(id) filter (where erases) into finishing, erasing
+      from jsonb_to_recordset(outcomes) as (id uuid, erases boolean);
+      -- One statement for all, since each prepares every index of the table anew.
+      with ended as (
         update api_bridge.runs set
-          state = item.state, attention = item.attention, wrote = wrote or item.wrote, code = item.code,
-          ending = item.ending, result = item.result, input = case when not item.erases then input end,
+          (${OUTCOME}, input) = (
+            select state, attention, wrote or runs.wrote, code, ending, result, case when not erases then input end
+            from jsonb_to_record(outcomes -> (array_position(finishing, runs.id) - 1)) as (${OUTCOME_TYPES}, erases boolean)
+          ),
           ended_at = api_bridge.now_ms(), revision = revision + 1, lease = null
-        where id = item.id and lease = my_lease;
-        if found and item.erases then erased := erased || item.id; end if;
-      end loop;
+        where id = any(finishing) and lease = my_lease and id <> all(existing)
+        returning id
+      )
+      select array(select id from ended where id = any(erasing)) into erased;
       delete from api_bridge.journal where run = any(erased);
     end if;
 
