@@ -77,6 +77,16 @@ describe.each(places)('state in $store', ({ place }) => {
     await workflowState.change(change);
     expect(await workflowState.get(entry)).toMatchObject({ value: '2' });
   });
+
+  test('of changes that come at once, only those that were made before are left out', async () => {
+    const { config, data } = await place();
+    const { workflowState } = await testStore({ url: config.store, dataFolder: data });
+    const runId = randomUUID();
+    const put = (key, value) => workflowState.change({ namespace: 'w', key, value, once: { runId, occurrence: key } });
+    await Promise.all([put('a', '1'), put('c', '1')]);
+    await Promise.all(['a', 'b', 'c', 'd'].map((key) => put(key, '2')));
+    expect((await workflowState.list('w', '', 9)).map(({ value }) => value)).toEqual(['1', '2', '1', '2']);
+  });
 });
 
 test("a read goes on from the API's own token", async () => {

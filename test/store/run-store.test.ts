@@ -85,6 +85,19 @@ describe.each([inMemory, ...storeKinds])('runs in $kind', ({ place }) => {
     expect(await runs.read(id)).toEqual({ input: '"again"', journal: [] });
   });
 
+  test('many runs that end at once each keep their own outcome, and their journal or none', async () => {
+    const runs = await open();
+    const claims = Array.from({ length: 50 }, () => runs.begin(newRun(), '"input"'));
+    await Promise.all(claims.map((claim) => claim.commit(change([1]))));
+    const outcomeOf = (n) =>
+      n % 2 ? outcome('failed', { result: `${n}`, journal: change([2]) }) : outcome('completed', { result: `${n}` });
+    await Promise.all(claims.map((claim, n) => claim.finish(outcomeOf(n))));
+    for (const [n, id] of ids(claims).entries()) {
+      expect(await runs.get(id)).toMatchObject({ run: { state: outcomeOf(n).state }, result: `${n}` });
+      expect((await runs.read(id))?.journal.length).toBe(n % 2 ? 2 : undefined);
+    }
+  });
+
   test('a taken id or key fails only its own run, and leaves the first as it is', async () => {
     const runs = await open();
     const first = newRun({ key: 'k' });

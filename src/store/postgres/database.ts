@@ -5,7 +5,7 @@ import type { Log } from '../../base/log.ts';
 import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
 import { LAPSE_MS } from '../sql/instance.ts';
-import { type Database, type Dialect, Refusal, type Sql } from '../sql/sql.ts';
+import { type Database, type Dialect, type Guarded, Refusal, type Sql } from '../sql/sql.ts';
 import { Link, reasonOf } from './link.ts';
 import { migrate } from './migrations.ts';
 import { certificateAdvice, withPsqlSslModes } from './tls.ts';
@@ -106,6 +106,18 @@ export class PostgresDatabase implements Database {
 
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
     return this.#transaction(this.#pool, work);
+  }
+
+  commitGuarded(changes: readonly Guarded[]): Promise<boolean[]> {
+    return this.transaction(async (sql) => {
+      const made: boolean[] = [];
+      for (const [first, ...rest] of changes) {
+        const isMade = (await sql.query(...first)).length > 0;
+        if (isMade) for (const statement of rest) await sql.query(...statement);
+        made.push(isMade);
+      }
+      return made;
+    });
   }
 
   /** With no time limits, for migrating or copying a whole store. */

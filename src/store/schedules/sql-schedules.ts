@@ -1,8 +1,7 @@
 import { Turns } from '../../base/turns.ts';
 import { reviseRun } from '../runs/revise-run.ts';
 import { ANNOUNCE_QUEUED, newRunColumns } from '../runs/run-rows.ts';
-import type { NewRun } from '../runs/run-store.ts';
-import { type Database, NOW, type Sql, toColumn } from '../sql/sql.ts';
+import { type Database, NOW, type Statement, toColumn } from '../sql/sql.ts';
 import type { ScheduleRecord, ScheduleStore, TickAction } from './schedule-store.ts';
 
 interface ScheduleRow {
@@ -97,16 +96,10 @@ export class SqlSchedules implements ScheduleStore {
     const order = ({ record }: Advance): string => `${record.workflow} ${record.tenant ?? ''}`;
     const advances = this.#waiting.splice(0).sort((a, b) => (order(a) < order(b) ? -1 : 1));
     try {
-      const made = await this.#database.transaction(async (sql) => {
-        const stored = new Set<Advance>();
-        for (const advance of advances) {
-          if (!(await store(sql, advance.record))) continue;
-          if (advance.action) await queue(sql, advance.action.start, advance.action.input);
-          stored.add(advance);
-        }
-        return stored;
-      });
-      for (const advance of advances) advance.resolve(made.has(advance));
+      const made = await this.#database.commitGuarded(
+        advances.map(({ record, action }) => (action ? [storing(record), queueing(action)] : [storing(record)])),
+      );
+      for (const [at, { resolve }] of advances.entries()) resolve(made[at] === true);
     } catch (error) {
       for (const { reject } of advances) reject(error);
     }
@@ -116,7 +109,7 @@ export class SqlSchedules implements ScheduleStore {
     let hasRunChanged = false;
     try {
       return await this.#database.transaction(async (sql) => {
-        if (!(await store(sql, record))) return false;
+        if ((await sql.query(...storing(record))).length === 0) return false;
         hasRunChanged = !(await reviseRun(sql, this.#database.dialect, rerun, change, { state: 'queued' }));
         if (hasRunChanged) throw new Error('The run has changed, so the tick is rolled back.');
         return true;
@@ -128,19 +121,20 @@ export class SqlSchedules implements ScheduleStore {
   }
 }
 
-async function store(sql: Sql, record: ScheduleRecord): Promise<boolean> {
+/** It gives no row if the record has changed since it was read. */
+function storing(record: ScheduleRecord): Statement {
   const { workflow, revision, timing, doneUntil, paused, run = null, reruns, owedTick = null, skipped } = record;
   const values = [toColumn(workflow), revision + 1, timing, doneUntil, paused, run, reruns, owedTick, skipped];
-  return (await sql.query(ADVANCE, [...values, record.tenant ?? ''])).length > 0;
+  return [ADVANCE, [...values, record.tenant ?? '']];
 }
 
-async function queue(sql: Sql, run: NewRun, input: string): Promise<void> {
-  const columns = { ...newRunColumns(run), input };
+function queueing({ start, input }: Start): Statement {
+  const columns = Object.assign(newRunColumns(start), { input });
   const names = Object.keys(columns);
-  await sql.query(
+  return [
     `insert into api_bridge.runs (${names}, state, position, has_begun, started_at)
      values (${names.map((_, at) => `$${at + 1}`)}, 'queued', api_bridge.next_position(), false, ${NOW})
      returning ${ANNOUNCE_QUEUED}`,
     Object.values(columns),
-  );
+  ];
 }

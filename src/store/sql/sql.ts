@@ -15,10 +15,20 @@ export interface Sql {
   query<Row>(text: string, values?: unknown[]): Promise<Row[]>;
 }
 
+export type Statement = [text: string, values: unknown[]];
+
+/** A change, and what follows from it. The rest are run only if the first gives a row. */
+export type Guarded = [first: Statement, ...rest: Statement[]];
+
 export interface Database extends Sql {
   readonly dialect: Dialect;
   /** Commits unless `work` rejects. `work` must use no other connection than `sql`, and wait for nothing slow. */
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T>;
+  /**
+   * Commits all of these or none, and says of each whether its first statement gave a row. For changes that many runs
+   * make at once: a `transaction` has SQLite to itself for several turns of the event loop, and a sync of its own.
+   */
+  commitGuarded(changes: readonly Guarded[]): Promise<boolean[]>;
   /** Hears each `notify` on a channel. After a reconnect it is called with no payload: some may have been missed. */
   listen(channel: string, listener: (payload: string | undefined) => void): Promise<void>;
   /** Keeps out other instances' holders of this lock. This `work` may be slow and may use the database. */

@@ -1,5 +1,6 @@
 import sqlite, { type BindValues, type Database, type Statement } from 'node-sqlite3-wasm';
 import { StartError } from '../../failure/start-error.ts';
+import type { Guarded } from '../sql/sql.ts';
 import { applyBatch, type Statements } from './commit-batch.ts';
 import { lackOfRoom, openFile } from './database-file.ts';
 import type { Answer, Notice, Request, Trouble } from './messages.ts';
@@ -60,9 +61,18 @@ export class Connection implements Statements {
       return this.rows(request.text, request.values?.map(toBindable));
     }
     this.run('begin', []);
-    const unapplied = applyBatch(this, request.lease, request.batch);
+    const result =
+      request.kind === 'batch'
+        ? applyBatch(this, request.lease, request.batch)
+        : request.changes.map((change) => this.#applyGuarded(change));
     this.run('commit', []);
-    return unapplied;
+    return result;
+  }
+
+  #applyGuarded([[text, values], ...rest]: Guarded): boolean {
+    const isMade = this.rows(text, values.map(toBindable)).length > 0;
+    if (isMade) for (const [text, values] of rest) this.rows(text, values.map(toBindable));
+    return isMade;
   }
 
   #open(): Database {

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Log } from '../../base/log.ts';
 import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
 import { damaged } from '../file/unusable-file.ts';
 import type { Batch, Unapplied } from '../runs/batch.ts';
-import { type Database, type Dialect, Refusal, type Sql, storeClosed } from '../sql/sql.ts';
+import { type Database, type Dialect, type Guarded, Refusal, type Sql, storeClosed } from '../sql/sql.ts';
 import { memoryChannel, ThreadChannel } from './channels.ts';
 import type { Channel, Request, Trouble } from './messages.ts';
 
@@ -23,6 +24,8 @@ export class SqliteDatabase implements Database {
   #channel: Channel | undefined;
   /** There is one connection, so while it is in a transaction, all else waits for this. */
   #transaction: Promise<unknown> | undefined;
+  /** The guarded changes that will share the next commit of their kind. */
+  #gathering: { changes: Guarded[]; made: Promise<boolean[]> } | undefined;
   #isFailing = false;
   #isClosed = false;
 
@@ -68,6 +71,14 @@ export class SqliteDatabase implements Database {
     return result;
   }
 
+  async commitGuarded(changes: readonly Guarded[]): Promise<boolean[]> {
+    this.#gathering ??= { changes: [], made: this.#commitGathered() };
+    const { changes: gathered, made } = this.#gathering;
+    const start = gathered.length;
+    for (const change of changes) gathered.push(change);
+    return (await made).slice(start, start + changes.length);
+  }
+
   async listen(channel: string, listener: (payload: string) => void): Promise<void> {
     this.#listeners.set(channel, [...(this.#listeners.get(channel) ?? []), listener]);
   }
@@ -78,11 +89,20 @@ export class SqliteDatabase implements Database {
   }
 
   async close(): Promise<void> {
+    await this.#gathering?.made.catch(() => {});
     while (this.#transaction) await this.#transaction;
     if (this.#isClosed) return;
     this.#isClosed = true;
     await this.#channel?.ask({ kind: 'close' });
     await this.#channel?.end();
+  }
+
+  async #commitGathered(): Promise<boolean[]> {
+    await nextTurn();
+    while (this.#transaction) await this.#transaction;
+    const changes = this.#gathering?.changes ?? [];
+    this.#gathering = undefined;
+    return this.#ask({ kind: 'guarded', changes });
   }
 
   async #inTransaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {

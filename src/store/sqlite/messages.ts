@@ -1,9 +1,11 @@
 import type { Batch } from '../runs/batch.ts';
+import type { Guarded } from '../sql/sql.ts';
 
 /** What a `Connection` can be asked. It is plain data, since the connection may be on another thread. */
 export type Request =
   | { kind: 'query'; text: string; values?: unknown[] }
   | { kind: 'batch'; lease: string; batch: Batch }
+  | { kind: 'guarded'; changes: Guarded[] }
   | { kind: 'close' };
 
 export type Notice = [channel: string, payload: string];

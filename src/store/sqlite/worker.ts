@@ -3,7 +3,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { withoutWasmOptimising } from '../../base/wasm-tiering.ts';
 import type { Request } from './messages.ts';
 
-// Optimising SQLite would take 60 MB that the process never gives back, and its time goes mostly to the disk.
+// Optimising SQLite would take 60 MB that the process never gives back, to save a quarter of this thread's time.
 withoutWasmOptimising(() => createRequire(import.meta.url)('node-sqlite3-wasm'));
 const { Connection } = await import('./connection.ts');
 

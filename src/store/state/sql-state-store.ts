@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { StatePlace } from '../../engine/ports/state.ts';
-import { type Database, fromColumn, NOW, type Sql, toColumn } from '../sql/sql.ts';
+import { type Database, fromColumn, NOW, type Statement, toColumn } from '../sql/sql.ts';
 import type { StateEntry, StateStore, StoredChange } from './state-store.ts';
 
 interface EntryRow {
@@ -14,6 +14,8 @@ const IN_NAMESPACE = 'tenant = $1 and namespace = $2';
 const IS_LIVE = `(expires_at is null or expires_at > ${NOW})`;
 const SELECT = `select key, value, updated_at, expires_at from api_bridge.state_entries
   where ${IN_NAMESPACE} and ${IS_LIVE}`;
+const NOTE_CHANGE = `insert into api_bridge.state_changes (id, run, made_at) values ($1, $2, ${NOW})
+  on conflict do nothing returning 1`;
 /** An instance that was frozen can still send a change after another has finished its run. */
 const REMEMBER_CHANGES_MS = 3_600_000;
 
@@ -46,17 +48,15 @@ export class SqlStateStore implements StateStore {
     return rows.map(({ namespace, entries }) => ({ namespace: fromColumn(namespace), entries }));
   }
 
-  change(change: StoredChange): Promise<void> {
+  async change(change: StoredChange): Promise<void> {
     const { once } = change;
-    if (!once) return apply(this.#database, change);
+    if (!once) {
+      await this.#database.query(...statementFor(change));
+      return;
+    }
     // Made a second time after a crash, the change would undo whatever was stored in between.
-    return this.#database.transaction(async (sql) => {
-      const noted = await sql.query(
-        `insert into api_bridge.state_changes (id, run, made_at) values ($1, $2, ${NOW}) on conflict do nothing returning 1`,
-        [hash('sha256', once.occurrence, 'base64url'), once.runId],
-      );
-      if (noted.length > 0) await apply(sql, change);
-    });
+    const note: Statement = [NOTE_CHANGE, [hash('sha256', once.occurrence, 'base64url'), once.runId]];
+    await this.#database.commitGuarded([[note, statementFor(change)]]);
   }
 
   async clear(namespace: string, tenant?: string): Promise<void> {
@@ -72,19 +72,16 @@ export class SqlStateStore implements StateStore {
   }
 }
 
-async function apply(sql: Sql, { tenant, namespace, key, value, ttl }: StoredChange): Promise<void> {
+function statementFor({ tenant, namespace, key, value, ttl }: StoredChange): Statement {
   const place = [...shelf(tenant, namespace), toColumn(key)];
-  if (value === undefined) {
-    await sql.query(`delete from api_bridge.state_entries where ${IN_NAMESPACE} and key = $3`, place);
-    return;
-  }
-  await sql.query(
+  if (value === undefined) return [`delete from api_bridge.state_entries where ${IN_NAMESPACE} and key = $3`, place];
+  return [
     `insert into api_bridge.state_entries (tenant, namespace, key, updated_at, expires_at, value)
      values ($1, $2, $3, ${NOW}, ${NOW} + $4, $5)
      on conflict (tenant, namespace, key) do update set
        updated_at = excluded.updated_at, expires_at = excluded.expires_at, value = excluded.value`,
     [...place, ttl ?? null, value],
-  );
+  ];
 }
 
 function shelf(tenant: string | undefined, namespace: string): string[] {
