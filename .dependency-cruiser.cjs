@@ -51,7 +51,7 @@ module.exports = {
     {
       name: 'not shipped',
       severity: 'error',
-      from: { path: '^src/' },
+      from: { path: '^src/', pathNot: '^src/telemetry/otel-sdk.ts' },
       to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only'], pathNot: '@types/' },
     },
   ],

@@ -9,8 +9,6 @@ import {
   type Tracer,
   trace as tracing,
 } from '@opentelemetry/api';
-import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
-import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { systemClock } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
 import { within } from '../base/waiting.ts';
@@ -18,6 +16,17 @@ import { patience } from '../brokers/patience.ts';
 import type { RunRequest } from '../engine/message/messages.ts';
 import type { Workflow } from '../engine/plan.ts';
 import type { RunTrace, StepTrace, TracedError } from '../engine/trace.ts';
+import {
+  BasicTracerProvider,
+  BatchSpanProcessor,
+  defaultResource,
+  detectResources,
+  envDetector,
+  JsonExporter,
+  ProtobufExporter,
+  resourceFromAttributes,
+  type SpanExporter,
+} from './otel-sdk.ts';
 import type { OtlpProtocol } from './otel-settings.ts';
 
 export interface Spans {
@@ -29,15 +38,13 @@ export interface Spans {
 const TRACEPARENT = /^(?!ff)[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(?:-|$)/;
 
 /** Nothing is registered globally, so a program that embeds the bridge keeps its own OpenTelemetry setup. */
-export async function openSpans(protocol: OtlpProtocol, log: Log): Promise<Spans> {
-  const { OTLPTraceExporter } = await (protocol === 'http/json'
-    ? import('@opentelemetry/exporter-trace-otlp-http')
-    : import('@opentelemetry/exporter-trace-otlp-proto'));
+export function openSpans(protocol: OtlpProtocol, log: Log): Spans {
+  const exporter = protocol === 'http/json' ? new JsonExporter() : new ProtobufExporter();
   const provider = new BasicTracerProvider({
     resource: defaultResource()
       .merge(resourceFromAttributes({ 'service.name': 'api-bridge' }))
       .merge(detectResources({ detectors: [envDetector] })),
-    spanProcessors: [new BatchSpanProcessor(loggingFailures(new OTLPTraceExporter(), log))],
+    spanProcessors: [new BatchSpanProcessor(loggingFailures(exporter, log))],
   });
   const tracer = provider.getTracer('api-bridge');
   return {

@@ -60,7 +60,7 @@ export async function openTelemetry({
   const metrics = new Metrics(catalog, config.limits.steps);
   const events = config.traces.publish && new TraceEvents(config.traces.publish, brokers, log);
   const protocol = otlpProtocol(env);
-  const spans = protocol && (await (await import('./spans.ts')).openSpans(protocol, log));
+  const spans = protocol && (await import('./spans.ts')).openSpans(protocol, log);
 
   const activity = new Activity();
 
