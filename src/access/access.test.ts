@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { silentLog } from '../base/log.ts';
 import { authSection } from '../config/sections/access.ts';
-import { openAccess } from './access.ts';
+import { AccessService } from './access.ts';
 import { anonymous, permit } from './caller.ts';
 
 const ADMIN = 'admin-key-0123456789';
@@ -14,7 +14,7 @@ function open(keys = [web], stored = new Map(), adminKey = ADMIN) {
     set: async (key, value) => void stored.set(key, value),
     take: async (key) => [stored.get(key), stored.delete(key)][0],
   };
-  return openAccess({ config: { auth: authSection.parse({ keys }) }, adminKey, state, log: silentLog });
+  return new AccessService({ config: { auth: authSection.parse({ keys }) }, adminKey, state, log: silentLog });
 }
 
 const callerOf = async (access, headers, address = 'a') => access.withCaller(headers, address, (caller) => caller);

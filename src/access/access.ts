@@ -32,11 +32,6 @@ const JWT = /^[\w-]+\.[\w-]+\.[\w-]*$/;
 const UNGUESSABLE_LENGTH = 16;
 const WRONG_KEY = 'The key is not valid.';
 
-/** Throws a StartError if the admin key cannot be used. */
-export function openAccess(options: AccessOptions): AccessService {
-  return new AccessService(options);
-}
-
 /** Turns credentials into a Caller. What that caller may do is for each service to check. */
 export class AccessService {
   readonly #keys: KeyRing;
@@ -49,6 +44,7 @@ export class AccessService {
   readonly #log: Log;
   #issuers: Promise<Issuers> | undefined;
 
+  /** Throws a StartError if the admin key cannot be used. */
   constructor({ config, adminKey, state, upstream, log }: AccessOptions) {
     const { keys, oidc, issuers } = config.auth;
     this.#upstream = upstream;

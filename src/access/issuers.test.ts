@@ -3,7 +3,7 @@ import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { expect, test } from 'vitest';
 import { silentLog } from '../base/log.ts';
 import { authSection } from '../config/sections/access.ts';
-import { openAccess } from './access.ts';
+import { AccessService } from './access.ts';
 import { anonymous, permit } from './caller.ts';
 import { SubjectRates } from './subject-rates.ts';
 
@@ -20,7 +20,7 @@ function open(auth, stored = new Map(), issuerAt = (url) => url) {
     const body = Buffer.from(JSON.stringify(path === '/keys' ? { keys } : { issuer, jwks_uri: `${origin}/keys` }));
     return { status: 200, headers: { 'content-type': 'application/json' }, body };
   }
-  return openAccess({ config: { auth: authSection.parse(auth) }, state, upstream: { send }, log: silentLog });
+  return new AccessService({ config: { auth: authSection.parse(auth) }, state, upstream: { send }, log: silentLog });
 }
 
 async function idOf(access, iss) {

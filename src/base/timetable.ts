@@ -1,4 +1,5 @@
 import { Cron } from 'croner';
+import { namedZoneClock, type ZoneClock } from './zone-clock.ts';
 
 /** The moments at which something is due, in milliseconds since the epoch. */
 export interface Timetable {
@@ -20,7 +21,8 @@ export function intervalTimetable(every: number): Timetable {
  */
 export function cronTimetable(line: string, timeZone: string): Timetable {
   const cron = new Cron(line, { utcOffset: 0 });
-  const shownAt = zoneClock(timeZone);
+  const shownAt = namedZoneClock(timeZone);
+  if (!shownAt) throw new RangeError('There is no such time zone.');
   return {
     next(after) {
       for (let match = cron.nextRun(new Date(shownAt(after))); match; match = cron.nextRun(match)) {
@@ -41,16 +43,7 @@ export function latestDue(timetable: Timetable, after: number, until: number): n
   return firstWhere(first, until, 1, (moment) => timetable.next(moment) > until);
 }
 
-/** Gives what a zone's clock shows at a moment, as if that were a time in UTC. */
-function zoneClock(timeZone: string): (moment: number) => number {
-  const format = new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
-  return (moment) => {
-    const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d\d):(\d\d)/.exec(format.format(moment)) ?? [];
-    return moment + (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * 60 * SECOND;
-  };
-}
-
-function firstReaches(time: number, shownAt: (moment: number) => number): number {
+function firstReaches(time: number, shownAt: ZoneClock): number {
   // By the offsets of the day before and the day after, which differ only around a change of the clock.
   const moments = [time - DAY, time + DAY].map((near) => time - (shownAt(near) - near));
   const exact = moments.filter((moment) => shownAt(moment) === time);

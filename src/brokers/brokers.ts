@@ -11,12 +11,7 @@ import { describeCause } from './causes.ts';
 import { Lanes } from './lanes.ts';
 import { brokerBackoff } from './patience.ts';
 
-/** Connects to nothing yet, so a broker that is down cannot stop the start. */
-export function openBrokers(configs: Readonly<Record<string, BrokerConfig>>, log: Log): Brokers {
-  return new Brokers(configs, log);
-}
-
-/** The configured brokers, by name. */
+/** The configured brokers, by name. Each connects when it is first used, so one that is down cannot stop the start. */
 export class Brokers implements Publisher {
   readonly #configs: Readonly<Record<string, BrokerConfig>>;
   readonly #log: Log;

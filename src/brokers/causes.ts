@@ -5,7 +5,7 @@ interface ClientError extends Error {
   type?: unknown;
 }
 
-export function rootCause(error: unknown): ClientError {
+function rootCause(error: unknown): ClientError {
   if (!(error instanceof Error)) return new Error();
   return error.cause instanceof Error ? rootCause(error.cause) : error;
 }

@@ -1,8 +1,10 @@
+import { Turns } from '../base/turns.ts';
+
 /** Runs work a bounded number at a time. Work that shares a key runs one after another, in the order given. */
 export class Lanes {
   #free: number;
   readonly #waiting: (() => void)[] = [];
-  readonly #lastByKey = new Map<string, Promise<void>>();
+  readonly #turns = new Turns();
   readonly #unfinished = new Set<Promise<void>>();
 
   constructor(width: number) {
@@ -11,13 +13,11 @@ export class Lanes {
 
   /** `work` must not reject. */
   run(key: string | undefined, work: () => Promise<void>): Promise<void> {
-    const earlier = key === undefined ? undefined : this.#lastByKey.get(key);
-    const done = this.#runAfter(earlier, work).then(() => {
+    const inLane = (): Promise<void> => this.#runInLane(work);
+    const done: Promise<void> = (key === undefined ? inLane() : this.#turns.take(key, inLane)).then(() => {
       this.#unfinished.delete(done);
-      if (key !== undefined && this.#lastByKey.get(key) === done) this.#lastByKey.delete(key);
     });
     this.#unfinished.add(done);
-    if (key !== undefined) this.#lastByKey.set(key, done);
     return done;
   }
 
@@ -25,8 +25,7 @@ export class Lanes {
     while (this.#unfinished.size > 0) await Promise.all(this.#unfinished);
   }
 
-  async #runAfter(earlier: Promise<void> | undefined, work: () => Promise<void>): Promise<void> {
-    if (earlier) await earlier;
+  async #runInLane(work: () => Promise<void>): Promise<void> {
     if (this.#free > 0) this.#free--;
     else await new Promise<void>((start) => this.#waiting.push(start));
     await work();

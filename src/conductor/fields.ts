@@ -105,8 +105,3 @@ export function refOf(task: Json | undefined): string | undefined {
 export function isEmpty(value: Json | undefined): boolean {
   return Array.isArray(value) || isJsonObject(value) ? Object.keys(value).length === 0 : !value;
 }
-
-/** The object without the fields that are undefined. */
-export function compact(fields: Record<string, Json | undefined>): JsonObject {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as JsonObject;
-}

@@ -1,7 +1,8 @@
+import { definedFields } from '../base/defined-fields.ts';
 import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { formatDuration } from '../data/quantities.ts';
 import type { Conversion, Task } from './conversion.ts';
-import { compact, Fields, Refusal, refOf } from './fields.ts';
+import { Fields, Refusal, refOf } from './fields.ts';
 import { readDefinition } from './task-definition.ts';
 import { taskConverters } from './tasks/index.ts';
 import { waitStep } from './tasks/waits.ts';
@@ -37,7 +38,7 @@ function readTask(ref: string, fields: Fields, place: Pick<Task, 'isLast' | 'pre
   fields.ignore('taskReferenceName', 'name');
   const type = fields.text('type') ?? 'SIMPLE';
   const { input, retry, timeoutMs } = readDefinition(type, fields, conversion);
-  const settings = compact({
+  const settings = definedFields({
     timeout: timeoutMs > 0 ? formatDuration(timeoutMs) : undefined,
     ...(fields.isSet('optional') && { optional: true, fallback: {} }),
   });
@@ -71,7 +72,7 @@ function convertTask(task: Task, next: Json | undefined, conversion: Conversion)
   return [
     ...(delayMs > 0 ? [waitStep(conversion.newId(`${task.id}_delay`), delayMs, conversion)] : []),
     ...steps.map((step, index) =>
-      index === 0 ? compact({ id: step.id, type: step.type, description, ...step }) : step,
+      index === 0 ? definedFields({ id: step.id, type: step.type, description, ...step }) : step,
     ),
   ];
 }

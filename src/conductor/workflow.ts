@@ -1,9 +1,10 @@
+import { definedFields } from '../base/defined-fields.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import { formatDuration } from '../data/quantities.ts';
 import { firstPresent, pathCode, stringLiteral, valueCode } from './code.ts';
 import { Conversion } from './conversion.ts';
 import { withFailureWorkflow } from './failing.ts';
-import { compact, Fields, Refusal } from './fields.ts';
+import { Fields, Refusal } from './fields.ts';
 import { findPlaces } from './places.ts';
 import { toValue } from './substitution.ts';
 import { BOOKKEEPING } from './task-definition.ts';
@@ -37,7 +38,7 @@ function convert(workflow: Fields, conversion: Conversion): JsonObject {
   for (const finish of conversion.finishers) finish();
   const timeout = timeoutOf(workflow, conversion);
   const description = workflow.text('description');
-  const definition = compact({
+  const definition = definedFields({
     description,
     inputSchema: inputSchemaOf(workflow),
     // A run that times out as a whole runs no `catch`, so the tasks get the limit, and the run a minute more.
@@ -88,7 +89,10 @@ function inputSchemaOf(workflow: Fields): JsonObject {
     { default: value },
   ]);
   const properties = [...named, ...defaults];
-  return compact({ type: 'object', properties: properties.length > 0 ? Object.fromEntries(properties) : undefined });
+  return definedFields({
+    type: 'object',
+    properties: properties.length > 0 ? Object.fromEntries(properties) : undefined,
+  });
 }
 
 /** In milliseconds; zero leaves the default. */

@@ -2,6 +2,7 @@ import { archiveKindOf, nameInGzip, typeInArchive } from './archive.ts';
 import type { CsvOptions } from './csv/table.ts';
 import { DataError } from './data-error.ts';
 import { decompress } from './decompress.ts';
+import { asBuffer } from './files/bytes.ts';
 import { NotData } from './files/is-file.ts';
 import { parseForm } from './form.ts';
 import type { Json } from './json.ts';
@@ -114,7 +115,7 @@ async function decodeZip(archive: Uint8Array, options: DecodeOptions): Promise<J
 
 async function decodeGzip(archive: Uint8Array, options: DecodeOptions): Promise<Json> {
   const { maxBytes, memory } = options;
-  const packed = Buffer.from(archive.buffer, archive.byteOffset, archive.length);
+  const packed = asBuffer(archive);
   const bytes = await decompress(packed, 'gzip', maxBytes, memory).catch((error) => {
     if (error instanceof UnpacksTooLarge)
       throw new UnpacksTooLarge(`the gzip file unpacks to more than limits.responseBody (${formatSize(maxBytes)})`);

@@ -34,6 +34,11 @@ export function parseJson(text: string, { nesting = 256, keepSpelling = false, s
   return value;
 }
 
+/** For text that the bridge wrote itself: it has passed the limits already, and every number keeps its spelling. */
+export function parseOwnJson(text: string): Json {
+  return parseJson(text, { nesting: Infinity, keepSpelling: true });
+}
+
 /** Writes JSON, with every digit of an ExactNumber or a BigInt. */
 export function stringifyJson(value: unknown): string {
   try {

@@ -3,6 +3,7 @@ import { crc32 } from 'node:zlib';
 import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { DataError } from './data-error.ts';
 import type { StoredBytes } from './files/bytes.ts';
+import { asBuffer } from './files/bytes.ts';
 import { NotData } from './files/is-file.ts';
 import type { Meter } from './memory-cost.ts';
 import { formatSize } from './quantities.ts';
@@ -18,7 +19,7 @@ const NOT_A_FILE = /\/$|^__MACOSX\/|(?:^|\/)\.DS_Store$/;
 
 /** The one file in a ZIP archive. Rejects with a DataError, or as `memory` does. */
 export async function unzipOnlyFile(archive: Uint8Array, maxBytes: number, memory?: Meter): Promise<ZippedFile> {
-  const buffer = Buffer.from(archive.buffer, archive.byteOffset, archive.length);
+  const buffer = asBuffer(archive);
   const zip = await yauzl.fromBufferPromise(buffer).catch(damaged);
   const entry = await onlyEntry(zip).catch(damaged);
   checkEntry(entry);

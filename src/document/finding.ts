@@ -12,6 +12,8 @@ export interface Mistake {
   atKey?: boolean;
 }
 
+export type Report = (mistake: Mistake) => void;
+
 export interface Finding {
   code: FindingCode;
   /** Such as `steps[1].input.query.id`. */
@@ -54,4 +56,16 @@ export function formatPath(path: Path): string {
     typeof key === 'number' || !/^[\w:@#-]+$/.test(key) ? `[${JSON.stringify(key)}]` : `.${key}`,
   );
   return segments.join('').replace(/^\./, '');
+}
+
+export function withSuggestion({ message, suggestion }: Mistake): string {
+  return suggestion === undefined ? message : `${message} Did you mean "${suggestion}"?`;
+}
+
+/** The first few mistakes as sentences, for data that came in a request and so has no lines to point at. */
+export function describeMistakes(mistakes: readonly Mistake[]): string {
+  return mistakes
+    .slice(0, 10)
+    .map((mistake) => `At ${formatPath(mistake.path) || 'the top'}: ${withSuggestion(mistake)}`)
+    .join(' ');
 }

@@ -12,7 +12,7 @@ import {
 } from 'yaml';
 import { readNumber } from '../data/exact-number.ts';
 import { type Json, type JsonObject, setOwn } from '../data/json.ts';
-import { type Finding, formatPath, type Mistake, type Path } from './finding.ts';
+import { type Finding, formatPath, type Mistake, type Path, withSuggestion } from './finding.ts';
 import { explainJsonError, explainYamlError, NO_JSON_COMMENTS } from './syntax-advice.ts';
 
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
@@ -52,12 +52,12 @@ export class SourceDocument {
   /** Findings for these mistakes, in the order of the text. */
   locate(mistakes: readonly Mistake[]): Finding[] {
     return mistakes
-      .map(({ code, path, message, suggestion, atKey }) => ({
-        code,
-        path: formatPath(path),
-        ...this.#position(this.#offsetOf(path, atKey)),
-        message: suggestion === undefined ? message : `${message} Did you mean "${suggestion}"?`,
-        ...(suggestion !== undefined && { suggestion }),
+      .map((mistake) => ({
+        code: mistake.code,
+        path: formatPath(mistake.path),
+        ...this.#position(this.#offsetOf(mistake.path, mistake.atKey)),
+        message: withSuggestion(mistake),
+        ...(mistake.suggestion !== undefined && { suggestion: mistake.suggestion }),
       }))
       .sort((a, b) => a.line - b.line || a.column - b.column);
   }

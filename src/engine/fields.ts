@@ -50,12 +50,12 @@ export function steps(layout: Layout, options: FieldOptions = {}): z.ZodType<Blo
   return marked(present.refine(isBlock, 'must be a list of steps'), { kind: 'steps', layout, ...options }, meta);
 }
 
-export function singleStep(): z.ZodType<Block, Json> {
+function singleStep(): z.ZodType<Block, Json> {
   const schema = present.refine(isBlock, 'must be one step; wrap several in a `sequence`');
   return marked(schema, { kind: 'step' }, { allOf: [ANY_STEP] });
 }
 
-export const NAME_PATTERN = /^[A-Za-z_][\w-]{0,127}$/;
+const NAME_PATTERN = /^[A-Za-z_][\w-]{0,127}$/;
 
 export function name(): z.ZodString {
   return z.string().regex(NAME_PATTERN, 'must start with a letter, and hold only letters, digits, _ and -');

@@ -1,5 +1,6 @@
 import type { Reader, Type } from 'protobufjs';
 import { DataError } from '../data/data-error.ts';
+import { asBuffer } from '../data/files/bytes.ts';
 import { UnpacksTooLarge } from '../data/unpacks-too-large.ts';
 import { DEEPEST, type Layout, layoutOf, type Slot, typeAt, WIRE } from './layout.ts';
 import { protobuf } from './library.ts';
@@ -27,7 +28,7 @@ const NO_BYTES = Buffer.alloc(0);
  */
 export function decodeMessage(type: Type, bytes: Uint8Array, limits: DecodeLimits): string {
   try {
-    return new Decoder(limits).message(type, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+    return new Decoder(limits).message(type, asBuffer(bytes));
   } catch (error) {
     if (error instanceof DataError) throw error;
     throw new DataError(`it is no ${type.fullName.slice(1)}, or holds text that is not UTF-8`);

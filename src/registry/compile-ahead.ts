@@ -2,12 +2,10 @@ import type { Log } from '../base/log.ts';
 import type { Compilation } from '../engine/plan.ts';
 import { causeOf } from '../failure/cause-of.ts';
 import type { Entry } from './entry.ts';
+import { restAfter, SLICE_MS } from './spare-time.ts';
 
 /** Milliseconds of work that may hold up the start, which is enough for all of an ordinary store. */
 const FIRST_SLICE = 500;
-const SLICE = 2;
-/** Rest for each millisecond of work. */
-const REST = 19;
 
 /**
  * Compiles stored definitions before they are called, and logs those that are no longer valid. What does not fit the
@@ -39,8 +37,8 @@ export class CompileAhead {
       this.#report(entry, compile);
       if (performance.now() - started > this.#slice) break;
     }
-    this.#slice = SLICE;
-    const rest = Math.min((performance.now() - started) * REST, 1000);
+    this.#slice = SLICE_MS;
+    const rest = restAfter(started);
     const goOn = (): void => this.#work((entry) => entry.verify());
     this.#timer = this.#waiting.size === 0 ? undefined : setTimeout(goOn, rest).unref();
   }

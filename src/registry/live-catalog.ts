@@ -8,11 +8,10 @@ import { Entry } from './entry.ts';
 import { Reviews, type Sources, withDrafts } from './reviews.ts';
 import { RouteTable } from './route-table.ts';
 import { ServedReviews } from './served-reviews.ts';
+import { SLICE_MS } from './spare-time.ts';
 
 /** In characters of source text. */
 const EARLIER_VERSIONS_SIZE = 4_000_000;
-/** Milliseconds of compiling after which requests get a turn. */
-const COMPILE_SLICE = 2;
 
 /** What this instance serves: the store's registered heads and the watched folder's files. */
 export class LiveCatalog implements Catalog {
@@ -81,12 +80,12 @@ export class LiveCatalog implements Catalog {
   }
 
   async all(): Promise<Workflow[]> {
-    let sliceEnd = performance.now() + COMPILE_SLICE;
+    let sliceEnd = performance.now() + SLICE_MS;
     for (const entry of this.entries()) {
       entry.compile();
       if (performance.now() < sliceEnd) continue;
       await nextTurn();
-      sliceEnd = performance.now() + COMPILE_SLICE;
+      sliceEnd = performance.now() + SLICE_MS;
     }
     // Listed again, since some may have been saved or deleted meanwhile.
     return this.entries()

@@ -3,11 +3,7 @@ import type { Finding } from '../document/finding.ts';
 import type { DefinitionCompiler } from '../engine/plan.ts';
 import { causeOf } from '../failure/cause-of.ts';
 import { type KeptReview, Reviews, type Sources } from './reviews.ts';
-
-/** Milliseconds of work between rests. */
-const SLICE = 2;
-/** Rest for each millisecond of work. */
-const REST = 19;
+import { restAfter, SLICE_MS } from './spare-time.ts';
 
 /**
  * Keeps the served workflows reviewed, in spare time, as they and those that they call change. What it finds stops
@@ -76,8 +72,8 @@ export class ServedReviews {
     this.#timer = setTimeout(() => {
       const started = performance.now();
       this.#timer = undefined;
-      this.catchUp(SLICE);
-      this.#goOnIn(Math.min((performance.now() - started) * REST, 1000));
+      this.catchUp(SLICE_MS);
+      this.#goOnIn(restAfter(started));
     }, milliseconds).unref();
   }
 }

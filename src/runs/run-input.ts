@@ -1,4 +1,5 @@
 import { extended } from '../base/extended.ts';
+import { asBuffer } from '../data/files/bytes.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
 import type { RunRequest } from '../engine/message/messages.ts';
 import type { RunCaller, RunOptions } from '../engine/run-options.ts';
@@ -39,5 +40,5 @@ export function decodeInput(text: string): RunInput {
 }
 
 function base64(bytes: Uint8Array): string {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('base64');
+  return asBuffer(bytes).toString('base64');
 }

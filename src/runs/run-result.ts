@@ -1,7 +1,7 @@
 import { DataError } from '../data/data-error.ts';
 import { bufferOf, StreamedBytes } from '../data/files/bytes.ts';
 import type { Json } from '../data/json.ts';
-import { parseJson, stringifyJson } from '../data/json-text.ts';
+import { parseJson, parseOwnJson, stringifyJson } from '../data/json-text.ts';
 import { formatOf } from '../data/media-type.ts';
 import { formatSize } from '../data/quantities.ts';
 import { decodeText } from '../data/text.ts';
@@ -72,7 +72,7 @@ function storable(reply: Reply): Reply {
 
 export function decodeResult(text: string | undefined): StoredResult {
   if (text === undefined) return { steps: [] };
-  const result = parseJson(text, { nesting: Infinity, keepSpelling: true }) as unknown as StoredResult;
+  const result = parseOwnJson(text) as unknown as StoredResult;
   return result.sent
     ? { ...result, sent: { ...result.sent, body: Buffer.from(String(result.sent.body), 'base64') } }
     : result;

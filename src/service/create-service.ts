@@ -1,4 +1,4 @@
-import { openAccess } from '../access/access.ts';
+import { AccessService } from '../access/access.ts';
 import { keptAdminKey } from '../access/admin-key.ts';
 import { BackgroundRuns } from '../background/queue/background-runs.ts';
 import { Scheduler, timeOfDay } from '../background/schedules/scheduler.ts';
@@ -12,7 +12,7 @@ import { type Clock, systemClock } from '../base/clock.ts';
 import { type Log, silentLog } from '../base/log.ts';
 import { MemoryBudget } from '../base/memory-budget.ts';
 import { TempSpace } from '../base/temp-file.ts';
-import { openBrokers } from '../brokers/brokers.ts';
+import { Brokers } from '../brokers/brokers.ts';
 import { knownNames } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import type { Environment } from '../config/substitute.ts';
@@ -119,9 +119,9 @@ async function assemble(
   const adminKey = options.adminKey ?? (await keptAdminKey(config, dataFolder));
   const upstream = own(createUpstream({ connections, limits, state: options.tokenState ?? store.tokens, env, log }));
   const tenants = own(await TenantDirectory.open({ config, store: store.tenants, upstream, log }));
-  const access = openAccess({ config, adminKey, state: store.state, upstream, log });
+  const access = new AccessService({ config, adminKey, state: store.state, upstream, log });
   const { workflows, catalog } = own(await openRegistry({ store, compiler, folder: config.workflows, limits, log }));
-  const brokers = own(openBrokers(config.brokers, log));
+  const brokers = own(new Brokers(config.brokers, log));
   const outlivesProcess = dataFolder !== undefined || config.store !== undefined;
   const { keepFor, resumeWithin, drainFor } = config.runs;
   // A store in memory must not grow to the size that suits a disk.

@@ -2,6 +2,7 @@ import { type Caller, permit } from '../access/caller.ts';
 import type { SignalExchange } from '../background/signals/signal-exchange.ts';
 import type { Log } from '../base/log.ts';
 import { stringifyJson } from '../data/json-text.ts';
+import { formatSize } from '../data/quantities.ts';
 import { LARGEST_SIGNAL, LONGEST_SIGNAL_KEY, type OutgoingSignal } from '../engine/ports/signals.ts';
 import { Failure } from '../failure/failure.ts';
 import type { SendResult } from '../store/signals/signal-store.ts';
@@ -22,7 +23,7 @@ export function createSignalService(exchange: SignalExchange, tenants: KnownTena
       if ([key, id ?? key].some((text) => text === '' || text.length > LONGEST_SIGNAL_KEY))
         throw new Failure('bad_request', `A signal's "key" and "id" must have 1 to ${LONGEST_SIGNAL_KEY} characters.`);
       if (Buffer.byteLength(stringifyJson(value)) > LARGEST_SIGNAL)
-        throw new Failure('body_too_large', `A signal's "value" can have at most ${LARGEST_SIGNAL / 2 ** 20}MiB.`);
+        throw new Failure('body_too_large', `A signal's "value" can have at most ${formatSize(LARGEST_SIGNAL)}.`);
       await checkTenant(tenant, tenants);
       const result = await exchange.deliver({ key, id, value, tenant });
       const answer = { outcome: result.outcome, runId: 'run' in result ? result.run : undefined };

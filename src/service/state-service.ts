@@ -1,7 +1,8 @@
 import { type Caller, permit } from '../access/caller.ts';
 import type { Log } from '../base/log.ts';
 import type { Json } from '../data/json.ts';
-import { parseJson, stringifyJson } from '../data/json-text.ts';
+import { parseOwnJson, stringifyJson } from '../data/json-text.ts';
+import { formatSize } from '../data/quantities.ts';
 import { LARGEST_STATE_VALUE, LONGEST_STATE_NAME, type StatePlace } from '../engine/ports/state.ts';
 import { Failure } from '../failure/failure.ts';
 import type { StateEntry, StateStore } from '../store/state/state-store.ts';
@@ -57,7 +58,7 @@ export function createStateService(store: StateStore, tenants: KnownTenants, log
       await admit(caller, place, tenants);
       const value = stringifyJson(content);
       if (Buffer.byteLength(value) > LARGEST_STATE_VALUE)
-        throw new Failure('body_too_large', `A "value" can have at most ${LARGEST_STATE_VALUE / 2 ** 20}MiB.`);
+        throw new Failure('body_too_large', `A "value" can have at most ${formatSize(LARGEST_STATE_VALUE)}.`);
       await store.change({ ...place, value, ttl });
       log.info({ audit: 'state.put', caller: caller.name, ...place }, 'State set');
     },
@@ -84,7 +85,7 @@ async function admit(caller: Caller, place: Partial<StatePlace>, tenants: KnownT
 function viewOf({ key, value, updatedAt, expiresAt }: StateEntry): StateView {
   return {
     key,
-    value: parseJson(value, { nesting: Infinity, keepSpelling: true }),
+    value: parseOwnJson(value),
     updatedAt: new Date(updatedAt).toISOString(),
     expiresAt: expiresAt === undefined ? undefined : new Date(Math.min(expiresAt, LATEST_DATE)).toISOString(),
   };

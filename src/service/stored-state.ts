@@ -1,4 +1,4 @@
-import { parseJson, stringifyJson } from '../data/json-text.ts';
+import { parseOwnJson, stringifyJson } from '../data/json-text.ts';
 import type { State } from '../engine/ports/state.ts';
 import { untilStored } from '../store/outage-retry.ts';
 import type { StateStore } from '../store/state/state-store.ts';
@@ -8,7 +8,7 @@ export function storedState(store: StateStore): State {
   return {
     async get(place, whileAway) {
       const entry = await untilStored(() => store.get(place), whileAway);
-      return entry && parseJson(entry.value, { nesting: Infinity, keepSpelling: true });
+      return entry && parseOwnJson(entry.value);
     },
     change(change, whileAway) {
       const value = change.value === undefined ? undefined : stringifyJson(change.value);

@@ -6,8 +6,9 @@ import type { Config } from '../config/schema.ts';
 import type { ConnectionSettings } from '../config/sections/connections.ts';
 import { checkTenantConnections } from '../config/sections/tenants.ts';
 import type { Json, JsonObject } from '../data/json.ts';
-import { parseJson, stringifyJson } from '../data/json-text.ts';
-import { formatPath, type Mistake } from '../document/finding.ts';
+import { parseOwnJson, stringifyJson } from '../data/json-text.ts';
+import { formatSize } from '../data/quantities.ts';
+import { describeMistakes } from '../document/finding.ts';
 import { TENANT_ID, TENANT_ID_RULE } from '../engine/scope/tenant.ts';
 import { Failure } from '../failure/failure.ts';
 import type { SharedState } from '../store/shared-state.ts';
@@ -55,7 +56,6 @@ export interface TenantServiceParts {
 /** Every instance holds every tenant in memory. */
 const LARGEST_TENANT = 256 * 1024;
 const REMOVAL = { looks: 25, pauseMs: 200 };
-const MISTAKES_SHOWN = 10;
 
 export function createTenantService({
   config,
@@ -79,10 +79,11 @@ export function createTenantService({
   async function replace(caller: Caller, id: string, written: Json): ReturnType<TenantService['put']> {
     const text = stringifyJson(written);
     if (Buffer.byteLength(text) > LARGEST_TENANT)
-      throw new Failure('body_too_large', `A tenant's settings can have at most ${LARGEST_TENANT / 1024}KiB.`);
+      throw new Failure('body_too_large', `A tenant's settings can have at most ${formatSize(LARGEST_TENANT)}.`);
     const { value, mistakes } = readTenantSettings(written);
     const found = value ? checkTenantConnections(value, config.connections) : mistakes;
-    if (found.length > 0) throw invalidTenant(found);
+    if (found.length > 0)
+      throw new Failure('bad_request', `The tenant is not valid, so nothing was changed. ${describeMistakes(found)}`);
     const stored = await store.put(id, text);
     if (!stored) throw new Failure('conflict', `An earlier tenant "${id}" is still being removed.`);
     const isNew = stored.revision === 1;
@@ -114,7 +115,7 @@ export function createTenantService({
       // Two people who each change one setting must not undo each other's change.
       return locks.withLock(`patch tenant ${id}`, async () => {
         const stored = (await store.get(id)) ?? notFound();
-        const written = parseJson(stored.settings(), { nesting: Infinity, keepSpelling: true }) as JsonObject;
+        const written = parseOwnJson(stored.settings()) as JsonObject;
         return (await replace(caller, id, patchSettings(written, change))).tenant;
       });
     },
@@ -144,16 +145,6 @@ function viewOf(tenant: Tenant): TenantView {
 
 function connectionView({ baseUrl, auth, headers, tls = {} }: ConnectionSettings): TenantView['connections'][string] {
   return { baseUrl, auth: auth && { type: auth.type }, headers: Object.keys(headers), tls: Object.keys(tls) };
-}
-
-function invalidTenant(mistakes: Mistake[]): Failure {
-  const complaints = mistakes
-    .slice(0, MISTAKES_SHOWN)
-    .map(
-      ({ path, message, suggestion }) =>
-        `At ${formatPath(path) || 'the top'}: ${message}${suggestion ? ` Did you mean "${suggestion}"?` : ''}`,
-    );
-  return new Failure('bad_request', `The tenant is not valid, so nothing was changed. ${complaints.join(' ')}`);
 }
 
 function notFound(): never {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Json } from '../data/json.ts';
-import { parseJson, stringifyJson } from '../data/json-text.ts';
+import { parseOwnJson, stringifyJson } from '../data/json-text.ts';
 import { valueCost } from '../data/memory-cost.ts';
 import { formatSize } from '../data/quantities.ts';
 import { condition, value } from '../engine/fields.ts';
@@ -86,7 +86,7 @@ export const cacheStep = defineStep({
 function put(place: string, entry: Entry, { ports, limits }: StepContext): null {
   // V8 keeps a slice of a text as a view of the whole text, so the cache gets copies.
   const text = stringifyJson(entry.value);
-  const value = parseJson(text, { nesting: Infinity, keepSpelling: true });
+  const value = parseOwnJson(text);
   const copy = { ...entry, key: structuredClone(entry.key), value };
   const cost = Math.max(text.length * BYTES_PER_CHARACTER, valueCost(value, limits.cacheSize));
   if (ports.cache.set(structuredClone(place), copy, cost)) return null;

@@ -1,6 +1,6 @@
 import { canonicalText, type Json } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
-import { parseDuration } from '../data/quantities.ts';
+import { formatSize, parseDuration } from '../data/quantities.ts';
 import type { Path } from '../document/finding.ts';
 import { nearestName } from '../document/nearest.ts';
 import type { StepCompiler } from '../engine/step-kind.ts';
@@ -48,7 +48,7 @@ export function textUpTo(longest: number): Expectation<string> {
 
 export function jsonUpTo(bytes: number): Expectation<{ value: Json }> {
   return {
-    description: `at most ${bytes / 2 ** 20}MiB as JSON`,
+    description: `at most ${formatSize(bytes)} as JSON`,
     read: (result) => (Buffer.byteLength(stringifyJson(result)) <= bytes ? { value: result } : undefined),
   };
 }

@@ -1,7 +1,8 @@
+import { definedFields } from '../base/defined-fields.ts';
 import type { Json } from '../data/json.ts';
 import type { PluginCall, PluginSteps } from '../engine/ports/ports.ts';
 import { Failure } from '../failure/failure.ts';
-import { defined, onlyNamed } from './compare.ts';
+import { onlyNamed } from './compare.ts';
 import { ExpectedCalls, type Mismatch } from './expected-calls.ts';
 import type { CannedPluginStep } from './test-format.ts';
 
@@ -22,8 +23,8 @@ export class CannedPlugins implements PluginSteps {
     const given = call.fields();
     const entry = this.expected.take(
       ({ step, fields }) => [
-        defined({ step, fields }),
-        defined({ step: call.step, fields: fields && onlyNamed(fields, given) }),
+        definedFields({ step, fields }),
+        definedFields({ step: call.step, fields: fields && onlyNamed(fields, given) }),
       ],
       () => ({ step: call.step }),
     );

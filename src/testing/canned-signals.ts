@@ -1,8 +1,9 @@
 import { sleep } from '../base/cancellation.ts';
 import type { Clock } from '../base/clock.ts';
+import { definedFields } from '../base/defined-fields.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import type { OutgoingSignal, Signals, SignalWait } from '../engine/ports/signals.ts';
-import { defined, matches } from './compare.ts';
+import { matches } from './compare.ts';
 import type { Mismatch } from './expected-calls.ts';
 import type { CannedSignal } from './test-format.ts';
 
@@ -19,7 +20,7 @@ export class CannedSignals implements Signals {
   }
 
   async send({ key, id, value }: OutgoingSignal): Promise<void> {
-    this.sent.push(defined({ key, value, id }));
+    this.sent.push(definedFields({ key, value, id }));
   }
 
   /** With no signal for its key, an `await` waits until its timeout, as it would in earnest. */

@@ -1,11 +1,12 @@
 import { type Cancellation, sleep } from '../base/cancellation.ts';
 import type { Clock } from '../base/clock.ts';
+import { definedFields } from '../base/defined-fields.ts';
 import { sizeOf } from '../data/files/bytes.ts';
 import type { JsonObject } from '../data/json.ts';
 import type { Upstream, UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
 import { cannedRpcResponse } from './canned-rpc.ts';
-import { defined, onlyNamed } from './compare.ts';
+import { onlyNamed } from './compare.ts';
 import type { Comparison, ExpectedCalls } from './expected-calls.ts';
 import { bodyInBase64, bodyLike, expectedBody, headerValues, queryValue, splitQuery, toMessage } from './messages.ts';
 import type { CannedExchange } from './test-format.ts';
@@ -72,8 +73,8 @@ export class CannedUpstream implements Upstream {
     const query = queryInUrl === undefined ? wanted.query : Object.assign(queryValue(queryInUrl) ?? {}, wanted.query);
     const { method = request.rpc ? 'POST' : 'GET', headers, body, base64 } = wanted;
     return [
-      defined({ method, url, query, headers, body, base64 }),
-      defined({
+      definedFields({ method, url, query, headers, body, base64 }),
+      definedFields({
         method: request.method,
         url: url.startsWith('/') ? this.#pathLike(url, path, request) : request.origin + path,
         query: query && queryValue(sentQuery),
@@ -95,7 +96,7 @@ export class CannedUpstream implements Upstream {
 export function describeRequest(request: UpstreamRequest): JsonObject {
   const [path, query] = splitQuery(request.path);
   const headers = headerValues(request.headers);
-  return defined({
+  return definedFields({
     method: request.method,
     url: request.origin + path,
     query: query === undefined ? undefined : queryValue(query),

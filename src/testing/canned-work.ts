@@ -1,10 +1,11 @@
 import { sleep } from '../base/cancellation.ts';
 import type { Clock } from '../base/clock.ts';
+import { definedFields } from '../base/defined-fields.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import type { Background, ChildRun, TaskWait, WorkerTask } from '../engine/ports/background.ts';
 import type { OutgoingMessage, Publisher } from '../engine/ports/publisher.ts';
 import { Failure } from '../failure/failure.ts';
-import { defined, onlyNamed } from './compare.ts';
+import { onlyNamed } from './compare.ts';
 import type { Comparison, ExpectedCalls } from './expected-calls.ts';
 import { bodyInBase64, bodyLike, expectedBody, headerValues, type Message } from './messages.ts';
 import type { CannedPublish, CannedStart, CannedTask } from './test-format.ts';
@@ -28,7 +29,7 @@ export class CannedWork implements Background, Publisher {
   async task(task: WorkerTask, { cancellation, whileUnclaimed }: TaskWait): Promise<Json> {
     const call = describeTask(task);
     const entry = this.#expected.tasks.take(
-      ({ name, domain, input }) => beside(defined({ name, domain, input }), call),
+      ({ name, domain, input }) => beside(definedFields({ name, domain, input }), call),
       () => call,
     );
     if (!entry) throw new Failure('task_failed', 'No canned task matches this one.', { harmless: true });
@@ -46,7 +47,7 @@ export class CannedWork implements Background, Publisher {
   async start(child: ChildRun): Promise<string> {
     const call = describeStart(child);
     const entry = this.#expected.starts.take(
-      ({ workflow, version, tenant, input }) => beside(defined({ workflow, version, tenant, input }), call),
+      ({ workflow, version, tenant, input }) => beside(definedFields({ workflow, version, tenant, input }), call),
       () => call,
     );
     if (entry && !entry.error) return entry.runId;
@@ -58,7 +59,7 @@ export class CannedWork implements Background, Publisher {
     const call = describePublish(broker, message);
     const entry = this.#expected.publishes.take(
       ({ broker, to, exchange, key, headers, body, base64 }) =>
-        beside(defined({ broker, to, exchange, key, headers, body, base64 }), {
+        beside(definedFields({ broker, to, exchange, key, headers, body, base64 }), {
           ...call,
           headers: onlyNamed(headers ?? {}, call.headers as JsonObject),
           body: bodyLike(body ?? null, asMessage(message)),
@@ -73,18 +74,18 @@ export class CannedWork implements Background, Publisher {
 }
 
 export function describeTask({ name, domain, input }: WorkerTask): JsonObject {
-  return defined({ name, domain, input });
+  return definedFields({ name, domain, input });
 }
 
 export function describeStart({ workflow, version, tenant, input }: ChildRun): JsonObject {
-  return defined({ workflow, version, tenant: tenant?.chosen?.id ?? tenant?.inherited, input });
+  return definedFields({ workflow, version, tenant: tenant?.chosen?.id ?? tenant?.inherited, input });
 }
 
 export function describePublish(broker: string, message: OutgoingMessage): JsonObject {
   const { to, exchange, key } = message;
   const headers = Object.entries(message.headers).map(([name, value]) => [name.toLowerCase(), value]);
   const body = expectedBody(asMessage(message));
-  return defined({ broker, to, exchange, key, headers: headerValues(Object.fromEntries(headers)), ...body });
+  return definedFields({ broker, to, exchange, key, headers: headerValues(Object.fromEntries(headers)), ...body });
 }
 
 function asMessage({ contentType, body }: OutgoingMessage): Message {

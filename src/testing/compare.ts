@@ -1,6 +1,6 @@
 import { structuredPatch } from 'diff';
-import { canonicalDigits, ExactNumber } from '../data/exact-number.ts';
 import { getOwn, isJsonObject, type Json, type JsonObject, setOwn } from '../data/json.ts';
+import { isNumeric, numberKey } from '../values/numbers/numeric.ts';
 import { toYaml } from './yaml-text.ts';
 
 /** In an expected value: alone it matches any value, and inside text any text. */
@@ -22,8 +22,8 @@ export function matches(expected: Json, actual: Json | undefined): boolean {
     if (!isJsonObject(actual) || Object.keys(actual).length !== fields.length) return false;
     return fields.every(([key, item]) => matches(item, getOwn(actual, key)));
   }
-  if (isNumber(expected) && isNumber(actual)) {
-    return canonicalDigits(String(expected)) === canonicalDigits(String(actual));
+  if (isNumeric(expected) && isNumeric(actual)) {
+    return numberKey(expected) === numberKey(actual);
   }
   return expected === actual;
 }
@@ -39,18 +39,9 @@ export function diff(expected: Json, actual: Json): string {
   return shown.join('\n');
 }
 
-/** The fields that are not undefined. */
-export function defined(fields: Record<string, Json | undefined>): JsonObject {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as JsonObject;
-}
-
 /** The fields of `actual` that `expected` names, with null for those that it lacks. */
 export function onlyNamed(expected: object, actual: JsonObject): JsonObject {
   return Object.fromEntries(Object.keys(expected).map((key) => [key, getOwn(actual, key) ?? null]));
-}
-
-function isNumber(value: Json): value is number | ExactNumber {
-  return typeof value === 'number' || value instanceof ExactNumber;
 }
 
 function matchesText(pattern: string, text: string): boolean {

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { unescape as percentDecode } from 'node:querystring';
+import { Router, routeFor } from '../base/router.ts';
 import { DataError } from '../data/data-error.ts';
 import { type Body, bufferOf } from '../data/files/bytes.ts';
 import { isMultipart } from '../data/files/multipart-write.ts';
@@ -103,15 +104,10 @@ export function addressProblem({ method, path }: TestRequest, { name, plan: { ro
   return `This request would not reach the workflow, which is at ${addresses}.`;
 }
 
-function takes({ method: own, segments }: Route, method: string, path: string): boolean {
-  const parts = path.split('/').slice(1);
-  return (
-    (method === own || (method === 'HEAD' && own === 'GET')) &&
-    parts.length === segments.length &&
-    segments.every((segment, at) =>
-      'literal' in segment ? segment.literal === percentDecode(parts[at] ?? '') : parts[at] !== '',
-    )
-  );
+function takes(route: Route, method: string, path: string): boolean {
+  const router = new Router<Route>({ decodesLiterals: true });
+  router.add(route);
+  return routeFor(router.find(path) ?? [], method) !== undefined;
 }
 
 /** The request that a caller would send, at the workflow's route if it has one. Throws a 400 for an `addressProblem`. */

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { definedFields } from '../base/defined-fields.ts';
 import { StreamedBytes } from '../data/files/bytes.ts';
 import { describingFiles } from '../data/files/files-in.ts';
 import type { Json, JsonObject } from '../data/json.ts';
@@ -9,7 +10,6 @@ import type { UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
 import { describeRequest } from './canned-upstream.ts';
 import { describePublish, describeStart, describeTask } from './canned-work.ts';
-import { defined } from './compare.ts';
 import { bodyValue, headerValues, type Message } from './messages.ts';
 
 /** A call, and its outcome once it has one, both as a test file writes them. */
@@ -157,5 +157,5 @@ function describeBody(response: UpstreamResponse): JsonObject {
   if (!isUtf8(body) || body.includes(0)) return { base64: body.toString('base64') };
   const value: Json = formatOf(String(headers['content-type'])) === 'json' ? bodyValue(response) : null;
   // Text in a test file is sent as it is, so a JSON string must keep its quotes.
-  return defined({ body: typeof value === 'object' && value !== null ? value : body.toString() || undefined });
+  return definedFields({ body: typeof value === 'object' && value !== null ? value : body.toString() || undefined });
 }

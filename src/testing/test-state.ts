@@ -1,7 +1,7 @@
 import type { Clock } from '../base/clock.ts';
+import { definedFields } from '../base/defined-fields.ts';
 import type { Json, JsonObject } from '../data/json.ts';
 import type { State, StateChange, StatePlace } from '../engine/ports/state.ts';
-import { defined } from './compare.ts';
 import type { TestEntry } from './test-format.ts';
 
 type Kept = StatePlace & { value: Json | undefined; expiresAt: number };
@@ -53,7 +53,7 @@ export class TestState implements State {
   }
 
   #written({ namespace, key, value }: StateChange): JsonObject {
-    return defined({ namespace: namespace === this.#workflow ? undefined : namespace, key, value });
+    return definedFields({ namespace: namespace === this.#workflow ? undefined : namespace, key, value });
   }
 
   #keep({ namespace, key, value, ttl = Infinity }: StateChange): void {

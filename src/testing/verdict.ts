@@ -1,8 +1,9 @@
+import { definedFields } from '../base/defined-fields.ts';
 import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import type { RunResult } from '../engine/run-options.ts';
 import type { RunTrace } from '../engine/trace.ts';
 import type { CannedWorld } from './canned-world.ts';
-import { defined, diff, matches, onlyNamed } from './compare.ts';
+import { diff, matches, onlyNamed } from './compare.ts';
 import type { Mismatch } from './expected-calls.ts';
 import { bodyInBase64, bodyLike, bodyValue, headerValues } from './messages.ts';
 import type { Expectation } from './test-format.ts';
@@ -51,7 +52,7 @@ function checkReply(
   if (steps) check('steps', steps, onlyNamed(steps, stepStates(trace)));
   if (state) check('state', kept.asWritten(state), kept.entries);
   if (signals) {
-    const expected = signals.map(defined);
+    const expected = signals.map(definedFields);
     check(
       'signals',
       expected,

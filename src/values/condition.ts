@@ -1,11 +1,10 @@
 import { describeType, isJsonObject, type Json, type JsonObject } from '../data/json.ts';
-import { formatPath, type Mistake, type Path } from '../document/finding.ts';
+import { formatPath, type Path, type Report } from '../document/finding.ts';
 import { nearestName } from '../document/nearest.ts';
 import { Failure } from '../failure/failure.ts';
 import { type CompiledValue, EMPTY_SCOPE } from './compiled-value.ts';
 import type { Condition, Read, Scope } from './value.ts';
 
-type Report = (mistake: Mistake) => void;
 type CompileValue = (source: Json, at: Path) => CompiledValue;
 
 const TESTS = ['is-blank', 'is-not-blank'];

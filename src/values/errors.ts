@@ -29,7 +29,3 @@ export class ValueMistake extends Error {
 export function quote(source: string): string {
   return `\`${source.length > 80 ? `${source.slice(0, 77)}…` : source}\``;
 }
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

@@ -2,9 +2,10 @@ import { FileInJson } from '../data/files/file-value.ts';
 import type { Json } from '../data/json.ts';
 import { formatPath, type Path } from '../document/finding.ts';
 import { Failure } from '../failure/failure.ts';
+import { messageOf } from '../failure/message-of.ts';
 import { checkWrittenSize, openBudget } from './budget.ts';
 import type { Evaluate } from './compiled-value.ts';
-import { ExpressionError, messageOf } from './errors.ts';
+import { ExpressionError } from './errors.ts';
 import type { Scope } from './value.ts';
 import { underWatchdog } from './watchdog.ts';
 

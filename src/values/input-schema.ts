@@ -2,10 +2,11 @@ import type { ErrorObject, ValidateFunction } from 'ajv';
 import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import { pathText } from '../data/path-text.ts';
-import { formatPath, type Mistake, type Path } from '../document/finding.ts';
+import { formatPath, type Path, type Report } from '../document/finding.ts';
 import { Failure } from '../failure/failure.ts';
+import { messageOf } from '../failure/message-of.ts';
 import { closeBudget, openBudget } from './budget.ts';
-import { ExpressionError, messageOf } from './errors.ts';
+import { ExpressionError } from './errors.ts';
 import { checkSchema } from './input-schema/check.ts';
 import { withPatternLimit } from './input-schema/pattern-time.ts';
 import { inputPreparer, withFilesAsText } from './input-schema/prepare.ts';
@@ -25,7 +26,7 @@ export interface InputSchema {
 }
 
 /** Mistakes go to `report`; the result then must not be applied. */
-export function compileInputSchema(schema: JsonObject, at: Path, report: (mistake: Mistake) => void): InputSchema {
+export function compileInputSchema(schema: JsonObject, at: Path, report: Report): InputSchema {
   const validate = compileChecked(schema, at, report);
   const parts = subschemasOf(schema).map((part) => part.schema);
   const prepare = inputPreparer(
@@ -61,11 +62,7 @@ function countValues(value: Json): number {
   return members.reduce<number>((count, member) => count + countValues(member), 1);
 }
 
-function compileChecked(
-  schema: JsonObject,
-  at: Path,
-  report: (mistake: Mistake) => void,
-): ValidateFunction | undefined {
+function compileChecked(schema: JsonObject, at: Path, report: Report): ValidateFunction | undefined {
   const mistakes = checkSchema(schema);
   for (const mistake of mistakes) report({ ...mistake, path: [...at, ...mistake.path] });
   try {

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../data/json.ts';
-import type { Mistake, Path } from '../document/finding.ts';
+import type { Path, Report } from '../document/finding.ts';
 
 /** The names that values can read. */
 export interface Scope {
@@ -81,6 +81,6 @@ export interface ExpressionFunction {
 
 /** Turns written values into functions. Mistakes go to `report`; the result then must not be evaluated. */
 export interface ValueCompiler {
-  value(source: Json, at: Path, report: (mistake: Mistake) => void): Value;
-  condition(source: Json, at: Path, report: (mistake: Mistake) => void): Condition;
+  value(source: Json, at: Path, report: Report): Value;
+  condition(source: Json, at: Path, report: Report): Condition;
 }

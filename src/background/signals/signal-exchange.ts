@@ -3,7 +3,7 @@ import { type Cancellation, eitherOf } from '../../base/cancellation.ts';
 import { Lifetime } from '../../base/lifetime.ts';
 import type { Log } from '../../base/log.ts';
 import type { Json } from '../../data/json.ts';
-import { parseJson, stringifyJson } from '../../data/json-text.ts';
+import { parseOwnJson, stringifyJson } from '../../data/json-text.ts';
 import type { OutgoingSignal, Signals, SignalWait } from '../../engine/ports/signals.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { RunHistory } from '../../runs/run-history.ts';
@@ -73,7 +73,7 @@ export class SignalExchange implements Signals {
     const value =
       (await this.#takeInTime(waiter, cancellation, onPending)) ??
       (await this.#giveUp(waiter, cancellation.reason as Failure, followsWrite));
-    return parseJson(value, { nesting: Infinity, keepSpelling: true });
+    return parseOwnJson(value);
   }
 
   /** Ends the waits of runs that cannot be handed to another instance. */

@@ -1,4 +1,5 @@
 import type { ConfirmChannel, Message, Options } from 'amqplib';
+import { asBuffer } from '../../data/files/bytes.ts';
 import { type Handover, Refusal } from '../broker.ts';
 import { describeCause } from '../causes.ts';
 import { NOT_FOUND } from './connection.ts';
@@ -45,7 +46,7 @@ export class Outlet {
     return new Promise((resolve, reject) => {
       if (handover && !handover.begin()) return reject(new Refusal('the sender gave up'));
       const sent = { messageId: properties.messageId, wasReturned: false };
-      const content = Buffer.from(body.buffer, body.byteOffset, body.byteLength);
+      const content = asBuffer(body);
       try {
         this.#channel.publish(this.#exchange, routingKey, content, properties, (error) => {
           this.#unconfirmed.delete(sent);

@@ -1,7 +1,7 @@
+import { definedFields } from '../../base/defined-fields.ts';
 import { getOwn, isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import type { OpenApiDocument } from '../../openapi/document.ts';
 import type { Operation } from '../../openapi/operation.ts';
-import { defined } from '../../testing/compare.ts';
 
 const PLAIN_URL = /^https?:\/\/[^\s#?{}@$]+$/i;
 
@@ -25,7 +25,7 @@ export function connectionFor(name: string, file: string, document: OpenApiDocum
     else if (scheme.in === 'header') headers[String(scheme.name)] = variable(key);
     else if (scheme.in === 'cookie') headers.Cookie = `${asText(scheme.name)}=${variable(key)}`;
   }
-  return defined({
+  return definedFields({
     baseUrl: serverOf(operation) ?? variable('URL') + path,
     openapi: asText(file),
     auth,
@@ -51,7 +51,7 @@ function authFor(
     return { type: 'apiKey', [scheme.in]: asText(scheme.name), value: variable('KEY') };
   const flow = isJsonObject(scheme.flows) ? scheme.flows.clientCredentials : undefined;
   if (isJsonObject(flow)) {
-    return defined({
+    return definedFields({
       type: 'oauth2',
       tokenUrl: PLAIN_URL.test(String(flow.tokenUrl)) ? flow.tokenUrl : variable('TOKEN_URL'),
       clientId: variable('CLIENT_ID'),

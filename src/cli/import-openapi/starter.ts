@@ -1,10 +1,10 @@
 import { Document, isAlias, isPair, visit } from 'yaml';
+import { definedFields } from '../../base/defined-fields.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { quotedMergeKey } from '../../document/quoted-merge-key.ts';
 import type { UpstreamApi } from '../../engine/step-kind.ts';
 import { pathAfter } from '../../openapi/match-request.ts';
 import type { Operation } from '../../openapi/operation.ts';
-import { defined } from '../../testing/compare.ts';
 import { bodyInputs, type Input, isFile, isJsonType, parameterInput } from './inputs.ts';
 import { sampleOf } from './samples.ts';
 
@@ -44,7 +44,7 @@ export function writeStarter(operation: Operation, connection: string, api: Upst
   const body = bodyInputs(api.document, operation);
   const inputs = withKeys([...inPath, ...listed.filter(({ place }) => place !== 'path'), ...body.inputs]);
   const required = inputs.filter((input) => input.required).map(({ key }) => key);
-  const inputSchema = defined({
+  const inputSchema = definedFields({
     type: 'object',
     required: required.length > 0 ? required : undefined,
     properties: Object.fromEntries(inputs.map(({ key, schema }) => [key, schema])),
@@ -65,16 +65,16 @@ export function writeStarter(operation: Operation, connection: string, api: Upst
   const takesKey = operation.parameters.some(
     ({ name, in: place }) => place === 'header' && /^idempotency-key$/i.test(name),
   );
-  const step = defined({
+  const step = definedFields({
     id: 'call',
     type: 'http',
-    target: defined(target),
+    target: definedFields(target),
     input: stepInput('operation' in target ? inputs : inputs.slice(inPath.length), body.type),
     idempotencyKey: takesKey || undefined,
   });
   return {
     workflow: toCompactYaml(
-      defined({ description: operation.summary || String(operation), inputSchema, steps: [step] }),
+      definedFields({ description: operation.summary || String(operation), inputSchema, steps: [step] }),
     ),
     test: toCompactYaml({ cases: [testCase(operation, path, inputs, body.type)] }, true),
     notes: found.filter((input) => typeof input === 'string'),
@@ -108,7 +108,7 @@ function stepInput(inputs: readonly KeyedInput[], bodyType = 'application/json')
   const isUsual = format !== undefined || bodyType === 'application/json' || !/^[\w.+-]+\/[\w.+-]+$/.test(bodyType);
   const headers = byName(inputs, 'header', reference);
   const body = byName(inputs, 'body', reference)?.body ?? byName(inputs, 'part', reference);
-  const input = defined({
+  const input = definedFields({
     params: byName(inputs, 'path', reference),
     query: byName(inputs, 'query', reference),
     headers: isUsual ? headers : { ...headers, 'Content-Type': bodyType },
@@ -131,7 +131,7 @@ function testCase(
   const shape = operation.responseShape(String(status));
   const isEmpty = status === 204 || status === 205 || operation.method === 'HEAD';
   const body = isEmpty ? undefined : shape.isUnknown ? {} : (sampleOf(shape, 'reply', 1) ?? undefined);
-  const request = defined({
+  const request = definedFields({
     method: operation.method,
     url: `/${path.replace(/^\//, '').replace(/\{([^{}]+)\}/g, (_, name) => String(inPath[name]))}`,
     query: byName(given, 'query', sample),
@@ -140,12 +140,12 @@ function testCase(
   });
   return {
     name: "makes the call, and gives the upstream's reply",
-    request: defined({
+    request: definedFields({
       headers: given.some(isFile) ? { 'Content-Type': 'multipart/form-data' } : undefined,
       body: Object.fromEntries(given.map((input) => [input.key, input.sample])),
     }),
-    upstreams: [{ request, response: defined({ status, body }) }],
-    expect: defined({ status, body }),
+    upstreams: [{ request, response: definedFields({ status, body }) }],
+    expect: definedFields({ status, body }),
   };
 }
 

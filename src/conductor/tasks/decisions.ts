@@ -1,7 +1,8 @@
+import { definedFields } from '../../base/defined-fields.ts';
 import type { JsonObject } from '../../data/json.ts';
 import { stringLiteral } from '../code.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { asList, compact } from '../fields.ts';
+import { asList } from '../fields.ts';
 import { toCode } from '../substitution.ts';
 import { returnCompletionValue, scriptSteps } from './scripts.ts';
 
@@ -27,7 +28,10 @@ export function convertDecision(task: Task, conversion: Conversion): JsonObject[
   });
   if (cases.length === 0) return [...choice, ...otherwise];
   const fallThrough = otherwise.length > 0 ? otherwise : isLast ? nothing() : undefined;
-  return [...choice, compact({ id: conversion.newId(`${id}_cases`), type: 'switch', cases, default: fallThrough })];
+  return [
+    ...choice,
+    definedFields({ id: conversion.newId(`${id}_cases`), type: 'switch', cases, default: fallThrough }),
+  ];
 }
 
 function chooseCase(task: Task, isSwitch: boolean, conversion: Conversion): JsonObject[] {

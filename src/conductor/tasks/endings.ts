@@ -1,7 +1,8 @@
+import { definedFields } from '../../base/defined-fields.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import type { Conversion, Task } from '../conversion.ts';
 import { causedBy, startFailureWorkflow } from '../failing.ts';
-import { compact, Refusal } from '../fields.ts';
+import { Refusal } from '../fields.ts';
 import { isLonePlaceholder, toCode, toLiteral, toText, toValue } from '../substitution.ts';
 
 const STATUSES = ['COMPLETED', 'FAILED', 'FAILED_WITH_TERMINAL_ERROR', 'TERMINATED'];
@@ -45,8 +46,8 @@ function ending(
   const reason =
     input.text(reasonKey) ?? (status === 'COMPLETED' ? undefined : `The task ${ref} ended the workflow as ${status}.`);
   const step = { id, type: 'status', status: 'failed', reason: reason && toText(reason, conversion) };
-  if (status === 'COMPLETED') return [compact({ ...step, status: 'completed', response: { body: body ?? {} } })];
-  const failing = compact({ ...step, response: body === undefined ? undefined : { status: 422, body } });
+  if (status === 'COMPLETED') return [definedFields({ ...step, status: 'completed', response: { body: body ?? {} } })];
+  const failing = definedFields({ ...step, response: body === undefined ? undefined : { status: 422, body } });
   if (status !== 'TERMINATED')
     return [...startFailureWorkflow(id, causedBy(ref, toCode(reason ?? '', conversion)), conversion), failing];
   conversion.note('TERMINATED becomes failed. It still starts no failureWorkflow.');

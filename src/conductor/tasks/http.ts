@@ -1,8 +1,9 @@
+import { definedFields } from '../../base/defined-fields.ts';
 import { isJsonObject, type Json, type JsonObject, scalarText } from '../../data/json.ts';
 import { formatOf } from '../../data/media-type.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { compact, type Fields, Refusal } from '../fields.ts';
+import { type Fields, Refusal } from '../fields.ts';
 import { isLonePlaceholder, toCodeOrQuery, toLiteral, toOptional, toText } from '../substitution.ts';
 import { OPEN_WAIT_MS } from './waits.ts';
 
@@ -28,7 +29,7 @@ export function convertHttp(task: Task, conversion: Conversion): JsonObject[] {
   if (unsupported) throw new Refusal(`"${unsupported}" has no counterpart.`);
   const method = toLiteral(request.text('method') ?? 'GET', 'The method').toUpperCase();
   const isRead = READS.includes(method);
-  const step = compact({
+  const step = definedFields({
     id: task.id,
     type: 'http',
     target: { url: convertUri(request.requiredText('uri'), conversion), method },
@@ -63,12 +64,12 @@ function convertMessage(request: Fields, isRead: boolean, conversion: Conversion
     scalarText(header('content-type')) ?? contentType,
     conversion,
   );
-  const defaults = compact({
+  const defaults = definedFields({
     Accept: header('accept') === undefined ? accept : undefined,
     'Content-Type': header('content-type') === undefined && body !== undefined ? contentType : undefined,
   });
   const headers = [...Object.entries(defaults), ...written].map(([key, value]) => [key, toOptional(value, conversion)]);
-  return compact({ headers: compact(Object.fromEntries(headers)), body, format });
+  return definedFields({ headers: definedFields(Object.fromEntries(headers)), body, format });
 }
 
 /** Conductor sends a body that is text as it stands, whatever its Content-Type. */
@@ -115,6 +116,6 @@ function convertAttempts(
   const delay = task.retry.delayMs > 0 ? formatDuration(task.retry.delayMs) : undefined;
   return {
     timeout: undefined,
-    retry: compact({ attempts: task.retry.count + 1, delay, timeout, on: '${response.status >= 400}' }),
+    retry: definedFields({ attempts: task.retry.count + 1, delay, timeout, on: '${response.status >= 400}' }),
   };
 }

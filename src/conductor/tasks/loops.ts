@@ -1,8 +1,9 @@
+import { definedFields } from '../../base/defined-fields.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { formatPath } from '../../document/finding.ts';
 import { stringLiteral } from '../code.ts';
 import type { Conversion, Loop, Task } from '../conversion.ts';
-import { compact, Refusal } from '../fields.ts';
+import { Refusal } from '../fields.ts';
 import { isLoopCounter, latestOutput, locateOutput } from '../outputs.ts';
 import { toCodeOrQuery } from '../substitution.ts';
 import { returnCompletionValue, scriptSteps } from './scripts.ts';
@@ -34,7 +35,7 @@ export function convertLoop(task: Task, conversion: Conversion): JsonObject[] {
   const within = [...conversion.places].filter(([, place]) => place.loop === ref);
   const setsVariables = within.some(([, place]) => place.type === 'SET_VARIABLE');
   const isEmpty = items !== undefined && `size(${listCode(items, conversion)}) == 0`;
-  const start = compact({ output: {}, last: {}, variables: setsVariables ? `\${${variables.code}}` : undefined });
+  const start = definedFields({ output: {}, last: {}, variables: setsVariables ? `\${${variables.code}}` : undefined });
   const loop: Loop = {
     ref,
     id: conversion.newId(`${id}_loop`),
@@ -66,7 +67,7 @@ export function convertLoop(task: Task, conversion: Conversion): JsonObject[] {
     });
     input.rest();
 
-    const next = compact({
+    const next = definedFields({
       output: `\${${record.id}}`,
       reply: ending && `\${${ending}}`,
       variables: setsVariables ? `\${${variables.code}}` : undefined,
@@ -79,7 +80,7 @@ export function convertLoop(task: Task, conversion: Conversion): JsonObject[] {
     });
     if (setsVariables) variables.candidates = [`${loop.id}.?variables.orValue(null)`, ...(isEmpty ? candidates : [])];
     if (conversion.waitsMs > waitsBefore) conversion.waitsMs = Math.max(conversion.waitsMs, waitsBefore + OPEN_WAIT_MS);
-    const step = compact({
+    const step = definedFields({
       id: loop.id,
       type: 'loop',
       ...settings,

@@ -1,6 +1,6 @@
 import { type Program, parse } from 'acorn';
 import type { JsonObject } from '../../data/json.ts';
-import { messageOf } from '../../values/errors.ts';
+import { messageOf } from '../../failure/message-of.ts';
 import { stringLiteral } from '../code.ts';
 import type { Conversion, Task } from '../conversion.ts';
 import { causedBy, failRun } from '../failing.ts';

@@ -1,6 +1,7 @@
+import { definedFields } from '../../base/defined-fields.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { compact, type Fields, isEmpty, Refusal } from '../fields.ts';
+import { type Fields, isEmpty, Refusal } from '../fields.ts';
 import { toLiteral, toOptional, toValue } from '../substitution.ts';
 
 export function noteVersionPin(version: Json | undefined, conversion: Conversion): void {
@@ -29,7 +30,7 @@ export function convertStart(task: Task, conversion: Conversion): JsonObject[] {
   const target = task.input.has('startWorkflow') ? task.input.object('startWorkflow') : task.input;
   target.ignore('schemaVersion');
   const start = conversion.newId(`${task.id}_start`);
-  const step = compact({
+  const step = definedFields({
     id: start,
     type: 'start',
     when: task.type === 'START_WORKFLOW_IF' ? convertCondition(task.input.list('condition'), conversion) : undefined,

@@ -8,7 +8,7 @@ export interface Part {
   content: Buffer;
 }
 
-export const MOST_PARTS = 1000;
+const MOST_PARTS = 1000;
 const LONGEST_HEAD = 16 * 1024;
 /** After the boundary: two hyphens that end the body, or the end of the line. Anything else is content. */
 const AFTER_BOUNDARY = /^(?:--[ \t]*(?:[\r\n]|$)|[ \t]*\r?\n)/;

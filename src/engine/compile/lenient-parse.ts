@@ -1,17 +1,12 @@
 import type { z } from 'zod';
-import type { Mistake, Path } from '../../document/finding.ts';
+import type { Path, Report } from '../../document/finding.ts';
 import { checkShape } from '../../document/shape.ts';
 
 /**
  * Reports every mistake in `input`, then removes the fields at fault and gives what is left, so that later checks can
  * add their findings too. Undefined if a required field is among them. `input` is changed.
  */
-export function parseLeniently<T>(
-  schema: z.ZodType<T>,
-  input: unknown,
-  base: Path,
-  report: (mistake: Mistake) => void,
-): T | undefined {
+export function parseLeniently<T>(schema: z.ZodType<T>, input: unknown, base: Path, report: Report): T | undefined {
   let result = checkShape(schema, input, base);
   result.mistakes.forEach(report);
   while (result.mistakes.length > 0) {

@@ -33,7 +33,7 @@ export function dependsOnSite(node: StepNode): FieldSite {
 }
 
 /** The step whose output or state a value reads, if it reads one. */
-export function stepReadBy(use: Use, { byId, byOutputName }: Outline): StepNode | undefined {
+function stepReadBy(use: Use, { byId, byOutputName }: Outline): StepNode | undefined {
   const { root, keys } = use.read;
   if (findLocal(root, use)) return undefined;
   return root === 'steps' ? byId.get(String(keys[0])) : byOutputName.get(root);

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { cronTimetable, intervalTimetable, type Timetable } from '../../base/timetable.ts';
+import { namedZoneClock } from '../../base/zone-clock.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import { duration } from '../../document/fields.ts';
-import type { Mistake } from '../../document/finding.ts';
+import type { Report } from '../../document/finding.ts';
 import { nearestName } from '../../document/nearest.ts';
 import { Failure } from '../../failure/failure.ts';
 import { jsonRequest } from '../message/messages.ts';
@@ -12,8 +13,6 @@ import type { Schedule } from '../plan.ts';
 import type { Program } from '../program.ts';
 import { requireInputs } from '../scope/context-view.ts';
 import { TENANT_ID, TENANT_ID_RULE } from '../scope/tenant.ts';
-
-type Report = (mistake: Mistake) => void;
 
 export const scheduleFields = z
   .strictObject({
@@ -57,7 +56,7 @@ export function compileSchedule(fields: z.output<typeof scheduleFields>, report:
   }
   if (cron === undefined) return undefined;
   const zone = timezone ?? 'UTC';
-  const isZone = isTimeZone(zone);
+  const isZone = namedZoneClock(zone) !== undefined;
   if (!isZone) {
     const suggestion = nearestName(zone, Intl.supportedValuesOf('timeZone'));
     refuse('timezone', '"timezone" must be the name of a time zone, such as Europe/Berlin.', suggestion);
@@ -111,13 +110,5 @@ function readCron(line: string, zone: string): Timetable | string {
     return timetable.next(Date.UTC(2024, 0)) === Infinity ? '"cron" matches no date.' : timetable;
   } catch (error) {
     return `"cron" cannot be read: ${(error as Error).message.replace(/^Cron\w+: |\.$/g, '')}.`;
-  }
-}
-
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return new Intl.DateTimeFormat('en-US', { timeZone }).resolvedOptions().timeZone !== undefined;
-  } catch {
-    return false;
   }
 }

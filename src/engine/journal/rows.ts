@@ -1,5 +1,6 @@
+import { asBuffer } from '../../data/files/bytes.ts';
 import type { Json } from '../../data/json.ts';
-import { parseJson, stringifyJson } from '../../data/json-text.ts';
+import { parseOwnJson, stringifyJson } from '../../data/json-text.ts';
 import type { JournalRow } from '../ports/journal.ts';
 import type { Entry, Payload } from './entries.ts';
 import type { SecretMask } from './secret-mask.ts';
@@ -26,10 +27,6 @@ export function payloadOf({ data }: JournalRow, mask: SecretMask): Payload | und
   const end = data.indexOf(LINE_FEED, start);
   if (end === -1) return undefined;
   const text = asBuffer(data).toString('utf8', start, end);
-  const value: Json = parseJson(mask.reveal(text), { nesting: Infinity, keepSpelling: true });
+  const value: Json = parseOwnJson(mask.reveal(text));
   return { value, bytes: end + 1 < data.length ? data.subarray(end + 1) : NO_BYTES };
-}
-
-function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }

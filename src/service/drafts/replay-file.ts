@@ -1,10 +1,11 @@
+import { definedFields } from '../../base/defined-fields.ts';
 import type { Config } from '../../config/schema.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { formatSize } from '../../data/quantities.ts';
 import type { RunCaller, RunResult, RunTenant } from '../../engine/run-options.ts';
 import { testBaseUrls } from '../../testing/canned-upstream.ts';
-import { ANY, defined } from '../../testing/compare.ts';
+import { ANY } from '../../testing/compare.ts';
 import { bodyValue, expectedBody } from '../../testing/messages.ts';
 import { MAX_RECORDED_BYTES, type Recording } from '../../testing/recording.ts';
 import { toYaml } from '../../testing/yaml-text.ts';
@@ -91,9 +92,9 @@ function setting({ source, recording }: RecordedRun, config: Config, given: (val
   const vars = source.includes('vars') ? Object.entries(config.vars).filter(([name]) => source.includes(name)) : [];
   const connections = baseUrls.map(([name, baseUrl]) => [
     name,
-    defined({ baseUrl, forwardHeaders: config.connections[name]?.forwardHeaders }),
+    definedFields({ baseUrl, forwardHeaders: config.connections[name]?.forwardHeaders }),
   ]);
-  return defined({
+  return definedFields({
     connections: connections.length > 0 ? Object.fromEntries(connections) : undefined,
     brokers: brokers.length > 0 ? brokers : undefined,
     secrets:
@@ -110,7 +111,7 @@ function expectation({ reply, failure }: RunResult): JsonObject {
     return { status: reply.status, ...expectedBody(reply) };
   }
   const { code, step, upstreamStatus, uncertain, compensations } = body;
-  return { status: reply.status, problem: defined({ code, step, upstreamStatus, uncertain, compensations }) };
+  return { status: reply.status, problem: definedFields({ code, step, upstreamStatus, uncertain, compensations }) };
 }
 
 /** An idempotency key may come from the run's id. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { bufferOf, LARGE_BYTES, StreamedBytes } from '../../data/files/bytes.ts';
 import type { Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
-import { formatPath } from '../../document/finding.ts';
+import { describeMistakes } from '../../document/finding.ts';
 import { checkShape } from '../../document/shape.ts';
 import type { RunCaller } from '../../engine/run-options.ts';
 import type { RunTrace } from '../../engine/trace.ts';
@@ -111,10 +111,7 @@ function unansweredIn({ steps }: RunTrace, mask: Mask): TestRun['unanswered'] {
 function readTest(test: Json): z.output<typeof draftTest> {
   const { value, mistakes } = checkShape(draftTest, test);
   if (value) return value;
-  const complaints = mistakes
-    .slice(0, 10)
-    .map(({ path, message }) => `At ${formatPath(path) || 'the top'}: ${message}`);
-  throw new Failure('bad_request', `The test run is not valid. ${complaints.join(' ')}`);
+  throw new Failure('bad_request', `The test run is not valid. ${describeMistakes(mistakes)}`);
 }
 
 /** Undefined if the run is to be real. Tasks, starts and publishes that the test does not list succeed. */

@@ -7,6 +7,7 @@ import type { PluginCall } from '../../engine/ports/ports.ts';
 import { Block } from '../../engine/program.ts';
 import type { StepAction, StepContext, StepKind } from '../../engine/step-kind.ts';
 import { Failure } from '../../failure/failure.ts';
+import { messageOf } from '../../failure/message-of.ts';
 import { evaluateFields, withPlainValues } from './plugin-fields.ts';
 
 /** Holds a plugin's step to what the engine expects of its own: it fails with a Failure, and ends by its deadline. */
@@ -40,7 +41,7 @@ export function guardStep(kind: StepKind): StepKind {
         };
         return { ...action, looksAtOtherSteps: true, run: (step) => step.recordOutput(() => run(step)) };
       } catch (error) {
-        const message = `The step type "${kind.type}" refused this step: ${describe(error)}`;
+        const message = `The step type "${kind.type}" refused this step: ${messageOf(error)}`;
         compiler.report({ code: 'invalid_value', path: ['type'], message });
         return { run: () => null };
       }
@@ -70,10 +71,6 @@ async function runGuarded(type: string, action: StepAction, hasChildren: boolean
 function asHalt(type: string, thrown: unknown): Halt | SettledWrite {
   if (thrown instanceof SettledWrite || thrown instanceof Failure || thrown instanceof EarlyEnd) return thrown;
   return new Failure('plugin_error', `The plugin behind the step type "${type}" threw an error.`, {
-    privateDetail: describe(thrown),
+    privateDetail: messageOf(thrown),
   });
-}
-
-function describe(thrown: unknown): string {
-  return thrown instanceof Error ? thrown.message : String(thrown);
 }

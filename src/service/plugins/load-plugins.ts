@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Config } from '../../config/schema.ts';
 import { isDefinedStep, type StepKind } from '../../engine/step-kind.ts';
+import { messageOf } from '../../failure/message-of.ts';
 import { StartError } from '../../failure/start-error.ts';
 import type { ExpressionFunction } from '../../values/value.ts';
 import { isDefinedFunction } from './define-function.ts';
@@ -17,8 +18,9 @@ export async function loadPlugins(plugins: Config['plugins']): Promise<Extension
     try {
       extensions.push(...extensionsIn(await import(await locate(name, from))));
     } catch (error) {
-      const cause = error instanceof Error ? error.message : String(error);
-      throw new StartError(`The plugin "${name}" (plugins[${index}] in the configuration) cannot be loaded: ${cause}`);
+      throw new StartError(
+        `The plugin "${name}" (plugins[${index}] in the configuration) cannot be loaded: ${messageOf(error)}`,
+      );
     }
   }
   return extensions;

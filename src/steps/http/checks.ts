@@ -3,8 +3,7 @@ import { isKnownCharset } from '../../data/text.ts';
 import { writtenContentType } from '../../engine/message/text-fields.ts';
 import type { StepCompiler } from '../../engine/step-kind.ts';
 import { checkConfigured } from '../field-values.ts';
-import { type HttpFields, isRead } from './fields.ts';
-import { isRepeatable } from './repeatable.ts';
+import { type HttpFields, isRead, isRepeatable } from './fields.ts';
 
 /** Findings for settings that cannot go together, or that could repeat a write. */
 export function checkHttpFields(fields: HttpFields, compiler: StepCompiler): void {

@@ -178,6 +178,16 @@ export function isRead({ target: { method }, readOnly }: HttpFields): boolean {
   return readOnly === true || method === 'GET' || method === 'HEAD' || method === 'OPTIONS';
 }
 
+export function hasIdempotencyKey({ idempotencyKey }: Pick<HttpFields, 'idempotencyKey'>): boolean {
+  return idempotencyKey !== undefined && idempotencyKey.source !== false;
+}
+
+/** Whether sending the step's request twice does no more than sending it once. */
+export function isRepeatable(fields: HttpFields): boolean {
+  const { method } = fields.target;
+  return isRead(fields) || hasIdempotencyKey(fields) || method === 'PUT' || method === 'DELETE';
+}
+
 /** The response's body is a file, whatever it holds. */
 export function wantsFile({ output, perBatch, paginate }: HttpFields): boolean {
   return output?.format === 'file' || (perBatch !== undefined && !paginate);

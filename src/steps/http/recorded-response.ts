@@ -1,4 +1,4 @@
-import { bufferOf, type StoredBytes } from '../../data/files/bytes.ts';
+import { asBuffer, bufferOf, type StoredBytes } from '../../data/files/bytes.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import type { Recordable, RequestParts } from '../../engine/journal/recordable.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
@@ -42,7 +42,7 @@ export function recordedResponse<T>(request: HttpRequest, step: StepContext, rea
     const [origin, path] = movedTo ?? [];
     const answered = origin && path ? { ...request, origin, path, first: request.first ?? request } : request;
     Object.assign(step.trace, { status, attempts });
-    const body = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    const body = asBuffer(bytes);
     return { request: answered, response: { status, headers: headers as HeaderFields, body } };
   };
   return {

@@ -8,7 +8,7 @@ import { Failure } from '../../failure/failure.ts';
 import type { Scope } from '../../values/value.ts';
 import { aDuration, optionalValue } from '../field-values.ts';
 import type { HttpFields } from './fields.ts';
-import { isRepeatable } from './repeatable.ts';
+import { isRepeatable } from './fields.ts';
 import type { HttpResponse } from './response.ts';
 import { leavesDoubt, type WriteDoubt } from './write-doubt.ts';
 

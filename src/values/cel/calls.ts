@@ -14,12 +14,16 @@ import { type Operand, toJson } from './operand.ts';
 import { compileOptionalMethod } from './optional.ts';
 import { compileBytes } from './raw-bytes.ts';
 
-type Call = Extract<ASTNode, { op: 'call' | 'rcall' }>;
+export type Call = Extract<ASTNode, { op: 'call' | 'rcall' }>;
 
 /** `a.f(b)` is `f(a, b)`, for every function. */
+export function argumentsOf(node: Call): ASTNode[] {
+  return node.op === 'call' ? node.args[1] : [node.args[1], ...node.args[2]];
+}
+
 export function compileCall(node: Call, site: TermSite): Term {
   const [name] = node.args;
-  const args = node.op === 'call' ? node.args[1] : [node.args[1], ...node.args[2]];
+  const args = argumentsOf(node);
   const [receiver, ...rest] = args;
   if (name === 'has') return compileHas(args, site);
   if (receiver) {

@@ -1,6 +1,7 @@
 import { type Json, scalarText } from '../../data/json.ts';
+import { messageOf } from '../../failure/message-of.ts';
 import { SLOT_BYTES, spendMemory } from '../budget.ts';
-import { ExpressionError, messageOf } from '../errors.ts';
+import { ExpressionError } from '../errors.ts';
 import { asInteger, asList, asText, type BuiltInFunction, wrongType } from './built-in.ts';
 
 const SURROGATE_PAIR = /[\ud800-\udbff][\udc00-\udfff]/g;

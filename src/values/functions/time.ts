@@ -1,3 +1,4 @@
+import { namedZoneClock, offsetIn, type ZoneClock } from '../../base/zone-clock.ts';
 import { isNumber, type Operand, toJson } from '../cel/operand.ts';
 import { Duration, parseTimestamp, timestampAt } from '../cel/time.ts';
 import { ExpressionError } from '../errors.ts';
@@ -6,9 +7,6 @@ import { asText, type BuiltInFunction, wrongType } from './built-in.ts';
 
 const DAY_MS = 86_400_000;
 const FIXED_ZONE = /^[+-]\d\d:\d\d$/;
-const OFFSET = /([+-])(\d\d):(\d\d)(?::(\d\d))?$/;
-/** Making a formatter takes far longer than using one. Zone names ignore letter case, and there are only hundreds. */
-const zoneFormats = new Map<string, Intl.DateTimeFormat>();
 
 function toTimestamp(value: Operand): Date {
   if (value instanceof Date) return value;
@@ -17,23 +15,17 @@ function toTimestamp(value: Operand): Date {
   throw wrongType('a timestamp, its text or epoch seconds', value);
 }
 
-function zoneFormat(timeZone: string): Intl.DateTimeFormat {
-  try {
-    const format =
-      zoneFormats.get(timeZone.toLowerCase()) ??
-      new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
-    zoneFormats.set(timeZone.toLowerCase(), format);
-    return format;
-  } catch {
-    throw new ExpressionError('the time zone is neither a name such as Europe/Paris nor an offset such as +02:00');
-  }
+function clockOf(zone: string): ZoneClock {
+  const clock = namedZoneClock(zone);
+  if (clock) return clock;
+  throw new ExpressionError('the time zone is neither a name such as Europe/Paris nor an offset such as +02:00');
 }
 
 function asZone(value: Operand | undefined): string | undefined {
   const zone = value === undefined ? undefined : asText(value);
   if (zone === undefined || FIXED_ZONE.test(zone)) return zone;
   // Newer engines take `+0100` for a name, which the date library does not.
-  zoneFormat(/^[+-]/.test(zone) ? '' : zone);
+  clockOf(/^[+-]/.test(zone) ? '' : zone);
   return zone;
 }
 
@@ -44,10 +36,8 @@ function asOccurrence(value: Operand | undefined): Occurrence | undefined {
 
 /** A date whose UTC fields are those that a clock in the zone shows. */
 function wallClock(time: Date, zone: string): Date {
-  const offset = FIXED_ZONE.test(zone) ? zone : zoneFormat(zone).format(time);
-  const [, sign, hours = 0, minutes = 0, seconds = 0] = OFFSET.exec(offset) ?? [];
-  const ahead = ((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000;
-  return new Date(time.getTime() + (sign === '-' ? -ahead : ahead));
+  const moment = time.getTime();
+  return new Date(FIXED_ZONE.test(zone) ? moment + offsetIn(zone) : clockOf(zone)(moment));
 }
 
 /** With `unitMs`, it also gives the whole length of a duration in that unit. */

@@ -1,19 +1,19 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { ABSENT, BOOLEAN, itemsOf, listOf, NEVER, type Shape, TEXT, UNKNOWN, union } from '../../shapes/shape.ts';
+import { argumentsOf, type Call } from '../cel/calls.ts';
 import { LOOP_NAMES } from '../cel/loops.ts';
 import { isOptional } from '../cel/optional.ts';
 import { expectKinds, type Labelled, refuseDigits, type ShapeSite, testing } from './checker.ts';
 import { type Argument, functionShape } from './function-shapes.ts';
 
 export type Infer = (node: ASTNode, site: ShapeSite) => Labelled;
-type Call = Extract<ASTNode, { op: 'call' | 'rcall' }>;
 
 const KEYED_LOOPS = ['indexBy', 'groupBy', 'sortBy'];
 
 /** Follows `compileCall`: the parts of the language itself, and then the functions. */
 export function callShape(node: Call, site: ShapeSite, infer: Infer): Shape {
   const [name] = node.args;
-  const args = node.op === 'call' ? node.args[1] : [node.args[1], ...node.args[2]];
+  const args = argumentsOf(node);
   const [receiver, variable, ...bodies] = args;
   if (receiver && (name === 'has' || name === 'hasValue')) {
     infer(receiver, testing(site));

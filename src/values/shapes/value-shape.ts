@@ -2,6 +2,7 @@ import { isJsonObject, type Json } from '../../data/json.ts';
 import type { Path } from '../../document/finding.ts';
 import { listOf, objectOf, optional, type Shape, shapeOfData, TEXT, UNKNOWN, union } from '../../shapes/shape.ts';
 import { ValueMistake } from '../errors.ts';
+import { plainReference } from '../json-path/json-path.ts';
 import { parseQuery } from '../json-path/library.ts';
 import { singularReference } from '../json-path/selectors.ts';
 import { parseReference, type Reference } from '../reference.ts';
@@ -52,7 +53,7 @@ function stringShape(source: string, site: ShapeSite, embedsData: boolean): Shap
 }
 
 function pathShape(source: string, site: ShapeSite): Shape {
-  const plain = source.startsWith('$.') && !source.includes('?') ? parseReference(source.slice(2)) : undefined;
+  const plain = plainReference(source);
   if (plain) return referenceShape(plain, site);
   const query = parseQuery(source);
   const reference = singularReference(query);

@@ -1,6 +1,6 @@
 import { onTestFinished, vi } from 'vitest';
 import { Lifetime } from '../../../src/base/lifetime.ts';
-import { openBrokers } from '../../../src/brokers/brokers.ts';
+import { Brokers } from '../../../src/brokers/brokers.ts';
 import { brokerSection } from '../../../src/config/sections/brokers.ts';
 import { Failure } from '../../../src/failure/failure.ts';
 
@@ -26,7 +26,7 @@ export function manualTimeout() {
 export function client(config) {
   const logged = [];
   const record = (fields, message) => logged.push({ ...fields, message });
-  const brokers = openBrokers({ main: brokerSection.parse(config) }, { info: record, warn: record });
+  const brokers = new Brokers({ main: brokerSection.parse(config) }, { info: record, warn: record });
   onTestFinished(() => brokers.close());
   return {
     logged,

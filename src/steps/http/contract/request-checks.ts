@@ -11,6 +11,7 @@ import { misfits } from '../../../shapes/compare.ts';
 import { unescapePercents } from '../../../shapes/from-schema.ts';
 import { isNever, objectOf, type Shape } from '../../../shapes/shape.ts';
 import type { WrittenHttpFields } from '../fields.ts';
+import { hasIdempotencyKey } from '../fields.ts';
 
 /** OpenAPI ignores parameters for the first three, and the client sends the rest by itself. */
 const IMPLIED_HEADERS = /^(?:accept|content-type|authorization|content-length|host|user-agent|accept-encoding)$/;
@@ -33,7 +34,7 @@ export function checkRequest(
   api: UpstreamApi,
   flow: StepShapes,
 ): void {
-  const { paginate, idempotencyKey, input } = fields;
+  const { paginate, input } = fields;
   const headers = namesIn(flow.of(input?.headers))?.map((name) => name.toLowerCase());
   const hasCredentials = api.givenHeaders.has('authorization') || (headers?.includes('authorization') ?? true);
   const isImplied = (place: string, name: string): boolean => {
@@ -46,7 +47,7 @@ export function checkRequest(
     )
       return true;
     if (place === 'query') return api.givenQuery.includes(name);
-    const isKey = lower === 'idempotency-key' && idempotencyKey !== undefined && idempotencyKey.source !== false;
+    const isKey = lower === 'idempotency-key' && hasIdempotencyKey(fields);
     return place === 'header' && (isKey || IMPLIED_HEADERS.test(lower) || api.givenHeaders.has(lower));
   };
   const request = { fields, operation, api, flow, isImplied };
