@@ -8,8 +8,9 @@ import { messageOf } from '../failure/message-of.ts';
 import { closeBudget, openBudget } from './budget.ts';
 import { ExpressionError } from './errors.ts';
 import { checkSchema } from './input-schema/check.ts';
+import { withFileRules } from './input-schema/files.ts';
 import { withPatternLimit } from './input-schema/pattern-time.ts';
-import { inputPreparer, withFilesAsText } from './input-schema/prepare.ts';
+import { inputPreparer } from './input-schema/prepare.ts';
 import { withStandIns } from './input-schema/stand-ins.ts';
 import { pathOfPointer, subschemasOf } from './input-schema/subschemas.ts';
 import { compileValidator } from './input-schema/validator.ts';
@@ -37,14 +38,13 @@ export function compileInputSchema(schema: JsonObject, at: Path, report: Report)
   const text = stringifyJson(schema);
   const matchesKeys = text.includes('"patternProperties":');
   const matchesText = matchesKeys || /"pattern":"|"format":"url"/.test(text);
-  const declaresFiles = text.includes('"format":"binary"');
   const run = <T>(usesPatterns: boolean, work: () => T): T => (usesPatterns ? withPatternLimit(work) : work());
   return {
     apply(values, textKeys): JsonObject {
       try {
         openBudget(() => countValues(values) * MS_PER_VALUE);
         const prepared = run(matchesKeys, () => prepare(values, textKeys));
-        const standIns = withStandIns(declaresFiles ? withFilesAsText(prepared, schema) : prepared);
+        const standIns = withStandIns(prepared);
         if (run(matchesText, () => validate?.(standIns))) return prepared;
         throw violation(validate?.errors ?? [], prepared);
       } catch (error) {
@@ -66,7 +66,7 @@ function compileChecked(schema: JsonObject, at: Path, report: Report): ValidateF
   const mistakes = checkSchema(schema);
   for (const mistake of mistakes) report({ ...mistake, path: [...at, ...mistake.path] });
   try {
-    return mistakes.length === 0 ? compileValidator(schema) : undefined;
+    return mistakes.length === 0 ? compileValidator(withFileRules(schema) as JsonObject) : undefined;
   } catch (error) {
     report({ code: 'invalid_value', path: at, message: `The schema cannot be used: ${messageOf(error)}.` });
     return undefined;

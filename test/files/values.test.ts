@@ -191,6 +191,33 @@ describe('a caller', () => {
     expect((await bridge.api('GET', '/openapi.json')).text).toContain('multipart/form-data');
   });
 
+  test('cannot pass off text or JSON as a file, and has its bytes bounded', async () => {
+    const bridge = await startBridge();
+    const binary = { type: 'string', format: 'binary' };
+    const properties = {
+      scan: { ...binary, maxLength: PDF.length, properties: { contentType: { enum: [scan.type] } } },
+      logo: {
+        anyOf: [
+          { ...binary, nullable: true },
+          { type: 'string', format: 'uri' },
+        ],
+      },
+    };
+    await bridge.put('w', { inputSchema: { properties }, steps: [transform('x', 'taken')] });
+    const outcome = async (...request) => {
+      const { json } = await bridge.execute('w', ...request);
+      return json.detail ?? json;
+    };
+    const sent = async (fields) => outcome(...(await upload(fields)));
+    expect(await sent({ scan, logo: scan })).toBe('taken');
+    expect(await sent({ logo: 'https://example.com/a.png' })).toBe('taken');
+    expect(await outcome({ logo: null })).toBe('taken');
+    expect(await sent({ scan: 'text' })).toContain('`context.scan` must be a file');
+    expect(await outcome({ scan: { contentType: scan.type, size: 1 } })).toContain('`context.scan` must be a file');
+    expect(await sent({ scan: new File([PDF], 'a', { type: 'a/b' }) })).toContain('contentType` must be one of');
+    expect(await sent({ scan: new File([PDF, '.'], 'a', scan) })).toContain(`size\` must be at most ${PDF.length}`);
+  });
+
   test('gets a 400 for a form that is cut off, before any step', async () => {
     const { upstream, at, bridge } = await setUp();
     const [bytes, options] = await upload({ scan });

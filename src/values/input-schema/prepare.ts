@@ -27,15 +27,6 @@ export function inputPreparer(
   };
 }
 
-/** For the validator: text in place of each file that the schema declares as OpenAPI does, with `format: binary`. */
-export function withFilesAsText(value: Json, root: JsonObject, declared: Schemas = [root]): Json {
-  if (typeof value !== 'object' || value === null) return value;
-  const schemas = expand(declared, root, POSSIBLE);
-  if (value instanceof FileValue) return schemas.some(({ format }) => format === 'binary') ? value.digest : value;
-  if (schemas.length === 0 || (!Array.isArray(value) && !isJsonObject(value))) return value;
-  return mapMembers(value, (member, key) => withFilesAsText(member, root, memberSchemas(schemas, key)));
-}
-
 function convert(value: Json, declared: Schemas, root: JsonObject): Json {
   const schemas = expand(declared, root, POSSIBLE);
   if (Array.isArray(value) || isJsonObject(value)) {

@@ -12,7 +12,11 @@ const originals = new WeakMap<object, Json>();
 export function withStandIns(value: Json): Json {
   if (typeof value !== 'object' || value === null) return value;
   // To a schema, a file is an object of its three fields.
-  if (value instanceof FileValue) return { name: value.name, contentType: value.contentType, size: value.size };
+  if (value instanceof FileValue) {
+    const fields = { name: value.name, contentType: value.contentType, size: value.size };
+    originals.set(fields, value);
+    return fields;
+  }
   if (value instanceof ExactNumber) {
     const double = value.toDouble();
     if (double !== undefined) return double;
@@ -23,7 +27,7 @@ export function withStandIns(value: Json): Json {
   return copy;
 }
 
-/** The list or object that `withStandIns` made this one from. */
+/** The list, object or file that `withStandIns` made this one from. */
 export function originalOf<T extends object>(container: T): T {
   return (originals.get(container) as T | undefined) ?? container;
 }

@@ -6,6 +6,7 @@ import { equalityKey, jsonEquals } from '../equality.ts';
 import { compilePattern } from '../functions/text.ts';
 import { Fraction } from '../numbers/fraction.ts';
 import { compareNumbers, type Numeric } from '../numbers/numeric.ts';
+import { FILE_RULE } from './files.ts';
 import { timedTest } from './pattern-time.ts';
 import { originalOf, withStandIns } from './stand-ins.ts';
 
@@ -42,6 +43,7 @@ export function compileValidator(schema: JsonObject): ValidateFunction {
   });
   ajv.addFormat('url', timed(ajv.formats.url as RegExp).test);
   for (const rule of EXACT_RULES) ajv.removeKeyword(rule.keyword as string).addKeyword(rule);
+  ajv.addKeyword(FILE_RULE);
   return ajv.compile(withStandIns(schema) as AnySchemaObject);
 }
 
