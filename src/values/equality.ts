@@ -1,3 +1,4 @@
+import { digestOfFile } from '../data/files/file-digest.ts';
 import { FileValue } from '../data/files/file-value.ts';
 import { isJsonObject, type Json } from '../data/json.ts';
 import { spendWork } from './budget.ts';
@@ -23,7 +24,7 @@ export function jsonEquals(a: Json, b: Json | undefined): boolean {
 export function equalityKey(value: Json): string {
   if (isNumeric(value)) return numberKey(value);
   if (Array.isArray(value)) return `[${value.map(equalityKey).join()}]`;
-  if (value instanceof FileValue) return `file${JSON.stringify([value.name, value.contentType, value.digest])}`;
+  if (value instanceof FileValue) return `file${JSON.stringify([value.name, value.contentType, digestOfFile(value)])}`;
   if (!isJsonObject(value)) return JSON.stringify(value);
   const keys = Object.keys(value).sort();
   return `{${keys.map((key) => JSON.stringify(key) + equalityKey(value[key] as Json)).join()}}`;

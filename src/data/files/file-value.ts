@@ -1,5 +1,5 @@
 import { DataError } from '../data-error.ts';
-import { digestOf, type StoredBytes, sizeOf } from './bytes.ts';
+import type { StoredBytes } from './bytes.ts';
 
 /** The name of a file that came with none. */
 export const UNNAMED = 'file';
@@ -22,23 +22,16 @@ export class FileValue {
   readonly contentType: string;
   readonly size: number;
   readonly #bytes: Uint8Array | StoredBytes;
-  #digest: string | undefined;
 
   constructor(bytes: Uint8Array | StoredBytes, name: string | undefined, contentType: string | undefined) {
     this.name = name || UNNAMED;
     this.contentType = contentType !== undefined && isContentType(contentType) ? contentType : UNTYPED;
-    this.size = sizeOf(bytes);
+    this.size = bytes instanceof Uint8Array ? bytes.length : bytes.size;
     this.#bytes = bytes;
   }
 
   get bytes(): Uint8Array | StoredBytes {
     return this.#bytes;
-  }
-
-  /** Its SHA-256, in hex. */
-  get digest(): string {
-    this.#digest ??= digestOf(this.#bytes);
-    return this.#digest;
   }
 
   toJSON(): never {

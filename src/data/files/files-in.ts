@@ -1,5 +1,6 @@
 import { isJsonObject, type Json } from '../json.ts';
 import { stringifyJson } from '../json-text.ts';
+import { digestOfFile } from './file-digest.ts';
 import { FileInJson, FileValue } from './file-value.ts';
 
 /** The files at any depth of a value. */
@@ -29,8 +30,8 @@ export function stringifyWithFiles(value: Json): string {
 
 export function describingFiles(value: Json): Json {
   if (value instanceof FileValue) {
-    const { name, contentType, size, digest } = value;
-    return { name, contentType, size, sha256: digest };
+    const { name, contentType, size } = value;
+    return { name, contentType, size, sha256: digestOfFile(value) };
   }
   if (Array.isArray(value)) return value.map(describingFiles);
   if (!isJsonObject(value)) return value;

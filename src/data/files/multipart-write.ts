@@ -5,6 +5,7 @@ import { describeType, isJsonObject, type Json, scalarText } from '../json.ts';
 import { stringifyJson } from '../json-text.ts';
 import { pathText } from '../path-text.ts';
 import type { Bytes } from './bytes.ts';
+import { digestOfFile } from './file-digest.ts';
 import { FileValue } from './file-value.ts';
 import { joinBytes } from './joined-bytes.ts';
 
@@ -23,7 +24,10 @@ export function writeMultipart(value: Json, declaredType: string | undefined): {
   const parts = Object.entries(value).flatMap(([name, field]) =>
     (Array.isArray(field) ? field : [field]).map((item) => partOf(name, item)),
   );
-  const contents = parts.map(({ head, content }) => [head, typeof content === 'string' ? content : content.digest]);
+  const contents = parts.map(({ head, content }) => [
+    head,
+    typeof content === 'string' ? content : digestOfFile(content),
+  ]);
   const boundary = hash('sha256', JSON.stringify(contents)).slice(0, 40);
   const pieces = parts.flatMap(({ head, content }): Bytes[] => [
     Buffer.from(`--${boundary}\r\n${head}\r\n\r\n`),

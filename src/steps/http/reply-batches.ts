@@ -1,5 +1,6 @@
 import { DataError } from '../../data/data-error.ts';
 import type { StoredBytes } from '../../data/files/bytes.ts';
+import { digestOfFile } from '../../data/files/file-digest.ts';
 import { FileValue } from '../../data/files/file-value.ts';
 import type { Json } from '../../data/json.ts';
 import type { ListFile } from '../../data/lists/list-file.ts';
@@ -29,9 +30,10 @@ export async function readInBatches(
   const file = response.body;
   // A status that the step accepts, such as 404, has no rows.
   if (!(file instanceof FileValue) || response.status === 204 || response.status === 304) return batches.output();
+  const digest = digestOfFile(file);
   const resumed = (await step.resume()) as Checkpoint | undefined;
   if (resumed) batches.resumeAt(resumed.counts);
-  if (resumed?.isDone && resumed.digest === file.digest) return batches.output();
+  if (resumed?.isDone && resumed.digest === digest) return batches.output();
 
   const memory = memoryOf(step);
   const heed = (): void => {
@@ -45,7 +47,7 @@ export async function readInBatches(
   let queue: BatchQueue | undefined;
   const nextBatch = async (): Promise<Json[]> => {
     if (!queue) {
-      if (resumed && resumed.digest !== file.digest) otherFile(file, step);
+      if (resumed && resumed.digest !== digest) otherFile(file.size, digest, step);
       const list = await openList(file, response, fields, step);
       if (!resumed) await list.check(file.size, heed);
       queue = new BatchQueue(list.parts(), batches.items, memory, step.limits.runData, heed);
@@ -53,7 +55,7 @@ export async function readInBatches(
     return queue.next(fields.batchSize ?? DEFAULT_BATCH_SIZE);
   };
   const checkpoint = (isDone: boolean): void =>
-    step.checkpoint((): Checkpoint => ({ counts: batches.counts, digest: file.digest, isDone }));
+    step.checkpoint((): Checkpoint => ({ counts: batches.counts, digest, isDone }));
   const letRest = file.bytes instanceof Uint8Array ? undefined : memory.files?.keepRunInMemory();
   try {
     for (let batch = await read(nextBatch); batch.length > 0; batch = await read(nextBatch)) {
@@ -101,7 +103,7 @@ async function openList(
 }
 
 /** A rerun has read another file than the one whose rows it counted. Interrupts the run. */
-function otherFile({ size, digest }: FileValue, step: StepContext): void {
+function otherFile(size: number, digest: string, step: StepContext): void {
   const detail = `"${step.trace.id}" has handed on rows of a file, but the upstream now gives other bytes.`;
   memoryOf(step).files?.lost(size, digest, detail).checkPresent();
 }

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { createHash, createHmac, type Hash, type Hmac, randomUUID, timingSafeEqual } from 'node:crypto';
 import { DataError } from '../../data/data-error.ts';
 import { bufferOf, piecesOf } from '../../data/files/bytes.ts';
+import { digestOfFile } from '../../data/files/file-digest.ts';
 import { FileValue } from '../../data/files/file-value.ts';
 import type { Json } from '../../data/json.ts';
 import { parseJson, stringifyJson } from '../../data/json-text.ts';
@@ -33,7 +34,7 @@ function digestWith(hash: Hash | Hmac, content: Operand, encoding: Operand): str
 }
 
 function sha256(content: Operand, encoding: Operand = 'hex'): string {
-  if (content instanceof FileValue) return Buffer.from(content.digest, 'hex').toString(digestEncoding(encoding));
+  if (content instanceof FileValue) return Buffer.from(digestOfFile(content), 'hex').toString(digestEncoding(encoding));
   return digestWith(createHash('sha256'), content, encoding);
 }
 
