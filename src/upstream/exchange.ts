@@ -1,4 +1,5 @@
 import type { Cancellation } from '../base/cancellation.ts';
+import { afterReading } from '../base/event-loop-round.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
 import type { Health } from './breaker.ts';
@@ -166,7 +167,7 @@ export class Exchange implements Call {
   #decode(response: WireResponse & UpstreamResponse): void {
     if (response.first('content-encoding') === undefined || (response.body.length === 0 && !response.file)) {
       this.#unsubscribe();
-      this.#resolve(response);
+      afterReading(() => this.#resolve(response));
     } else {
       decodeResponse(response, this.#download).then(this.#resolve, this.#reject).finally(this.#unsubscribe);
     }

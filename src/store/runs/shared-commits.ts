@@ -1,4 +1,5 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterRunning } from '../../base/event-loop-round.ts';
 import { Roster } from '../../base/roster.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Instance } from '../sql/instance.ts';
@@ -84,8 +85,8 @@ export class SharedCommits {
   async #work(): Promise<void> {
     let attempt: Attempt | undefined;
     let pause = FIRST_PAUSE_MS;
-    // Waiting for the end of the event loop's turn lets the changes of all replies that have arrived join.
-    await nextTurn();
+    // This lets the changes of all replies that have arrived join.
+    await new Promise<void>(afterRunning);
     while (this.#pending.size > 0) {
       try {
         // If the lease turns out to be lost, new runs are then certain that nothing of theirs was stored.

@@ -1,6 +1,7 @@
 import type { ServerHttp2Stream } from 'node:http2';
 import { Metadata, ServerInterceptingCall, type ServerInterceptingCallInterface, status } from '@grpc/grpc-js';
 import { CallMemory } from '../../base/call-memory.ts';
+import { afterReading } from '../../base/event-loop-round.ts';
 import { ALLOWANCE, type MemoryBudget } from '../../base/memory-budget.ts';
 import { holding, type StreamedBytes } from '../../data/files/bytes.ts';
 import type { Failure } from '../../failure/failure.ts';
@@ -75,10 +76,11 @@ export class UnaryCall extends ServerInterceptingCall {
   }
 
   onReceiveMetadata(metadata: Metadata): void {
-    const serve = (request?: Buffer): void => {
-      if (Date.now() >= this.#deadline) this.fail(ALREADY_LATE);
-      else if (!this.#isOver) this.#serve(this, request, metadata);
-    };
+    const serve = (request?: Buffer): void =>
+      afterReading(() => {
+        if (Date.now() >= this.#deadline) this.fail(ALREADY_LATE);
+        else if (!this.#isOver) this.#serve(this, request, metadata);
+      });
     this.#awaitsGoAhead = metadata.get(FORWARD_HEAD).length > 0;
     if (this.#awaitsGoAhead) serve();
     else

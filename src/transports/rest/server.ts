@@ -2,6 +2,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { createServer as createSecureServer } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { CallMemory } from '../../base/call-memory.ts';
+import { afterReading } from '../../base/event-loop-round.ts';
 import type { Log } from '../../base/log.ts';
 import { ALLOWANCE } from '../../base/memory-budget.ts';
 import { Roster } from '../../base/roster.ts';
@@ -92,6 +93,7 @@ class RestServer {
         if (isChunked || declared > ALLOWANCE || headers['content-encoding'] !== undefined) call.readBody = read;
         else call.body = await read();
       }
+      await new Promise<void>(afterReading);
       const reply = await this.#api.handle(call);
       if (call.readBody && !request.complete && !response.destroyed) {
         memory.clear();

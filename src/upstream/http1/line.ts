@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { afterRunning } from '../../base/event-loop-round.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Way } from '../dialer.ts';
 import type { NetworkError } from '../failures.ts';
@@ -28,8 +29,6 @@ export interface LineOwner {
 
 /** One socket, carrying one call at a time. Anything unexpected closes it, so no reply can reach the wrong call. */
 export class Line {
-  /** Lines that were given a request in this turn of the event loop. */
-  static #due: Line[] = [];
   /** It has carried a reply, so the other side may since have closed it for being idle. */
   isReused = false;
   /** When its pool closes it, if it is still idle then. */
@@ -61,7 +60,7 @@ export class Line {
     this.#call = call;
     if (!this.#socket) this.#dial();
     // Waiting until the event loop has read its sockets shows whether this one was closed, or sent stray bytes.
-    else if (Line.#due.push(this) === 1) setImmediate(Line.#sendDue);
+    else afterRunning(() => this.#write());
   }
 
   /** Stops reading. What has been read already is still handed on. */
@@ -91,12 +90,6 @@ export class Line {
     const call = this.#call;
     this.close();
     call?.onError(error);
-  }
-
-  static #sendDue(): void {
-    const due = Line.#due;
-    Line.#due = [];
-    for (const line of due) line.#write();
   }
 
   #dial(): void {
