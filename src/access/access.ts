@@ -6,7 +6,7 @@ import { Failure } from '../failure/failure.ts';
 import type { SharedState } from '../store/shared-state.ts';
 import { anonymous, type Caller } from './caller.ts';
 import { hideOwnCookies } from './cookies.ts';
-import { credentialsIn } from './credentials-in.ts';
+import { credentialCandidates } from './credential-candidates.ts';
 import { FailedSignIns } from './failed-sign-ins.ts';
 import type { Issuers } from './issuers.ts';
 import { ADMIN_KEY_NAME, type Key, KeyRing } from './keys.ts';
@@ -94,7 +94,7 @@ export class AccessService {
     };
     for (const name of names) {
       const value = headers[name];
-      if (value !== undefined && [value].flat().flatMap(credentialsIn).some(isKey)) delete headers[name];
+      if (value !== undefined && [value].flat().flatMap(credentialCandidates).some(isKey)) delete headers[name];
     }
   }
 

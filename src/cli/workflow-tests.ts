@@ -4,8 +4,8 @@ import { isJsonObject } from '../data/json.ts';
 import { formatFindings } from '../document/excerpt.ts';
 import { withoutExtensionKeys } from '../document/extension-keys.ts';
 import { readTextFile } from '../document/read-file.ts';
-import { checkShape } from '../document/shape.ts';
 import { SourceDocument } from '../document/source-document.ts';
+import { validate } from '../document/validate.ts';
 import { calledWorkflows } from '../engine/compile/called-workflows.ts';
 import type { DefinitionCompiler, Workflow } from '../engine/plan.ts';
 import type { Sandbox } from '../engine/ports/sandbox.ts';
@@ -116,7 +116,7 @@ function readTestFile(path: string): { document: SourceDocument; tests: TestFile
   const text = readTextFile(path);
   const document = new SourceDocument(text);
   if (document.value === undefined) throw new StartError(formatFindings(path, document.syntaxFindings, text));
-  const { value: tests, mistakes } = checkShape(testFileSchema, withoutExtensionKeys(document.value));
+  const { value: tests, mistakes } = validate(testFileSchema, withoutExtensionKeys(document.value));
   if (!tests) throw new StartError(formatFindings(path, document.locate(mistakes), text));
   return { document, tests };
 }

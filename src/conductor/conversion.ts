@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from '../data/json.ts';
-import { type Fields, Refusal } from './fields.ts';
-import type { Place } from './places.ts';
+import { type Fields, Unconvertible } from './fields.ts';
+import type { TaskPlace } from './places.ts';
 import { Variables } from './variables.ts';
 
 /** A refusal or a note. */
@@ -69,7 +69,7 @@ export class Conversion {
   readonly fallible: { id: string; ref: string }[] = [];
   /** What can be finished only once every read is known. */
   readonly finishers: (() => void)[] = [];
-  places: ReadonlyMap<string, Place> = new Map();
+  places: ReadonlyMap<string, TaskPlace> = new Map();
   /** The one that is being converted. */
   loop: Loop | undefined;
   /** The name that `workflow.input` is read by. */
@@ -123,7 +123,7 @@ export class Conversion {
     try {
       return work();
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof Unconvertible)) throw error;
       this.refusals.push({ task: ref, message: error.message });
       return undefined;
     } finally {

@@ -1,8 +1,8 @@
 import { describeType, getOwn, isJsonObject, type Json, type JsonObject, scalarText } from '../data/json.ts';
 
 /** Why a task or a setting cannot be converted faithfully. */
-export class Refusal extends Error {
-  override readonly name = 'Refusal';
+export class Unconvertible extends Error {
+  override readonly name = 'Unconvertible';
 }
 
 /** An object of a Conductor definition. It remembers what was read, so that nothing is dropped unnoticed. */
@@ -13,7 +13,7 @@ export class Fields {
   constructor(value: Json | undefined, what: string) {
     const object = value ?? {};
     if (!isJsonObject(object))
-      throw new Refusal(`${what} must be written out as an object, but is ${describeType(object)}.`);
+      throw new Unconvertible(`${what} must be written out as an object, but is ${describeType(object)}.`);
     this.#object = object;
   }
 
@@ -45,20 +45,20 @@ export class Fields {
   text(key: string): string | undefined {
     const value = this.take(key);
     if (value !== undefined && typeof value !== 'string')
-      throw new Refusal(`"${key}" must be text, not ${describeType(value)}.`);
+      throw new Unconvertible(`"${key}" must be text, not ${describeType(value)}.`);
     return value || undefined;
   }
 
   requiredText(key: string): string {
     const text = this.text(key);
-    if (text === undefined) throw new Refusal(`"${key}" is missing.`);
+    if (text === undefined) throw new Unconvertible(`"${key}" is missing.`);
     return text;
   }
 
   /** Zero if it is not set. Conductor also takes digits as text. */
   count(key: string): number {
     const digits = scalarText(this.take(key) ?? 0) ?? '';
-    if (!/^\d{1,12}$/.test(digits)) throw new Refusal(`"${key}" must be written out as a whole number.`);
+    if (!/^\d{1,12}$/.test(digits)) throw new Unconvertible(`"${key}" must be written out as a whole number.`);
     return Number(digits);
   }
 
@@ -68,7 +68,7 @@ export class Fields {
 
   texts(key: string): string[] {
     const list = this.list(key);
-    if (!list.every((item) => typeof item === 'string')) throw new Refusal(`"${key}" must be a list of names.`);
+    if (!list.every((item) => typeof item === 'string')) throw new Unconvertible(`"${key}" must be a list of names.`);
     return list;
   }
 
@@ -93,7 +93,8 @@ export class Fields {
 
 export function asList(value: Json | undefined, what: string): Json[] {
   const list = value ?? [];
-  if (!Array.isArray(list)) throw new Refusal(`${what} must be written out as a list, but is ${describeType(list)}.`);
+  if (!Array.isArray(list))
+    throw new Unconvertible(`${what} must be written out as a list, but is ${describeType(list)}.`);
   return list;
 }
 

@@ -1,7 +1,7 @@
 import type { Path } from '../document/finding.ts';
 import { firstPresent, pathCode } from './code.ts';
 import type { Conversion } from './conversion.ts';
-import { Refusal } from './fields.ts';
+import { Unconvertible } from './fields.ts';
 import { runAtOnce } from './places.ts';
 
 /** A value's place, in our names. */
@@ -22,7 +22,9 @@ export function locateOutput(ref: string, conversion: Conversion): Location | nu
     return ended ? { root: ended.id, keys: ['last', ref] } : task ? { root: task.id, keys: [] } : null;
   }
   if (runAtOnce(place, places.get(currentRef ?? '')))
-    throw new Refusal(`It reads the output of "${ref}" from within a fork, which is not sure to have ended by then.`);
+    throw new Unconvertible(
+      `It reads the output of "${ref}" from within a fork, which is not sure to have ended by then.`,
+    );
   const id = conversion.mayHaveRun(ref) ? conversion.tasks.get(ref)?.id : undefined;
   if (id && !place.isInCase) return { root: id, keys: [] };
   current.carried.add(ref);
@@ -52,7 +54,7 @@ export function outputKeys(ref: string, keys: Path, shown: string, conversion: C
     (type === 'HTTP' && second === 'reasonPhrase') ||
     (type === 'SUB_WORKFLOW' && first === 'subWorkflowId') ||
     (first !== undefined && ['EVENT', 'FORK_JOIN', 'FORK_JOIN_DYNAMIC'].includes(type));
-  if (isLacking) throw new Refusal(`${shown} has no counterpart in the output of an imported ${type} task.`);
+  if (isLacking) throw new Unconvertible(`${shown} has no counterpart in the output of an imported ${type} task.`);
   if (type === 'CACHE_TASK' && first !== undefined)
     conversion.note(`${shown} now reads a field of the cached value itself.`);
   const isHeader = type === 'HTTP' && second === 'headers' && typeof third === 'string';

@@ -2,7 +2,7 @@ import { isJsonObject, type Json } from '../data/json.ts';
 import { refOf } from './fields.ts';
 
 /** Where a task stands. It is known before the task is converted, since a loop can read a task that comes later. */
-export interface Place {
+export interface TaskPlace {
   type: string;
   /** The DO_WHILE that it is in. */
   loop: string | undefined;
@@ -13,9 +13,9 @@ export interface Place {
 }
 
 /** By reference name. It passes over whatever is malformed, which the conversion then refuses. */
-export function findPlaces(tasks: Json[]): Map<string, Place> {
-  const places = new Map<string, Place>();
-  const visit = (list: Json | undefined, around: Omit<Place, 'type'>): void => {
+export function findPlaces(tasks: Json[]): Map<string, TaskPlace> {
+  const places = new Map<string, TaskPlace>();
+  const visit = (list: Json | undefined, around: Omit<TaskPlace, 'type'>): void => {
     for (const task of Array.isArray(list) ? list.filter(isJsonObject) : []) {
       const ref = refOf(task);
       if (ref === undefined) continue;
@@ -36,6 +36,6 @@ export function findPlaces(tasks: Json[]): Map<string, Place> {
   return places;
 }
 
-export function runAtOnce(one: Place | undefined, other: Place | undefined): boolean {
+export function runAtOnce(one: TaskPlace | undefined, other: TaskPlace | undefined): boolean {
   return [...(one?.branches ?? [])].some(([fork, branch]) => (other?.branches.get(fork) ?? branch) !== branch);
 }

@@ -1,12 +1,13 @@
 import { isJsonObject, type Json } from '../data/json.ts';
-import { formatPath, type Path } from '../document/finding.ts';
+import type { Path } from '../document/finding.ts';
 import { quote } from '../values/errors.ts';
+import { pathOfRead } from '../values/paths.ts';
 import { parseReference } from '../values/reference.ts';
 import { joinTemplate } from '../values/template.ts';
 import { firstPresent, keyLiteral, pathCode, stringLiteral, valueCode } from './code.ts';
 import type { Conversion } from './conversion.ts';
 import { FAILED_WORKFLOW_FIELDS } from './failing.ts';
-import { Refusal } from './fields.ts';
+import { Unconvertible } from './fields.ts';
 import { type Location, locateOutput, outputKeys } from './outputs.ts';
 
 /** What a `${…}` reads, in our names. */
@@ -37,7 +38,9 @@ export function toValue(value: Json, conversion: Conversion): Json {
   if (pieces.length !== 1 || only === undefined || typeof only === 'string') return toTemplate(pieces);
   if (only === null) return null;
   if (only.tail === '')
-    return only.root === 'run' || only.keys.length === 0 ? `\${${pathOf(only)}}` : `\${${pathOf(only)} ?? null}`;
+    return only.root === 'run' || only.keys.length === 0
+      ? `\${${pathOfRead(only)}}`
+      : `\${${pathOfRead(only)} ?? null}`;
   return LENGTH.test(only.tail) ? `\${${toExpression(only)}}` : `$${bracketed([only.root, ...only.keys])}${only.tail}`;
 }
 
@@ -85,7 +88,7 @@ function textCode(text: string, conversion: Conversion): string {
 /** Text that must be known when importing, such as a workflow's name. */
 export function toLiteral(text: string, what: string): string {
   if (text.replaceAll('$${', '').includes('${'))
-    throw new Refusal(`${what} is chosen at run time; here it must be written out.`);
+    throw new Unconvertible(`${what} is chosen at run time; here it must be written out.`);
   return text.replaceAll('$${', () => '${');
 }
 
@@ -98,7 +101,7 @@ function toTemplate(pieces: readonly Piece[]): string {
     pieces.map((piece) => {
       if (piece === null || typeof piece === 'string') return String(piece);
       if (piece.tail !== '') return { code: `text(${toExpression(piece)})` };
-      return { code: piece.root === 'run' ? pathOf(piece) : `${pathOf(piece)} ?? 'null'` };
+      return { code: piece.root === 'run' ? pathOfRead(piece) : `${pathOfRead(piece)} ?? 'null'` };
     }),
   );
 }
@@ -109,11 +112,7 @@ function toExpression(source: Source | null): string {
   const value = pathCode(root, keys);
   if (tail === '') return value;
   if (LENGTH.test(tail)) return `cel.bind(found, ${value}, found == null ? null : size(found))`;
-  throw new Refusal(`A query such as ${quote(tail)} can be converted only where it is a whole input value.`);
-}
-
-function pathOf({ root, keys }: Source): string {
-  return formatPath([root, ...keys]);
+  throw new Unconvertible(`A query such as ${quote(tail)} can be converted only where it is a whole input value.`);
 }
 
 function bracketed(keys: Path): string {
@@ -125,7 +124,7 @@ function parse(text: string, conversion: Conversion): Piece[] {
     .split(PLACEHOLDER)
     .filter((part) => part !== '')
     .map((part) => {
-      if (part === '${') throw new Refusal(`${quote(text)} has a \${ that is not closed, or one within another.`);
+      if (part === '${') throw new Unconvertible(`${quote(text)} has a \${ that is not closed, or one within another.`);
       if (part === '$${') return '${';
       return isLonePlaceholder(part) ? resolve(part, conversion) : part;
     });
@@ -141,7 +140,7 @@ function resolve(placeholder: string, conversion: Conversion): Source | null {
   const shown = quote(placeholder);
   const headEnd = written.search(/[.[]/);
   if (headEnd === -1) {
-    throw new Refusal(
+    throw new Unconvertible(
       `${shown} reads an environment variable. Put the value in a connection, or under \`vars\` or \`secrets\` in the configuration.`,
     );
   }
@@ -151,7 +150,7 @@ function resolve(placeholder: string, conversion: Conversion): Source | null {
   const reference = plain.includes('?') ? undefined : parseReference(`head${plain}`);
   // Within a filter, `$` would be Conductor's document, and a function at the end is its library's own.
   if (!reference || tail.includes('$') || (tail.endsWith(')') && !LENGTH.test(tail))) {
-    throw new Refusal(`${shown} is not a path that can be converted.`);
+    throw new Unconvertible(`${shown} is not a path that can be converted.`);
   }
   const [part, ...keys] = reference.keys;
   if (head === 'workflow') return { ...locateInWorkflow(String(part), keys, shown, conversion), tail };
@@ -159,7 +158,7 @@ function resolve(placeholder: string, conversion: Conversion): Source | null {
   const isIteration = part === 'iteration' && conversion.places.get(head)?.type === 'DO_WHILE';
   if (isIteration) keys.unshift(part);
   else if (part !== 'output')
-    throw new Refusal(`${shown} has no counterpart. Of a task, only its output can be converted.`);
+    throw new Unconvertible(`${shown} has no counterpart. Of a task, only its output can be converted.`);
   const output = locateOutput(head, conversion);
   return output && { root: output.root, keys: [...output.keys, ...outputKeys(head, keys, shown, conversion)], tail };
 }
@@ -168,7 +167,9 @@ function locateInWorkflow(part: string, keys: Path, shown: string, conversion: C
   const [first, second] = keys;
   if (part === 'input') {
     if (first === 'failedWorkflow' && second !== undefined && !FAILED_WORKFLOW_FIELDS.includes(String(second)))
-      throw new Refusal(`${shown} has no counterpart. A failedWorkflow has: ${FAILED_WORKFLOW_FIELDS.join(', ')}.`);
+      throw new Unconvertible(
+        `${shown} has no counterpart. A failedWorkflow has: ${FAILED_WORKFLOW_FIELDS.join(', ')}.`,
+      );
     return { root: conversion.inputName, keys };
   }
   if (part === 'variables') {
@@ -178,7 +179,7 @@ function locateInWorkflow(part: string, keys: Path, shown: string, conversion: C
   }
   const runField = RUN_FIELDS.get(part);
   if (runField) return { root: 'run', keys: [runField, ...keys] };
-  throw new Refusal(
+  throw new Unconvertible(
     `${shown} has no counterpart. Of \`workflow\`, input, variables, workflowId and workflowType can be converted.`,
   );
 }

@@ -2,7 +2,7 @@ import { definedFields } from '../base/defined-fields.ts';
 import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { formatDuration } from '../data/quantities.ts';
 import type { Conversion, Task } from './conversion.ts';
-import { Fields, Refusal, refOf } from './fields.ts';
+import { Fields, refOf, Unconvertible } from './fields.ts';
 import { readDefinition } from './task-definition.ts';
 import { taskConverters } from './tasks/index.ts';
 import { waitStep } from './tasks/waits.ts';
@@ -17,8 +17,8 @@ export function convertTasks(list: Json[], isLast: boolean, conversion: Conversi
   return list.flatMap((written, index) => {
     const ref = refOf(written);
     const steps = conversion.attempt(ref, () => {
-      if (ref === undefined) throw new Refusal(`Task ${index + 1} of a list has no taskReferenceName.`);
-      if (conversion.tasks.has(ref)) throw new Refusal('Another task has the same reference name.');
+      if (ref === undefined) throw new Unconvertible(`Task ${index + 1} of a list has no taskReferenceName.`);
+      if (conversion.tasks.has(ref)) throw new Unconvertible('Another task has the same reference name.');
       const task = readTask(
         ref,
         new Fields(written, 'A task'),
@@ -48,11 +48,11 @@ function readTask(ref: string, fields: Fields, place: Pick<Task, 'isLast' | 'pre
 function convertTask(task: Task, next: Json | undefined, conversion: Conversion): JsonObject[] {
   const { type, fields } = task;
   const convert = taskConverters.get(type);
-  if (!convert) throw new Refusal(`The task type ${type} has no counterpart.`);
+  if (!convert) throw new Unconvertible(`The task type ${type} has no counterpart.`);
   const unsupported = UNSUPPORTED.find((key) => fields.isSet(key));
-  if (unsupported) throw new Refusal(`"${unsupported}" has no counterpart.`);
+  if (unsupported) throw new Unconvertible(`"${unsupported}" has no counterpart.`);
   if (type.startsWith('FORK_JOIN') && !(isJsonObject(next) && next.type === 'JOIN'))
-    throw new Refusal('A fork must be followed by a JOIN.');
+    throw new Unconvertible('A fork must be followed by a JOIN.');
   const delayMs = fields.count('startDelay') * 1000;
   const description = fields.text('description');
   const steps = convert(task, conversion);

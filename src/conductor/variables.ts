@@ -1,7 +1,7 @@
 import type { JsonObject } from '../data/json.ts';
 import { firstPresent, valueCode } from './code.ts';
 import type { Conversion } from './conversion.ts';
-import { Refusal } from './fields.ts';
+import { Unconvertible } from './fields.ts';
 import { runAtOnce } from './places.ts';
 
 interface Access {
@@ -43,7 +43,7 @@ export class Variables {
         runAtOnce(places.get(task), places.get(other.task)),
     );
     if (rival) {
-      throw new Refusal(
+      throw new Unconvertible(
         `It shares the variable "${name ?? rival.name}" with "${rival.task}", which runs at the same time, so the result would depend on which is faster.`,
       );
     }

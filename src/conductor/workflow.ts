@@ -4,7 +4,7 @@ import { formatDuration } from '../data/quantities.ts';
 import { firstPresent, pathCode, stringLiteral, valueCode } from './code.ts';
 import { Conversion } from './conversion.ts';
 import { withFailureWorkflow } from './failing.ts';
-import { Fields, Refusal } from './fields.ts';
+import { Fields, Unconvertible } from './fields.ts';
 import { findPlaces } from './places.ts';
 import { toValue } from './substitution.ts';
 import { BOOKKEEPING } from './task-definition.ts';
@@ -23,7 +23,7 @@ export function convertWorkflow(written: Json): { definition: JsonObject | undef
 function convert(workflow: Fields, conversion: Conversion): JsonObject {
   workflow.ignore(...BOOKKEEPING, 'version', 'restartable', 'failureWorkflowVersion');
   const tasks = workflow.list('tasks');
-  if (tasks.length === 0) throw new Refusal('It has no tasks.');
+  if (tasks.length === 0) throw new Unconvertible('It has no tasks.');
   conversion.attempt(undefined, () => readSettings(workflow, conversion));
   const { outputParameters } = conversion;
   conversion.places = findPlaces(tasks);
@@ -59,13 +59,13 @@ function convert(workflow: Fields, conversion: Conversion): JsonObject {
 function readSettings(workflow: Fields, conversion: Conversion): void {
   if (workflow.isSet('outputParameters')) conversion.outputParameters = workflow.object('outputParameters').rest();
   if (workflow.count('schemaVersion') === 1)
-    throw new Refusal('schemaVersion 1 writes its references in another way, which is not converted.');
+    throw new Unconvertible('schemaVersion 1 writes its references in another way, which is not converted.');
   const failureWorkflow = workflow.text('failureWorkflow');
   if (failureWorkflow?.startsWith('$'))
-    throw new Refusal('failureWorkflow is chosen at run time; here it must be written out.');
+    throw new Unconvertible('failureWorkflow is chosen at run time; here it must be written out.');
   conversion.failureWorkflow = failureWorkflow;
   if (workflow.take('enforceSchema') !== false && workflow.isSet('inputSchema')) {
-    throw new Refusal(
+    throw new Unconvertible(
       "Its inputSchema is not converted. Take it out, and put the JSON Schema in the result's inputSchema.",
     );
   }

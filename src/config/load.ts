@@ -5,8 +5,8 @@ import { formatFindings } from '../document/excerpt.ts';
 import { withoutExtensionKeys } from '../document/extension-keys.ts';
 import { formatPath, type Mistake } from '../document/finding.ts';
 import { readTextFile } from '../document/read-file.ts';
-import { checkShape } from '../document/shape.ts';
 import { SourceDocument } from '../document/source-document.ts';
+import { validate } from '../document/validate.ts';
 import type { KnownNames } from '../engine/step-kind.ts';
 import { StartError } from '../failure/start-error.ts';
 import { checkBrokerNames } from './broker-names.ts';
@@ -56,7 +56,7 @@ export function loadConfigOutline(file: string | undefined, env: Environment): C
   // A limit that comes from a variable which is not set here keeps its default.
   const limits = isJsonObject(value) ? value.limits : undefined;
   for (const { path } of mistakes) if (path[0] === 'limits' && isJsonObject(limits)) delete limits[String(path[1])];
-  const checked = withBaseFolder(folder, () => checkShape(outlineSchema, value));
+  const checked = withBaseFolder(folder, () => validate(outlineSchema, value));
   if (!checked.value) throw new StartError(formatFindings(file, document.locate(checked.mistakes)));
   return outlineOf(checked.value, value as JsonObject, folder);
 }
@@ -112,7 +112,7 @@ function read(
 }
 
 function check(input: unknown, folder: string): { value: Config | undefined; mistakes: Mistake[] } {
-  const { value, mistakes } = withBaseFolder(folder, () => checkShape(configSchema, input));
+  const { value, mistakes } = withBaseFolder(folder, () => validate(configSchema, input));
   if (!value) return { value, mistakes };
   const ofTenants = Object.entries(value.tenants).flatMap(([id, tenant]) =>
     checkTenantConnections(tenant, value.connections, ['tenants', id]),

@@ -54,7 +54,7 @@ export interface StepNode {
   /** Its output goes into the reply whole, if anywhere. */
   isOnlyPassedOn: boolean;
   /** It only gathers its children's outputs, and nothing reads the result. */
-  isUnread: boolean;
+  isUnreadGroup: boolean;
   /** Its output reaches no value, no other step and no reply. */
   isNeverRead: boolean;
   /** What it and its children read from outside it. */

@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { silentLog } from '../base/log.ts';
+import { CatalogEntry } from './catalog-entry.ts';
 import { CompileAhead } from './compile-ahead.ts';
-import { Entry } from './entry.ts';
 
 it('leaves what would hold up the start for later, and still finds what is no longer valid', () => {
   vi.useFakeTimers();
@@ -12,7 +12,9 @@ it('leaves what would hold up the start for later, and still finds what is no lo
     return source === 'invalid' ? { findings: [{ code: 'syntax' }] } : { plan: {}, findings: [] };
   });
   vi.spyOn(performance, 'now').mockImplementation(() => elapsed);
-  const entries = ['a', 'b', 'c', 'invalid'].map((name) => new Entry({ name, version: 1, source: name }, { compile }));
+  const entries = ['a', 'b', 'c', 'invalid'].map(
+    (name) => new CatalogEntry({ name, version: 1, source: name }, { compile }),
+  );
   const log = { ...silentLog, error: vi.fn() };
 
   new CompileAhead(log).add(entries);

@@ -1,7 +1,7 @@
 import type { Log } from '../base/log.ts';
 import type { Compilation } from '../engine/plan.ts';
 import { causeOf } from '../failure/cause-of.ts';
-import type { Entry } from './entry.ts';
+import type { CatalogEntry } from './catalog-entry.ts';
 import { restAfter, SLICE_MS } from './spare-time.ts';
 
 /** Milliseconds of work that may hold up the start, which is enough for all of an ordinary store. */
@@ -12,7 +12,7 @@ const FIRST_SLICE = 500;
  * first slice is only verified, in spare time.
  */
 export class CompileAhead {
-  readonly #waiting = new Map<string, Entry>();
+  readonly #waiting = new Map<string, CatalogEntry>();
   readonly #log: Log;
   #slice = FIRST_SLICE;
   #timer: NodeJS.Timeout | undefined;
@@ -21,7 +21,7 @@ export class CompileAhead {
     this.#log = log;
   }
 
-  add(entries: readonly Entry[]): void {
+  add(entries: readonly CatalogEntry[]): void {
     for (const entry of entries) this.#waiting.set(entry.stored.name, entry);
     if (!this.#timer) this.#work((entry) => entry.compile());
   }
@@ -30,7 +30,7 @@ export class CompileAhead {
     clearTimeout(this.#timer);
   }
 
-  #work(compile: (entry: Entry) => Compilation): void {
+  #work(compile: (entry: CatalogEntry) => Compilation): void {
     const started = performance.now();
     for (const [name, entry] of this.#waiting) {
       this.#waiting.delete(name);
@@ -43,7 +43,7 @@ export class CompileAhead {
     this.#timer = this.#waiting.size === 0 ? undefined : setTimeout(goOn, rest).unref();
   }
 
-  #report(entry: Entry, compile: (entry: Entry) => Compilation): void {
+  #report(entry: CatalogEntry, compile: (entry: CatalogEntry) => Compilation): void {
     const { name: workflow, version } = entry.stored;
     const message = 'A stored workflow is no longer valid, and answers 503 until it is mended';
     try {

@@ -4,7 +4,7 @@ import type { Log } from '../base/log.ts';
 import type { Compilation, DefinitionCompiler, Review, Route, RouteClash, Workflow } from '../engine/plan.ts';
 import type { DefinitionStore, Head } from '../store/definition-store.ts';
 import type { Catalog } from './catalog.ts';
-import { Entry } from './entry.ts';
+import { CatalogEntry } from './catalog-entry.ts';
 import { Reviews, type Sources, withDrafts } from './reviews.ts';
 import { RouteTable } from './route-table.ts';
 import { ServedReviews } from './served-reviews.ts';
@@ -21,9 +21,9 @@ export class LiveCatalog implements Catalog {
   onChange: () => void = () => {};
   readonly reviews: ServedReviews;
   readonly #sources: Sources = { find: (name) => this.#entries.get(name)?.stored, names: () => this.#entries.keys() };
-  readonly #entries = new Map<string, Entry>();
+  readonly #entries = new Map<string, CatalogEntry>();
   readonly #routes = new RouteTable();
-  readonly #earlier = new LRUCache<string, Entry>({
+  readonly #earlier = new LRUCache<string, CatalogEntry>({
     max: 256,
     maxSize: EARLIER_VERSIONS_SIZE,
     sizeCalculation: (entry) => entry.stored.source.length + 1,
@@ -112,11 +112,11 @@ export class LiveCatalog implements Catalog {
     return reports;
   }
 
-  entry(name: string): Entry | undefined {
+  entry(name: string): CatalogEntry | undefined {
     return this.#entries.get(name);
   }
 
-  entries(): Entry[] {
+  entries(): CatalogEntry[] {
     return [...this.#entries.values()];
   }
 
@@ -125,22 +125,22 @@ export class LiveCatalog implements Catalog {
   }
 
   /** Any version in the history, whether or not its workflow is still registered. */
-  async version(name: string, version: number): Promise<Entry | undefined> {
+  async version(name: string, version: number): Promise<CatalogEntry | undefined> {
     const current = this.#entries.get(name);
     if (current?.stored.version === version) return current;
     const key = versionKey(name, version);
     const cached = this.#earlier.get(key);
     if (cached || !Number.isSafeInteger(version) || version < 1) return cached;
     const stored = await this.#definitions.read(name, version);
-    const entry = stored && new Entry(stored, this.#compiler);
+    const entry = stored && new CatalogEntry(stored, this.#compiler);
     if (entry) this.#earlier.set(key, entry);
     return entry;
   }
 
   /** Takes in what the store reports, and gives the entries that are new. */
-  absorb(heads: readonly Head[], isComplete: boolean): Entry[] {
+  absorb(heads: readonly Head[], isComplete: boolean): CatalogEntry[] {
     if (isComplete) this.#forgetAllBut(new Set(heads.map(({ name }) => name)));
-    const added: Entry[] = [];
+    const added: CatalogEntry[] = [];
     for (const head of heads) {
       const { name, version, source } = head;
       this.heads.set(name, head);
@@ -154,12 +154,12 @@ export class LiveCatalog implements Catalog {
     return added;
   }
 
-  serve(head: Head, compilation: Compilation | undefined): Entry {
+  serve(head: Head, compilation: Compilation | undefined): CatalogEntry {
     const old = this.#entries.get(head.name);
     // A `call` that is pinned to the outgoing version then needs no store.
     if (old && old.stored.version < head.version) this.#earlier.set(versionKey(head.name, old.stored.version), old);
     this.withdraw(head.name);
-    const entry = new Entry(head, this.#compiler, compilation);
+    const entry = new CatalogEntry(head, this.#compiler, compilation);
     this.#entries.set(head.name, entry);
     if (head.route) this.#routes.add(head.name, head.route);
     return entry;

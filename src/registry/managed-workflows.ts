@@ -3,7 +3,7 @@ import type { Log } from '../base/log.ts';
 import type { Limits } from '../engine/limits.ts';
 import { Failure } from '../failure/failure.ts';
 import type { DefinitionStore, Head, VersionStamp } from '../store/definition-store.ts';
-import { type Entry, nextHead } from './entry.ts';
+import { type CatalogEntry, nextHead } from './catalog-entry.ts';
 import { invalidDefinition } from './invalid-definition.ts';
 import type { LiveCatalog } from './live-catalog.ts';
 import { nameProblem } from './names.ts';
@@ -146,7 +146,7 @@ export class ManagedWorkflows implements WorkflowService {
     return saved;
   }
 
-  #summaryOf(entry: Entry): WorkflowSummary {
+  #summaryOf(entry: CatalogEntry): WorkflowSummary {
     const summary = entry.summary();
     const isServed = entry === this.#catalog.entry(summary.name) && !summary.findings;
     const findings = isServed ? this.#catalog.reviews.findingsOf(summary.name) : undefined;
@@ -167,7 +167,7 @@ export class ManagedWorkflows implements WorkflowService {
     return current;
   }
 
-  async #find(name: string, version: number | undefined): Promise<Entry> {
+  async #find(name: string, version: number | undefined): Promise<CatalogEntry> {
     if (nameProblem(name)) throw notFound(name);
     const entry = version === undefined ? this.#catalog.entry(name) : await this.#catalog.version(name, version);
     if (!entry) throw notFound(name, version);

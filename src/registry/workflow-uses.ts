@@ -1,6 +1,6 @@
 import { calledWorkflows } from '../engine/compile/called-workflows.ts';
 import type { UpstreamUse } from '../engine/step-shapes.ts';
-import type { Entry } from './entry.ts';
+import type { CatalogEntry } from './catalog-entry.ts';
 import type { LiveCatalog } from './live-catalog.ts';
 
 export interface WorkflowUses {
@@ -11,7 +11,7 @@ export interface WorkflowUses {
   usedBy: string[];
 }
 
-export function usesOf(entry: Entry, catalog: LiveCatalog): WorkflowUses {
+export function usesOf(entry: CatalogEntry, catalog: LiveCatalog): WorkflowUses {
   const { name } = entry.stored;
   const uses = catalog.reviews.of(name)?.uses ?? [];
   const operations = uses.filter(({ operation, path }) => operation ?? path);
@@ -30,7 +30,7 @@ export function usesOf(entry: Entry, catalog: LiveCatalog): WorkflowUses {
   };
 }
 
-function childrenOf(entry: Entry): string[] {
+function childrenOf(entry: CatalogEntry): string[] {
   const { plan, definition } = entry.verify();
   return plan?.footprint.children.map(({ name }) => name) ?? calledWorkflows(definition);
 }

@@ -11,8 +11,8 @@ import type { TracedError, UnsettledWrite } from '../engine/trace.ts';
 import { decodeInput } from '../runs/run-input.ts';
 import type { ErrorBody } from '../runs/run-result.ts';
 import type { RunStore } from '../store/runs/run-store.ts';
-import type { Mask } from './drafts/mask.ts';
-import { maskFor, maskHeaders } from './drafts/masked-run.ts';
+import type { Mask } from './masking/mask.ts';
+import { maskFor, maskHeaders } from './masking/masked-run.ts';
 
 export interface ShownMessage {
   headers: HeaderFields;

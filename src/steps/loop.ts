@@ -50,7 +50,7 @@ export const loopStep = defineStep({
           return carry;
         });
         // The pass has given back the data that it held, some of which may live on in `carry`.
-        const bytes = sizeOf(progress.carry, step);
+        const bytes = carriedBytes(progress.carry, step);
         step.hold(bytes - heldBytes);
         heldBytes = bytes;
         step.checkpoint(() => progress);
@@ -62,7 +62,7 @@ export const loopStep = defineStep({
 });
 
 /** A `carry` that wraps or doubles itself on each pass soon outgrows what can be stored or sent. */
-function sizeOf(carry: Json, { limits }: StepContext): number {
+function carriedBytes(carry: Json, { limits }: StepContext): number {
   try {
     const bytes = stringifyWithFiles(carry).length;
     if (bytes <= limits.runData) return bytes;

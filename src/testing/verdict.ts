@@ -6,11 +6,11 @@ import type { CannedWorld } from './canned-world.ts';
 import { diff, matches, onlyNamed } from './compare.ts';
 import type { Mismatch } from './expected-calls.ts';
 import { bodyInBase64, bodyLike, bodyValue, headerValues } from './messages.ts';
-import type { Expectation } from './test-format.ts';
+import type { ExpectedResult } from './test-format.ts';
 import type { TestState } from './test-state.ts';
 
 /** How a run departed from its case; empty if it passed. */
-export function judge(expect: Expectation, result: RunResult, world: CannedWorld, state: TestState): Mismatch[] {
+export function judge(expect: ExpectedResult, result: RunResult, world: CannedWorld, state: TestState): Mismatch[] {
   // A signal under the wrong key makes the run time out, and all else follows from that.
   if (world.signals.missedOne) return world.signals.unmet();
   if (world.unexpected) return [world.unexpected];
@@ -19,7 +19,7 @@ export function judge(expect: Expectation, result: RunResult, world: CannedWorld
 }
 
 /** A case that names neither a status nor a problem expects success. */
-function checkOutcome({ status, problem }: Expectation, { reply, failure }: RunResult): Mismatch | undefined {
+function checkOutcome({ status, problem }: ExpectedResult, { reply, failure }: RunResult): Mismatch | undefined {
   const failed = failure !== undefined || reply.status >= 400;
   if (status === undefined ? failed === (problem !== undefined) : status === reply.status) return undefined;
   const lines = [`Expected ${status ?? (problem ? 'a problem' : 'success')}, but the reply is ${reply.status}.`];
@@ -32,13 +32,13 @@ function checkOutcome({ status, problem }: Expectation, { reply, failure }: RunR
 }
 
 function checkReply(
-  { headers, body, base64, problem, steps, signals, state }: Expectation,
+  { headers, body, base64, problem, steps, signals, state }: ExpectedResult,
   { reply, trace }: RunResult,
   sent: JsonObject[],
   kept: TestState,
 ): Mismatch[] {
   const mismatches: Mismatch[] = [];
-  function check(field: keyof Expectation, expected: Json, actual: Json): void {
+  function check(field: keyof ExpectedResult, expected: Json, actual: Json): void {
     if (matches(expected, actual)) return;
     mismatches.push({ path: ['expect', field], message: `"${field}" is not as expected:\n${diff(expected, actual)}` });
   }

@@ -1,7 +1,7 @@
 import { describeType, type Json, scalarText } from '../data/json.ts';
 import { formatPath, type Path } from '../document/finding.ts';
 import { Failure } from '../failure/failure.ts';
-import { isCallerInput } from './paths.ts';
+import { isCallerInput, pathOfRead } from './paths.ts';
 import type { Read, Scope, Value } from './value.ts';
 
 export type Evaluate = (scope: Scope) => Json | undefined;
@@ -69,7 +69,7 @@ export class CompiledValue implements Value {
     const isCallersFault = this.reads.length > 0 && this.reads.every(({ root }) => isCallerInput(root));
     const sentence = `${this.#subject()} ${complaint}${complaint.endsWith('.') ? '' : '.'}`;
     if (!isCallersFault) return new Failure('unusable_value', sentence);
-    const paths = this.reads.map(({ root, keys }) => formatPath([root, ...keys]));
+    const paths = this.reads.map(pathOfRead);
     // Where several values made it, any one of them can be at fault.
     return new Failure('invalid_input', sentence, { inputs: new Set(paths).size === 1 ? paths : ['context'] });
   }
@@ -77,7 +77,7 @@ export class CompiledValue implements Value {
   /** Literal text is left out: callers see the message, and the text may be part of an upstream's URL. */
   #subject(): string {
     if (this.#label !== undefined) return `\`${this.#label}\``;
-    const paths = new Set(this.reads.slice(0, 5).map(({ root, keys }) => `\`${formatPath([root, ...keys])}\``));
+    const paths = new Set(this.reads.slice(0, 5).map((read) => `\`${pathOfRead(read)}\``));
     return `The value at ${formatPath(this.#at)}${paths.size > 0 ? `, made from ${[...paths].join(', ')},` : ''}`;
   }
 }

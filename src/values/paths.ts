@@ -2,7 +2,7 @@ import { ExactNumber } from '../data/exact-number.ts';
 import { describeType, isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { formatPath } from '../document/finding.ts';
 import { Failure } from '../failure/failure.ts';
-import { type Readable, View } from './value.ts';
+import { type Read, type Readable, View } from './value.ts';
 
 export type Key = string | number;
 
@@ -32,6 +32,11 @@ export function toPlain<T>(value: T | View): T | Json {
 
 export function isCallerInput(root: string | undefined): boolean {
   return root === 'context' || root === 'request';
+}
+
+/** Such as `context.user.id`. */
+export function pathOfRead({ root, keys }: Pick<Read, 'root' | 'keys'>): string {
+  return formatPath([root, ...keys]);
 }
 
 export function labelWith(label: string, key: Key): string {

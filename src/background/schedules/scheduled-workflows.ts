@@ -1,5 +1,5 @@
 import type { Schedule, Workflow } from '../../engine/plan.ts';
-import type { Entry } from '../../registry/entry.ts';
+import type { CatalogEntry } from '../../registry/catalog-entry.ts';
 import type { ScheduleRecord } from '../../store/schedules/schedule-store.ts';
 
 export interface Scheduled {
@@ -12,7 +12,7 @@ export interface Scheduled {
 }
 
 /** Undefined for a workflow that has no schedule, or is no longer valid. */
-export function scheduledOf(entry: Entry | undefined): Scheduled | undefined {
+export function scheduledOf(entry: CatalogEntry | undefined): Scheduled | undefined {
   const schedule = entry?.mayHaveSchedule ? entry.compile().plan?.schedule : undefined;
   return entry && schedule && { workflow: entry.workflow(), schedule, savedAt: Date.parse(entry.stored.savedAt) };
 }

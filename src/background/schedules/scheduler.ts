@@ -1,7 +1,7 @@
 import { type Clock, systemClock } from '../../base/clock.ts';
 import type { Log } from '../../base/log.ts';
 import { causeOf } from '../../failure/cause-of.ts';
-import type { Entry } from '../../registry/entry.ts';
+import type { CatalogEntry } from '../../registry/catalog-entry.ts';
 import type { LiveCatalog } from '../../registry/live-catalog.ts';
 import type { ScheduleStore } from '../../store/schedules/schedule-store.ts';
 import { type Scheduled, scheduledOf } from './scheduled-workflows.ts';
@@ -24,7 +24,7 @@ const LONGEST_SLEEP_MS = 1000;
 /** Looks at each schedule when it is due, with one timer for all of them. */
 export class Scheduler {
   readonly #parts: SchedulerParts;
-  #watched = new Map<Entry, { scheduled: Scheduled; due: number }>();
+  #watched = new Map<CatalogEntry, { scheduled: Scheduled; due: number }>();
   /** The names last given to `retireAllBut`. */
   #keptNames: string | undefined;
   #hasChanged = true;

@@ -3,7 +3,7 @@ import { pause, untilStopped, within } from '../../base/waiting.ts';
 import type { KafkaConfig } from '../../config/sections/brokers.ts';
 import type { Consumer, IncomingMessage, Source } from '../broker.ts';
 import { patience } from '../patience.ts';
-import { Ledger } from './ledger.ts';
+import { PartitionOffsets } from './partition-offsets.ts';
 import { Session } from './session.ts';
 
 const COMMIT_EVERY = 250;
@@ -24,8 +24,8 @@ export class GroupMember {
   readonly #read: Reader;
   readonly #session: Session;
   readonly #client: KafkaConsumer;
-  /** By partition. A message whose ledger is no longer here is dropped: it will be fetched again, or by another member. */
-  readonly #ledgers = new Map<number, Ledger>();
+  /** By partition. A message whose offsets are no longer here is dropped: it will be fetched again, or by another member. */
+  readonly #offsets = new Map<number, PartitionOffsets>();
   readonly #running = new Set<Promise<boolean>>();
   #assigned: readonly number[] = [];
   #backlog = 0;
@@ -98,7 +98,7 @@ export class GroupMember {
 
   #assign(partitions: readonly number[]): void {
     this.#assigned = partitions;
-    for (const partition of this.#ledgers.keys()) if (!partitions.includes(partition)) this.#ledgers.delete(partition);
+    for (const partition of this.#offsets.keys()) if (!partitions.includes(partition)) this.#offsets.delete(partition);
     this.#rebalance?.end();
     this.#rebalance = undefined;
   }
@@ -114,30 +114,30 @@ export class GroupMember {
     }
     if (stop.reason) pausePartition();
     if (!isWanted()) return;
-    const offsets = messages.map((message) => BigInt(message.offset));
-    const ledger = this.#ledgerFrom(partition, offsets[0] ?? 0n);
-    ledger.open(offsets, BigInt(batch.lastOffset()) + 1n);
+    const fetched = messages.map((message) => BigInt(message.offset));
+    const offsets = this.#offsetsFrom(partition, fetched[0] ?? 0n);
+    offsets.open(fetched, BigInt(batch.lastOffset()) + 1n);
     this.#backlog += messages.length;
     for (const message of messages) {
-      void lanes.run(message.key?.toString('latin1'), () => this.#handle(partition, ledger, message));
+      void lanes.run(message.key?.toString('latin1'), () => this.#handle(partition, offsets, message));
     }
   }
 
   /** After a rebalance, fetching goes back to the last commit, and what was waiting comes again. */
-  #ledgerFrom(partition: number, offset: bigint): Ledger {
-    const current = this.#ledgers.get(partition);
-    const ledger = current && offset >= current.end ? current : new Ledger();
-    this.#ledgers.set(partition, ledger);
-    return ledger;
+  #offsetsFrom(partition: number, offset: bigint): PartitionOffsets {
+    const current = this.#offsets.get(partition);
+    const offsets = current && offset >= current.end ? current : new PartitionOffsets();
+    this.#offsets.set(partition, offsets);
+    return offsets;
   }
 
-  async #handle(partition: number, ledger: Ledger, message: KafkaMessage): Promise<void> {
-    const isOurs = (): boolean => this.#ledgers.get(partition) === ledger;
+  async #handle(partition: number, offsets: PartitionOffsets, message: KafkaMessage): Promise<void> {
+    const isOurs = (): boolean => this.#offsets.get(partition) === offsets;
     while (this.#rebalance && isOurs()) await this.#rebalance.over;
     if (isOurs()) {
       const handling = this.#consumer.handle(this.#read(partition, message));
       this.#running.add(handling);
-      if (await handling) ledger.finish(BigInt(message.offset));
+      if (await handling) offsets.finish(BigInt(message.offset));
       this.#running.delete(handling);
     }
     this.#backlog--;
@@ -159,14 +159,14 @@ export class GroupMember {
   }
 
   async #sendCommit(): Promise<void> {
-    const due = [...this.#ledgers]
-      .map(([partition, ledger]) => ({ partition, ledger, offset: ledger.resumeAt }))
-      .filter(({ ledger, offset }) => offset !== ledger.committed);
+    const due = [...this.#offsets]
+      .map(([partition, offsets]) => ({ partition, offsets, offset: offsets.resumeAt }))
+      .filter(({ offsets, offset }) => offset !== offsets.committed);
     if (due.length === 0) return;
     const topic = this.#source.from;
     await this.#client.commitOffsets(
       due.map(({ partition, offset }) => ({ topic, partition, offset: String(offset) })),
     );
-    for (const { ledger, offset } of due) ledger.committed = offset;
+    for (const { offsets, offset } of due) offsets.committed = offset;
   }
 }

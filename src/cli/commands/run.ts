@@ -20,7 +20,7 @@ import { workflowName } from '../../registry/definition-files.ts';
 import { nameProblem } from '../../registry/names.ts';
 import { tenantOfRun } from '../../runs/run-tenant.ts';
 import { createService, type HostedService } from '../../service/create-service.ts';
-import { Mask } from '../../service/drafts/mask.ts';
+import { Mask } from '../../service/masking/mask.ts';
 import type { Tenant } from '../../tenants/tenant.ts';
 import { findDefinition } from '../find-definition.ts';
 import { configFile, configOption, dataOption, withConfigAdvice } from '../options.ts';

@@ -2,7 +2,7 @@ import { definedFields } from '../../base/defined-fields.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import type { Conversion, Task } from '../conversion.ts';
 import { causedBy, startFailureWorkflow } from '../failing.ts';
-import { Refusal } from '../fields.ts';
+import { Unconvertible } from '../fields.ts';
 import { isLonePlaceholder, toCode, toLiteral, toText, toValue } from '../substitution.ts';
 
 const STATUSES = ['COMPLETED', 'FAILED', 'FAILED_WITH_TERMINAL_ERROR', 'TERMINATED'];
@@ -40,9 +40,9 @@ function ending(
   conversion: Conversion,
 ): JsonObject[] {
   const { id, input, ref } = task;
-  if (task.settings.optional) throw new Refusal('An optional task that ends the run has no counterpart.');
+  if (task.settings.optional) throw new Unconvertible('An optional task that ends the run has no counterpart.');
   const status = toLiteral(input.requiredText(statusKey), 'The status');
-  if (!STATUSES.includes(status)) throw new Refusal(`"${statusKey}" must be one of: ${STATUSES.join(', ')}.`);
+  if (!STATUSES.includes(status)) throw new Unconvertible(`"${statusKey}" must be one of: ${STATUSES.join(', ')}.`);
   const reason =
     input.text(reasonKey) ?? (status === 'COMPLETED' ? undefined : `The task ${ref} ended the workflow as ${status}.`);
   const step = { id, type: 'status', status: 'failed', reason: reason && toText(reason, conversion) };

@@ -1,7 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import { pathCode, stringLiteral, valueCode } from '../code.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { asList, Refusal, refOf } from '../fields.ts';
+import { asList, refOf, Unconvertible } from '../fields.ts';
 import { locateOutput } from '../outputs.ts';
 import { runAtOnce } from '../places.ts';
 import { isLonePlaceholder, toLiteral, toValue } from '../substitution.ts';
@@ -49,7 +49,9 @@ function namePrefix({ ref }: Task, name: string, conversion: Conversion): string
   const earlier = [...places].flatMap(([other, place]) => {
     if (place.type !== 'FORK_JOIN_DYNAMIC') return [];
     if (runAtOnce(place, places.get(ref)))
-      throw new Refusal(`The names of its tasks depend on whether "${other}", which runs at the same time, is faster.`);
+      throw new Unconvertible(
+        `The names of its tasks depend on whether "${other}", which runs at the same time, is faster.`,
+      );
     const mayHaveRun = conversion.mayHaveRun(other) || (loop && place.loop === loop.ref);
     const output = mayHaveRun && locateOutput(other, conversion);
     return output ? `${pathCode(output.root, output.keys)} != null` : [];
@@ -63,7 +65,7 @@ export function convertDynamicFork(task: Task, conversion: Conversion): JsonObje
   const { id, input, fields } = task;
   const inputs = input.take('forkTaskInputs');
   if (inputs === undefined)
-    throw new Refusal('Its tasks are chosen at run time. Only the forkTaskInputs form can be converted.');
+    throw new Unconvertible('Its tasks are chosen at run time. Only the forkTaskInputs form can be converted.');
   fields.ignore('dynamicForkTasksParam', 'dynamicForkTasksInputParamName');
   const workflow = input.text('forkTaskWorkflow');
   noteVersionPin(input.take('forkTaskWorkflowVersion'), conversion);
@@ -90,7 +92,7 @@ export function convertDynamicFork(task: Task, conversion: Conversion): JsonObje
   }
 
   if (type !== 'SIMPLE' && workflow === undefined) {
-    throw new Refusal(
+    throw new Unconvertible(
       `The settings of its ${type} tasks come from data. That can be converted only for workers' tasks and sub-workflows.`,
     );
   }
@@ -120,8 +122,8 @@ function forkedTask(
   index: number,
 ): JsonObject {
   if (isLonePlaceholder(item))
-    throw new Refusal('Each of "forkTaskInputs" must be written out, or the whole list be one reference.');
-  if (type === 'SET_VARIABLE') throw new Refusal('Forked tasks that all set variables would race each other.');
+    throw new Unconvertible('Each of "forkTaskInputs" must be written out, or the whole list be one reference.');
+  if (type === 'SET_VARIABLE') throw new Unconvertible('Forked tasks that all set variables would race each other.');
   const takesIndex = type !== 'HTTP';
   return {
     name,
@@ -138,8 +140,8 @@ function forkedTask(
 
 export function convertJoin(task: Task, conversion: Conversion): JsonObject[] {
   if (task.settings.optional)
-    throw new Refusal('An optional JOIN has no counterpart. Make the forked tasks optional instead.');
-  if (task.fields.text('evaluatorType') === 'js') throw new Refusal('A JOIN with a script has no counterpart.');
+    throw new Unconvertible('An optional JOIN has no counterpart. Make the forked tasks optional instead.');
+  if (task.fields.text('evaluatorType') === 'js') throw new Unconvertible('A JOIN with a script has no counterpart.');
   task.fields.ignore('joinMode');
   const refs = new Set(task.fields.texts('joinOn'));
   const fork = task.previous && forks.get(task.previous);
@@ -148,7 +150,7 @@ export function convertJoin(task: Task, conversion: Conversion): JsonObject[] {
   if (unnamed.length > 0) conversion.note(`It now waits for every branch, also for ${unnamed.join(', ')}.`);
   const outputs = [...refs].map((ref) => {
     const joined = conversion.findEarlier(ref);
-    if (!joined) throw new Refusal(`"joinOn" names "${ref}", which is not a task before it.`);
+    if (!joined) throw new Unconvertible(`"joinOn" names "${ref}", which is not a task before it.`);
     const loop = conversion.loops.get(ref);
     if (loop) loop.keepsPasses = true;
     return joined;

@@ -3,7 +3,7 @@ import { isJsonObject, type Json, type JsonObject, scalarText } from '../../data
 import { formatOf } from '../../data/media-type.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { type Fields, Refusal } from '../fields.ts';
+import { type Fields, Unconvertible } from '../fields.ts';
 import { isLonePlaceholder, toCodeOrQuery, toLiteral, toOptional, toText } from '../substitution.ts';
 import { OPEN_WAIT_MS } from './waits.ts';
 
@@ -26,7 +26,7 @@ const OUTPUT = {
 export function convertHttp(task: Task, conversion: Conversion): JsonObject[] {
   const request = task.input.has('http_request') ? task.input.object('http_request') : task.input;
   const unsupported = UNSUPPORTED.find((key) => request.isSet(key));
-  if (unsupported) throw new Refusal(`"${unsupported}" has no counterpart.`);
+  if (unsupported) throw new Unconvertible(`"${unsupported}" has no counterpart.`);
   const method = toLiteral(request.text('method') ?? 'GET', 'The method').toUpperCase();
   const isRead = READS.includes(method);
   const step = definedFields({
@@ -45,7 +45,7 @@ export function convertHttp(task: Task, conversion: Conversion): JsonObject[] {
 function convertUri(uri: string, conversion: Conversion): string {
   const url = toText(uri, conversion);
   if (!FIXED_ORIGIN.test(uri)) {
-    throw new Refusal(
+    throw new Unconvertible(
       '"uri" must start with a written-out http or https origin. For a host that comes from data, write the step with `allowOrigins`.',
     );
   }
@@ -97,7 +97,7 @@ function convertBody(
   }
   if (format === 'json') return { body };
   if (format === 'form' && isJsonObject(written)) return { body, format };
-  throw new Refusal(`A body that is not text cannot be sent as ${contentType}.`);
+  throw new Unconvertible(`A body that is not text cannot be sent as ${contentType}.`);
 }
 
 /** Conductor tries a task again after any failure, and its time limits are for one attempt. */

@@ -1,5 +1,5 @@
 import { parse } from 'acorn';
-import { Refusal } from '../fields.ts';
+import { Unconvertible } from '../fields.ts';
 
 const CHECK_INDEX = "if (!(i in this)) throw new RangeError('Index ' + i + ' is out of bounds');";
 
@@ -44,7 +44,8 @@ const LACKING = new Set(
 export function javaMethodsFor(body: string): string {
   const { called, named } = namesIn(body);
   const lacking = [...called].find((name) => LACKING.has(name) && !named.has(name));
-  if (lacking) throw new Refusal(`The script calls the Java method ${lacking}(), which the sandbox does not have.`);
+  if (lacking)
+    throw new Unconvertible(`The script calls the Java method ${lacking}(), which the sandbox does not have.`);
   const [list, map] = [LIST_METHODS, MAP_METHODS].map((methods) =>
     Object.entries(methods)
       .flatMap(([name, code]) => (called.has(name) ? `  ${name}${code},\n` : []))

@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../../data/json.ts';
 import { formatPath } from '../../document/finding.ts';
 import { stringLiteral } from '../code.ts';
 import type { Conversion, Loop, Task } from '../conversion.ts';
-import { Refusal } from '../fields.ts';
+import { Unconvertible } from '../fields.ts';
 import { isLoopCounter, latestOutput, locateOutput } from '../outputs.ts';
 import { toCodeOrQuery } from '../substitution.ts';
 import { returnCompletionValue, scriptSteps } from './scripts.ts';
@@ -19,18 +19,21 @@ const INPUT_READ =
 export function convertLoop(task: Task, conversion: Conversion): JsonObject[] {
   const { id, ref, fields, input, settings } = task;
   const { variables } = conversion;
-  if (conversion.loop) throw new Refusal('A DO_WHILE within another has no counterpart. Put it in a sub-workflow.');
-  if (settings.optional) throw new Refusal('An optional DO_WHILE has no counterpart. Make its tasks optional instead.');
+  if (conversion.loop)
+    throw new Unconvertible('A DO_WHILE within another has no counterpart. Put it in a sub-workflow.');
+  if (settings.optional)
+    throw new Unconvertible('An optional DO_WHILE has no counterpart. Make its tasks optional instead.');
   // Conductor takes every condition for JavaScript.
   fields.ignore('evaluatorType');
   const script = fields.text('loopCondition')?.trim() || undefined;
   const items = fields.text('items') ?? input.peek('_items');
-  if (script === undefined && items === undefined) throw new Refusal('It has neither "loopCondition" nor "items".');
+  if (script === undefined && items === undefined)
+    throw new Unconvertible('It has neither "loopCondition" nor "items".');
   const body = fields.list('loopOver');
-  if (body.length === 0) throw new Refusal('"loopOver" has no tasks.');
+  if (body.length === 0) throw new Unconvertible('"loopOver" has no tasks.');
   const keepLast = input.peek('keepLastN');
   if (keepLast !== undefined && !(Number.isInteger(keepLast) && Number(keepLast) > 0))
-    throw new Refusal('"keepLastN" must be written out as a whole number above 0.');
+    throw new Unconvertible('"keepLastN" must be written out as a whole number above 0.');
 
   const within = [...conversion.places].filter(([, place]) => place.loop === ref);
   const setsVariables = within.some(([, place]) => place.type === 'SET_VARIABLE');

@@ -4,7 +4,7 @@ import { messageOf } from '../../failure/message-of.ts';
 import { stringLiteral } from '../code.ts';
 import type { Conversion, Task } from '../conversion.ts';
 import { causedBy, failRun } from '../failing.ts';
-import { Refusal } from '../fields.ts';
+import { Unconvertible } from '../fields.ts';
 import { toLiteral, toValue } from '../substitution.ts';
 import { javaMethodsFor } from './java-methods.ts';
 
@@ -29,7 +29,7 @@ export function convertLambda(task: Task, conversion: Conversion): JsonObject[] 
 /** A function body that returns what the script would evaluate to. */
 export function returnCompletionValue(evaluator: string, script: string): string {
   if (evaluator !== 'javascript' && evaluator !== 'graaljs')
-    throw new Refusal(`The evaluator "${evaluator}" is not JavaScript.`);
+    throw new Unconvertible(`The evaluator "${evaluator}" is not JavaScript.`);
   const last = parseScript(script, false).body.at(-1);
   // The value of a closing `if` or loop follows rules that only the interpreter knows.
   if (last?.type !== 'ExpressionStatement') return `return eval(${JSON.stringify(script)});`;
@@ -74,10 +74,10 @@ export function scriptSteps(
 }
 
 function parseScript(script: string, isFunctionBody: boolean): Program {
-  if (JAVA.test(script)) throw new Refusal('The script uses Java classes, which the sandbox does not have.');
+  if (JAVA.test(script)) throw new Unconvertible('The script uses Java classes, which the sandbox does not have.');
   try {
     return parse(script, { ecmaVersion: 2023, allowReturnOutsideFunction: isFunctionBody });
   } catch (error) {
-    throw new Refusal(`The script cannot be parsed: ${messageOf(error)}.`);
+    throw new Unconvertible(`The script cannot be parsed: ${messageOf(error)}.`);
   }
 }

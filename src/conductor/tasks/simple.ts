@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../data/json.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { Refusal } from '../fields.ts';
+import { Unconvertible } from '../fields.ts';
 import { isLonePlaceholder, toCode, toLiteral, toText, toValue } from '../substitution.ts';
 
 const SQS_BROKER = 'sqs';
@@ -32,7 +32,7 @@ export function convertSetVariable({ id, input }: Task, conversion: Conversion):
 
 export function convertEvent({ id, fields, input, settings }: Task, conversion: Conversion): JsonObject[] {
   const sink = fields.requiredText('sink');
-  if (!/^sqs:./.test(sink)) throw new Refusal('Only a sink of the form sqs:QUEUE can be converted.');
+  if (!/^sqs:./.test(sink)) throw new Unconvertible('Only a sink of the form sqs:QUEUE can be converted.');
   conversion.note(`It publishes through a broker named "${SQS_BROKER}", which the configuration must have.`);
   // Conductor adds these to every event.
   const payload = {
@@ -46,13 +46,13 @@ export function convertEvent({ id, fields, input, settings }: Task, conversion: 
 
 export function convertCache({ id, input, settings }: Task, conversion: Conversion): JsonObject[] {
   if (input.isSet('cache-refresh'))
-    throw new Refusal(
+    throw new Unconvertible(
       '"cache-refresh" has no counterpart. An http step with `cache: {ttl, staleFor}` refreshes itself.',
     );
   const key = toText(input.requiredText('cache-key'), conversion);
   const value = input.take('cache-value');
   const [other] = input.unread();
-  if (other !== undefined) throw new Refusal(`"${other}" has no counterpart.`);
+  if (other !== undefined) throw new Unconvertible(`"${other}" has no counterpart.`);
   const entry = { type: 'cache', namespace: 'conductor', key, ...settings };
   const get = { id, ...entry, action: 'get' };
   if (value === undefined) return [get];

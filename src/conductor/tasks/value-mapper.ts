@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../../data/json.ts';
 import { stringLiteral } from '../code.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { Fields, Refusal } from '../fields.ts';
+import { Fields, Unconvertible } from '../fields.ts';
 import { toCode, toValue } from '../substitution.ts';
 
 type Method = (text: string, args: string[]) => string;
@@ -46,7 +46,7 @@ export function convertValueMapper(task: Task, conversion: Conversion): JsonObje
     const operation = new Fields(written, what);
     const key = operation.requiredText('source');
     const code = current.get(key);
-    if (code === undefined) throw new Refusal(`"sources" has no "${key}".`);
+    if (code === undefined) throw new Unconvertible(`"sources" has no "${key}".`);
     current.set(key, change(operation, code));
     conversion.noteUnread(operation);
   };
@@ -89,6 +89,6 @@ function applyMethod(operation: Fields, code: string, conversion: Conversion): s
   const name = operation.requiredText('funcName');
   const args = operation.list('funcArgs').map((argument) => toCode(argument, conversion));
   const method = METHODS.get(`${name}/${args.length}`);
-  if (!method) throw new Refusal(`The function "${name}" with ${args.length} arguments has no counterpart.`);
+  if (!method) throw new Unconvertible(`The function "${name}" with ${args.length} arguments has no counterpart.`);
   return method(code, args);
 }

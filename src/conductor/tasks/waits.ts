@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '../../data/json.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import { joinTemplate } from '../../values/template.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { Fields, Refusal } from '../fields.ts';
+import { Fields, Unconvertible } from '../fields.ts';
 import { returnCompletionValue, scriptSteps } from './scripts.ts';
 
 /** The time allowed for a wait that Conductor does not limit, or whose length is not known when importing. */
@@ -11,7 +11,7 @@ export const OPEN_WAIT_MS = 365 * 86_400_000;
 export function convertWait(task: Task, conversion: Conversion): JsonObject[] {
   const { id, input } = task;
   const [duration, until] = ['duration', 'until'].map((key) => input.text(key)?.trim() || undefined);
-  if (duration !== undefined && until !== undefined) throw new Refusal('It has both "duration" and "until".');
+  if (duration !== undefined && until !== undefined) throw new Unconvertible('It has both "duration" and "until".');
   const written = duration ?? until;
   if (written === undefined) return convertSignalWait(task, conversion);
   // The other inputs are only for people to see.
@@ -56,7 +56,7 @@ function readNow(read: (text: Json) => number, text: string): number {
   try {
     return read(text);
   } catch (error) {
-    throw new Refusal((error as Error).message);
+    throw new Unconvertible((error as Error).message);
   }
 }
 

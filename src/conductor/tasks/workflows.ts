@@ -1,7 +1,7 @@
 import { definedFields } from '../../base/defined-fields.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
 import type { Conversion, Task } from '../conversion.ts';
-import { type Fields, isEmpty, Refusal } from '../fields.ts';
+import { type Fields, isEmpty, Unconvertible } from '../fields.ts';
 import { toLiteral, toOptional, toValue } from '../substitution.ts';
 
 export function noteVersionPin(version: Json | undefined, conversion: Conversion): void {
@@ -10,7 +10,7 @@ export function noteVersionPin(version: Json | undefined, conversion: Conversion
 
 function workflowName(target: Fields, conversion: Conversion): string {
   if (target.isSet('workflowDefinition') || target.isSet('workflowDef')) {
-    throw new Refusal('It holds a whole definition. Import that by itself, and name it here.');
+    throw new Unconvertible('It holds a whole definition. Import that by itself, and name it here.');
   }
   noteVersionPin(target.take('version'), conversion);
   return toLiteral(target.requiredText('name'), 'The workflow to run');
@@ -20,7 +20,7 @@ export function convertSubWorkflow(task: Task, conversion: Conversion): JsonObje
   const target = task.fields.object('subWorkflowParam');
   const workflow = workflowName(target, conversion);
   if (target.isSet('taskToDomain'))
-    throw new Refusal("A called workflow has its caller's taskToDomain, and cannot be given its own.");
+    throw new Unconvertible("A called workflow has its caller's taskToDomain, and cannot be given its own.");
   conversion.noteUnread(target, 'subWorkflowParam.');
   return [{ id: task.id, type: 'call', workflow, input: toValue(task.input.rest(), conversion), ...task.settings }];
 }
@@ -48,6 +48,7 @@ export function convertStart(task: Task, conversion: Conversion): JsonObject[] {
 function convertCondition(tests: Json[], conversion: Conversion): Json | undefined {
   const isKnown = (test: Json): boolean =>
     isJsonObject(test) && Object.keys(test).every((key) => key === 'is-blank' || key === 'is-not-blank');
-  if (!tests.every(isKnown)) throw new Refusal('Of its conditions, only is-blank and is-not-blank can be converted.');
+  if (!tests.every(isKnown))
+    throw new Unconvertible('Of its conditions, only is-blank and is-not-blank can be converted.');
   return tests.length > 0 ? toValue(tests, conversion) : undefined;
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkShape } from '../../document/shape.ts';
+import { validate } from '../../document/validate.ts';
 import { brokerSection, tracePublishSection, triggerSection } from './brokers.ts';
 
 const pem = '-----BEGIN CERTIFICATE-----';
@@ -16,7 +16,7 @@ test.each([
   [triggerSection, { ...trigger, deadLetter: 'orders' }, 'must differ'],
   [tracePublishSection, { broker: 'b' }, '"exchange" or "to"'],
 ])('names the mistake in setting %#', (schema, input, complaint) => {
-  const { mistakes } = checkShape(schema, input);
+  const { mistakes } = validate(schema, input);
   expect(mistakes).toMatchObject([{ message: expect.stringContaining(complaint) }]);
   expect(JSON.stringify(mistakes)).not.toContain('secret');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { makeCertificates } from '../../../test/support/certificates.ts';
-import { checkShape } from '../../document/shape.ts';
+import { validate } from '../../document/validate.ts';
 import { connectionSection } from './connections.ts';
 
 const { ca, client, server } = await makeCertificates();
@@ -31,7 +31,7 @@ test.each([
   [{ tls: { ca: 'absent.pem' } }, 'readable file'],
   [{ tls: { cert: 'absent.pem', key: client.key } }, 'readable file'],
 ])('mistake %# is named once, and shows no secret', (settings, complaint) => {
-  const { mistakes } = checkShape(connectionSection, { baseUrl: 'https://shop.example', ...settings });
+  const { mistakes } = validate(connectionSection, { baseUrl: 'https://shop.example', ...settings });
   expect(mistakes.map((mistake) => mistake.message)).toEqual([expect.stringContaining(complaint)]);
   expect(mistakes[0].message).not.toMatch(/hush|BEGIN/);
 });

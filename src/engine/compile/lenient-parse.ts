@@ -1,20 +1,20 @@
 import type { z } from 'zod';
 import type { Path, Report } from '../../document/finding.ts';
-import { checkShape } from '../../document/shape.ts';
+import { validate } from '../../document/validate.ts';
 
 /**
  * Reports every mistake in `input`, then removes the fields at fault and gives what is left, so that later checks can
  * add their findings too. Undefined if a required field is among them. `input` is changed.
  */
 export function parseLeniently<T>(schema: z.ZodType<T>, input: unknown, base: Path, report: Report): T | undefined {
-  let result = checkShape(schema, input, base);
+  let result = validate(schema, input, base);
   result.mistakes.forEach(report);
   while (result.mistakes.length > 0) {
     const removals = result.mistakes.map(({ code, path }) =>
       remove(input, path.slice(base.length, code === 'missing_key' ? -1 : undefined)),
     );
     if (!removals.includes(true)) return undefined;
-    result = checkShape(schema, input, base);
+    result = validate(schema, input, base);
   }
   return result.value;
 }

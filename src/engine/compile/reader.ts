@@ -202,7 +202,7 @@ function outlineStep(written: JsonObject, path: Path, block: Block, isPure: bool
     waitsFor: new Set(),
     awaitedBy: [],
     isOnlyPassedOn: false,
-    isUnread: false,
+    isUnreadGroup: false,
     isNeverRead: false,
     outerReads: [],
     settings: {},

@@ -308,7 +308,7 @@ export class ActionContext implements StepContext {
   #outputsOf(block: Block): JsonObject {
     const outputs: JsonObject = {};
     // Gathering outputs that nobody reads would parse those that are only passed on.
-    if (this.#node.isUnread && this.isOnlyPassedOn) return outputs;
+    if (this.#node.isUnreadGroup && this.isOnlyPassedOn) return outputs;
     for (const node of block.steps) setOwn(outputs, node.outputName, this.#frame.outputOf(node));
     return outputs;
   }

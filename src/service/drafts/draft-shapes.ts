@@ -18,7 +18,7 @@ interface OperationDetail extends OperationSummary {
   body: JsonObject | undefined;
 }
 
-interface StepShapes {
+interface DraftStep {
   /** What its output is read by. */
   name: string;
   output: JsonObject;
@@ -32,7 +32,7 @@ export interface DraftShapes {
   context: JsonObject;
   reply: JsonObject;
   /** By id. */
-  steps: Record<string, StepShapes>;
+  steps: Record<string, DraftStep>;
   /** Names alone. Those of tenants are what any tenant has. */
   configured: Record<'connections' | 'secrets' | 'vars' | 'tenantValues' | 'tenantSecrets', readonly string[]>;
 }
@@ -54,7 +54,7 @@ export function describeShapes(
     tenantSecrets: ofTenants('secrets'),
   };
   if (!contract) return { context: {}, reply: {}, steps: {}, configured };
-  const steps = [...contract.steps].map(([id, { name, output, locals, uses }]): [string, StepShapes] => {
+  const steps = [...contract.steps].map(([id, { name, output, locals, uses }]): [string, DraftStep] => {
     const operation = uses.map((use) => findOperation(use, known)).find(Boolean);
     const schemas = Object.entries(locals).map(([local, shape]) => [local, schemaOfShape(shape)]);
     const described = { name, output: schemaOfShape(output), locals: Object.fromEntries(schemas) };

@@ -9,7 +9,7 @@ import { ANY } from '../../testing/compare.ts';
 import { bodyValue, expectedBody } from '../../testing/messages.ts';
 import { MAX_RECORDED_BYTES, type Recording } from '../../testing/recording.ts';
 import { toYaml } from '../../testing/yaml-text.ts';
-import { type Hide, MASKED, type Mask, mapTexts } from './mask.ts';
+import { type Hide, MASKED, type Mask, mapTexts } from '../masking/mask.ts';
 
 export interface RecordedRun {
   source: string;

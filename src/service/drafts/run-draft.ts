@@ -3,7 +3,7 @@ import { bufferOf, LARGE_BYTES, StreamedBytes } from '../../data/files/bytes.ts'
 import type { Json } from '../../data/json.ts';
 import { stringifyJson } from '../../data/json-text.ts';
 import { describeMistakes } from '../../document/finding.ts';
-import { checkShape } from '../../document/shape.ts';
+import { validate } from '../../document/validate.ts';
 import type { RunCaller } from '../../engine/run-options.ts';
 import type { RunTrace } from '../../engine/trace.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -18,11 +18,11 @@ import { bodyText, splitQuery, toRunRequest } from '../../testing/messages.ts';
 import { Recording } from '../../testing/recording.ts';
 import { type Scenario, scenarioFields } from '../../testing/test-format.ts';
 import { TestState } from '../../testing/test-state.ts';
+import type { Mask } from '../masking/mask.ts';
+import { maskFor, maskHeaders, maskTrace, messagesIn } from '../masking/masked-run.ts';
 import { createMemoryCache } from '../memory-cache.ts';
 import type { ExecuteCall, TestRun } from '../service.ts';
 import type { DraftSetup } from './drafts.ts';
-import type { Mask } from './mask.ts';
-import { maskFor, maskHeaders, maskTrace, messagesIn } from './masked-run.ts';
 import { replayFile } from './replay-file.ts';
 
 const draftTest = z.strictObject({
@@ -109,7 +109,7 @@ function unansweredIn({ steps }: RunTrace, mask: Mask): TestRun['unanswered'] {
 }
 
 function readTest(test: Json): z.output<typeof draftTest> {
-  const { value, mistakes } = checkShape(draftTest, test);
+  const { value, mistakes } = validate(draftTest, test);
   if (value) return value;
   throw new Failure('bad_request', `The test run is not valid. ${describeMistakes(mistakes)}`);
 }

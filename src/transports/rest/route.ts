@@ -4,7 +4,7 @@ import { DataError } from '../../data/data-error.ts';
 import type { Json } from '../../data/json.ts';
 import { parseJson } from '../../data/json-text.ts';
 import { decodeText } from '../../data/text.ts';
-import { checkShape } from '../../document/shape.ts';
+import { validate } from '../../document/validate.ts';
 import { headerText } from '../../engine/message/header-text.ts';
 import type { Reply } from '../../engine/message/messages.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -58,7 +58,7 @@ export function jsonBody(call: HttpCall, nesting?: number): Json {
 
 /** `value` as `schema` gives it, or a 400 that names the field. */
 export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
-  const result = checkShape(schema, value);
+  const result = validate(schema, value);
   if (result.mistakes.length === 0) return result.value as T;
   throw new Failure('bad_request', result.mistakes.map(({ message }) => message).join(' '));
 }

@@ -4,7 +4,7 @@ import { ExpressionError, ValueMistake } from '../errors.ts';
 import { toSafeInteger } from '../numbers/numeric.ts';
 import { asksForLength, child, type Key, labelWith, missingFailure, type ValueOrigin } from '../paths.ts';
 import type { Readable } from '../value.ts';
-import { type Compute, findLocal, type Term, type TermSite, uncertain } from './compilation.ts';
+import { type Compute, findVariable, type Term, type TermSite, uncertain } from './compilation.ts';
 import { describeOperand, isKeyed, type Operand, toFieldName, toJson } from './operand.ts';
 
 type Access = Extract<ASTNode, { op: '.' | '.?' | '[]' | '[?]' }>;
@@ -83,7 +83,7 @@ function compileName(
   site: TermSite,
   mayBeAbsent: boolean,
 ): Term<Operand | undefined> {
-  const local = findLocal(site, name);
+  const local = findVariable(site, name);
   if (local) {
     const { slot, place } = local;
     site.facts.localReads.push(slot);

@@ -59,7 +59,7 @@ export function uncertain(site: TermSite): TermSite {
   return { ...site, isCertain: false };
 }
 
-export function findLocal({ local }: TermSite, name: string): Local | undefined {
+export function findVariable({ local }: TermSite, name: string): Local | undefined {
   let found = local;
   while (found && found.name !== name) found = found.outer;
   return found;

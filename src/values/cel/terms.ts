@@ -6,7 +6,7 @@ import { typeName } from '../functions/conversions.ts';
 import { isWhole, type Numeric, parseNumeric } from '../numbers/numeric.ts';
 import { compileAccess, isAccess } from './access.ts';
 import { compileCall } from './calls.ts';
-import { findLocal, type Term, type TermSite, uncertain } from './compilation.ts';
+import { findVariable, type Term, type TermSite, uncertain } from './compilation.ts';
 import { expectBoolean, isNumber, type Operand, toFieldName, toJson, toListItem } from './operand.ts';
 import { binaryOperators, negate } from './operators.ts';
 import { compileMaybe, isOptional, refuseOptional } from './optional.ts';
@@ -125,7 +125,7 @@ function compileTypeTest({ op, args }: Node<BinaryOperator>, site: TermSite): Te
   const call = args.find((side) => side.op === 'call' && side.args[0] === 'type' && side.args[1].length === 1);
   const name = args.find((side) => side.op === 'id')?.args;
   if ((op !== '==' && op !== '!=') || call?.op !== 'call' || name === undefined) return undefined;
-  if (!TYPE_NAMES.has(name) || findLocal(site, name)) return undefined;
+  if (!TYPE_NAMES.has(name) || findVariable(site, name)) return undefined;
   const { run } = compileTerm(call.args[1][0] as ASTNode, site);
   return { run: (frame) => hasType(run(frame), name) === (op === '==') };
 }

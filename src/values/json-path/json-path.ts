@@ -4,7 +4,7 @@ import { guard } from '../guard.ts';
 import { toPlain } from '../paths.ts';
 import { compileReference, parseReference, type Reference } from '../reference.ts';
 import { compileFilter } from './filters.ts';
-import { invalidQuery, parseQuery } from './library.ts';
+import { invalidQuery, parseJsonPath } from './library.ts';
 import { compileRootQuery, type QuerySite, singularReference } from './selectors.ts';
 
 /** Bounds how deep compiling a filter recurses. */
@@ -15,7 +15,7 @@ export function compileJsonPath(source: string, at: Path): Computation {
   const plain = plainReference(source);
   if (plain) return compileReference(plain, at);
   if (source.length > MAX_LENGTH) throw invalidQuery(source, `it is longer than ${MAX_LENGTH} characters`);
-  const query = parseQuery(source);
+  const query = parseJsonPath(source);
   const reference = singularReference(query);
   if (reference) return compileReference(reference, at);
   const site: QuerySite = { source, at, reads: [], compileFilter, backtracks: false, repeatsData: false };

@@ -14,7 +14,7 @@ export function library(): typeof JsonP3.jsonpath {
   return loaded;
 }
 
-export function parseQuery(source: string): JsonP3.JSONPathQuery {
+export function parseJsonPath(source: string): JsonP3.JSONPathQuery {
   // The parser refuses 0.5 for its leading zero, so it is given 5e-1.
   const respelt = source.replace(QUOTED_OR_ZERO_POINT, (token) =>
     token.startsWith('0') ? canonicalDigits(token) : token,

@@ -3,7 +3,7 @@ import type { Path } from '../../document/finding.ts';
 import { listOf, objectOf, optional, type Shape, shapeOfData, TEXT, UNKNOWN, union } from '../../shapes/shape.ts';
 import { ValueMistake } from '../errors.ts';
 import { plainReference } from '../json-path/json-path.ts';
-import { parseQuery } from '../json-path/library.ts';
+import { parseJsonPath } from '../json-path/library.ts';
 import { singularReference } from '../json-path/selectors.ts';
 import { parseReference, type Reference } from '../reference.ts';
 import { isJsonPath, splitTemplate } from '../template.ts';
@@ -55,7 +55,7 @@ function stringShape(source: string, site: ShapeSite, embedsData: boolean): Shap
 function pathShape(source: string, site: ShapeSite): Shape {
   const plain = plainReference(source);
   if (plain) return referenceShape(plain, site);
-  const query = parseQuery(source);
+  const query = parseJsonPath(source);
   const reference = singularReference(query);
   return reference ? referenceShape(reference, site) : queryShape(query, site);
 }

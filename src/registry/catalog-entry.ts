@@ -6,7 +6,7 @@ import type { Head, StoredVersion } from '../store/definition-store.ts';
 import type { WorkflowSummary } from './workflow-service.ts';
 
 /** One stored version, compiled when it is first needed. */
-export class Entry {
+export class CatalogEntry {
   readonly stored: StoredVersion;
   /** What is wrong with the newer text in its file, while this version stands in for it. */
   fileFindings: Finding[] | undefined;

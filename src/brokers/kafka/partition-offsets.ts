@@ -1,5 +1,5 @@
 /** Which messages of one partition are unfinished. Offsets must be opened in rising order. */
-export class Ledger {
+export class PartitionOffsets {
   readonly #unfinished = new Set<bigint>();
   #end = 0n;
   /** What the broker is known to have stored. */

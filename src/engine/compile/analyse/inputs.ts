@@ -1,9 +1,10 @@
-import { formatPath, type Path } from '../../document/finding.ts';
-import type { Read } from '../../values/value.ts';
-import type { PlanInput } from '../plan.ts';
-import { blocksAround, type Program, type StepNode } from '../program.ts';
+import { formatPath, type Path } from '../../../document/finding.ts';
+import { isCallerInput, pathOfRead } from '../../../values/paths.ts';
+import type { Read } from '../../../values/value.ts';
+import type { PlanInput } from '../../plan.ts';
+import { blocksAround, type Program, type StepNode } from '../../program.ts';
+import type { Outline, Use } from '../outline.ts';
 import { pickEarlyChecks } from './early-checks.ts';
-import type { Outline, Use } from './outline.ts';
 
 export type InputFacts = Pick<Program, 'requiredInputs' | 'earlyChecks' | 'reads'> & { inputs: PlanInput[] };
 
@@ -38,7 +39,7 @@ export function analyseInputs(outline: Outline): InputFacts {
 }
 
 function isInput({ root }: Read): boolean {
-  return root === 'context' || root === 'request';
+  return isCallerInput(root);
 }
 
 function toInput({ root, keys }: Read, required: boolean): PlanInput | undefined {
@@ -57,11 +58,10 @@ function findCertainReads(outline: Outline): { certain: Set<Read>; unguarded: Se
   const found = { certain: new Set<Read>(), unguarded: new Set<Read>() };
   const testedForPresence = new Set<string>();
   const tested = new Set<string>();
-  const pathOf = ({ root, keys }: Read): string => formatPath([root, ...keys]);
   const take = ({ read, conditional }: Use): void => {
-    if (!isInput(read) || conditional || testedForPresence.has(pathOf(read))) return;
+    if (!isInput(read) || conditional || testedForPresence.has(pathOfRead(read))) return;
     found.certain.add(read);
-    if (!tested.has(pathOf(read))) found.unguarded.add(read);
+    if (!tested.has(pathOfRead(read))) found.unguarded.add(read);
   };
 
   for (const { node, uses, hasWhen } of outline.steps.values()) {
@@ -71,8 +71,8 @@ function findCertainReads(outline: Outline): { certain: Set<Read>; unguarded: Se
     for (let guard: StepNode | undefined = node; guard; guard = guard.block.owner) {
       for (const { read, gates } of outline.steps.get(guard)?.uses ?? []) {
         if (!gates) continue;
-        tested.add(pathOf(read));
-        if (!read.required) testedForPresence.add(pathOf(read));
+        tested.add(pathOfRead(read));
+        if (!read.required) testedForPresence.add(pathOfRead(read));
       }
     }
   }

@@ -5,7 +5,7 @@ import { formatPath, type Mistake, type Path } from './finding.ts';
 import { nearestName } from './nearest.ts';
 import { usualSlip } from './usual-slips.ts';
 
-export interface ShapeResult<T> {
+export interface Validated<T> {
   /** Undefined unless there are no mistakes. */
   value: T | undefined;
   mistakes: Mistake[];
@@ -22,7 +22,7 @@ const EXPECTED: Record<string, string> = {
 };
 
 /** Validates `input`, which stands at `base` in its document, and words each issue for the person who wrote it. */
-export function checkShape<T>(schema: z.ZodType<T>, input: unknown, base: Path = []): ShapeResult<T> {
+export function validate<T>(schema: z.ZodType<T>, input: unknown, base: Path = []): Validated<T> {
   const result = schema.safeParse(input, { reportInput: true, error: wordIssue });
   if (result.success) return { value: result.data, mistakes: [] };
   return { value: undefined, mistakes: result.error.issues.flatMap((issue) => toMistakes(issue, base)) };

@@ -1,18 +1,18 @@
-import type { Footprint, Names } from '../plan.ts';
-import type { Block, StepNode } from '../program.ts';
-import type { Outline } from './outline.ts';
-import { findLocal } from './visibility.ts';
+import type { Footprint, Names } from '../../plan.ts';
+import type { Block, StepNode } from '../../program.ts';
+import type { Outline } from '../outline.ts';
+import { findLocal } from '../visibility.ts';
 
 /** What a workflow can touch, before the workflows that it calls are known. */
 export function analyseFootprint(outline: Outline, top: Block): Footprint {
   const blocks = new Map<StepNode | undefined, Set<Block>>();
   for (const { block } of outline.steps.keys())
     blocks.set(block.owner, (blocks.get(block.owner) ?? new Set<Block>()).add(block));
-  const children = [...outline.steps.keys()].flatMap(({ action }) => action?.child ?? []);
-  const upstreams = [...new Set([...outline.steps.keys()].flatMap(({ action }) => action?.upstream ?? []))];
+  const actions = [...outline.steps.keys()].flatMap(({ action }) => action ?? []);
+  const upstreams = [...new Set(actions.flatMap(({ upstream }) => upstream ?? []))];
   return {
-    children,
-    awaits: [...outline.steps.keys()].some(({ action }) => action?.awaits),
+    children: actions.flatMap(({ child }) => child ?? []),
+    awaits: actions.some(({ awaits }) => awaits),
     upstreams,
     forwarded: upstreams.flatMap((name) => outline.known.forwardHeaders?.get(name) ?? []),
     countWrites: (writesOf) => writesIn(top, blocks, writesOf),
@@ -34,26 +34,9 @@ export function varsRead(outline: Outline): string[] {
   return known.vars.filter((name) => uses.some(({ read }) => String(read.keys[0] ?? name) === name));
 }
 
-/** The output of a step inside another can be read as a part of that one's, so such a step counts as read with it. */
-export function unreadSteps(outline: Outline): Set<string> {
-  const read = new Set(Array.from(outline.uses(), ({ read }) => outline.byOutputName.get(read.root)));
-  const isRead = (node: StepNode | undefined): boolean =>
-    node !== undefined && (read.has(node) || isRead(node.block.owner));
-  return new Set([...outline.steps.keys()].filter((node) => !isRead(node)).map(({ id }) => id));
-}
-
-export function neededFields(outline: Outline): Map<string, Set<string>> {
-  const needed = new Map<string, Set<string>>();
-  for (const { read } of outline.uses()) {
-    const [id, field] = [outline.byOutputName.get(read.root)?.id, read.keys[0]];
-    if (id !== undefined && read.required && typeof field === 'string')
-      needed.set(id, (needed.get(id) ?? new Set<string>()).add(field));
-  }
-  return needed;
-}
-
 type WritesOf = Parameters<Footprint['countWrites']>[0];
 
+/** What matters is none, one or more than one, so a step or a loop that can write repeatedly counts twice. */
 function writesIn(block: Block, blocks: ReadonlyMap<StepNode | undefined, Set<Block>>, writesOf: WritesOf): number {
   let count = 0;
   for (const node of block.steps) {

@@ -1,5 +1,5 @@
 /** The parts of a header's value that could each be a credential. */
-export function credentialsIn(value: string): string[] {
+export function credentialCandidates(value: string): string[] {
   const parts = new Set([value]);
   // Repeats of a header are joined by commas, and cookies by semicolons.
   for (const item of [value, ...value.split(/[,;]/)]) {

@@ -1,9 +1,9 @@
-import { formatPath, type Path } from '../../document/finding.ts';
-import { isCallerInput } from '../../values/paths.ts';
-import type { Read, Value } from '../../values/value.ts';
-import { Block, type PassedInput, type StepNode } from '../program.ts';
-import type { Outline, Use } from './outline.ts';
-import { findLocal } from './visibility.ts';
+import { formatPath, type Path } from '../../../document/finding.ts';
+import { isCallerInput, pathOfRead } from '../../../values/paths.ts';
+import type { Value } from '../../../values/value.ts';
+import { Block, type PassedInput, type StepNode } from '../../program.ts';
+import type { Outline, Use } from '../outline.ts';
+import { findLocal } from '../visibility.ts';
 
 const LONE_REFERENCE = /^(?:\$\{\s*[\w.]+\??\s*\}|\$\.[\w.]+)$/;
 
@@ -19,7 +19,7 @@ export function tracePassedInputs(outline: Outline): Map<string, PassedInput[]> 
     if (!use) return [];
     const { root } = use.read;
     const local = findLocal(root, use);
-    if (!local && isCallerInput(root)) return [pathOf(use.read)];
+    if (!local && isCallerInput(root)) return [pathOfRead(use.read)];
     if (local) return local instanceof Block && local.layout === 'loop' ? behind(local.owner) : [];
     const source = outline.byOutputName.get(root);
     return source && outline.steps.get(source)?.isPure ? behind(source) : [];
@@ -45,8 +45,4 @@ export function tracePassedInputs(outline: Outline): Map<string, PassedInput[]> 
   }
 
   return new Map(inputs.map(({ node, compiled }) => [node?.id ?? '', [...partsOf(compiled as Value, ['context'])]]));
-}
-
-function pathOf({ root, keys }: Read): string {
-  return formatPath([root, ...keys]);
 }

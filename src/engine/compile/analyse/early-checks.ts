@@ -1,6 +1,6 @@
-import type { Condition, Read, Value } from '../../values/value.ts';
-import { blocksAround, type Program, type StepNode } from '../program.ts';
-import type { EarlyCheck, Outline } from './outline.ts';
+import type { Condition, Read, Value } from '../../../values/value.ts';
+import { blocksAround, type Program, type StepNode } from '../../program.ts';
+import type { EarlyCheck, Outline } from '../outline.ts';
 
 /**
  * Picks the values to try out before the first step, so that bad input is refused before anything is sent. Those are

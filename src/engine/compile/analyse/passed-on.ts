@@ -1,6 +1,6 @@
-import type { Read, Value } from '../../values/value.ts';
-import { blocksAround, type StepNode } from '../program.ts';
-import type { Outline } from './outline.ts';
+import type { Read, Value } from '../../../values/value.ts';
+import { blocksAround, type StepNode } from '../../program.ts';
+import type { Outline } from '../outline.ts';
 
 /**
  * Marks the steps whose output nothing looks into: it is the reply's body or one of its fields, and is read nowhere
@@ -23,10 +23,10 @@ export function markPassedOn(outline: Outline, body: Value): Map<Value, StepNode
   // Parents come before their children.
   for (const node of outline.steps.keys()) {
     const parentsIgnoreIt = [...blocksAround(node)].every(
-      ({ owner, layout }) => !owner || (layout === 'parallel' && owner.isUnread),
+      ({ owner, layout }) => !owner || (layout === 'parallel' && owner.isUnreadGroup),
     );
     node.isOnlyPassedOn = parentsIgnoreIt && !lookedInto.has(node.outputName);
-    node.isUnread = node.action?.onlyGathers === true && !readAtAll.has(node.outputName);
+    node.isUnreadGroup = node.action?.onlyGathers === true && !readAtAll.has(node.outputName);
   }
   return parts;
 }
