@@ -1,4 +1,5 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { silentLog } from '../base/log.ts';
 import { LiveCatalog } from './live-catalog.ts';
 
 it('lets other work go on while it compiles all, and gives what is registered by the end', async () => {
@@ -9,7 +10,8 @@ it('lets other work go on while it compiles all, and gives what is registered by
     elapsed += 100;
     return { plan: {}, findings: [] };
   };
-  const catalog = new LiveCatalog({}, { compile });
+  const catalog = new LiveCatalog({}, { compile }, silentLog);
+  onTestFinished(() => catalog.reviews.stop());
   const head = (name, version, state = 'registered') => ({ name, version, state, source: name });
   catalog.absorb([head('a', 1), head('b', 1), head('c', 1)], true);
 

@@ -46,5 +46,7 @@ function withoutSecrets(text: string, step: StepContext): string {
   const secrets = [step.read('secrets') as JsonObject, step.run.tenant?.secrets ?? {}]
     .flatMap(Object.values)
     .map(String);
-  return secrets.filter(Boolean).reduce((masked, secret) => masked.replaceAll(secret, '***'), text);
+  // One secret can be part of another, whose rest would show if the shorter were masked first.
+  const longestFirst = secrets.filter(Boolean).sort((a, b) => b.length - a.length);
+  return longestFirst.reduce((masked, secret) => masked.replaceAll(secret, '***'), text);
 }

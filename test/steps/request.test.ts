@@ -152,6 +152,12 @@ describe('the reply', () => {
     expect(reply.json.detail).toBe('marker lacks ***');
     expect((await bridge.api('GET', `/api/runs/${reply.json.runId}`)).text).not.toContain('marker');
   });
+
+  test('of a failed status step shows no part of a secret that holds another', async () => {
+    const bridge = await startBridge({ config: { secrets: { user: 'acme', login: 'acme:hunter2' } } });
+    const reply = await bridge.run([fail('no', { reason: '${secrets.login} was refused for ${secrets.user}' })]);
+    expect(reply.json.detail).toBe('*** was refused for ***');
+  });
 });
 
 test.each([

@@ -199,3 +199,10 @@ test('a run too long to record says so in its test file', async () => {
   expect(JSON.parse(json.reply.body)).toEqual({ batches: 6, items: 6 });
   expect(json.testFile).toMatch(/^# Only the first 1MiB/);
 });
+
+test('a test run with a misspelt key is refused, and the right one is named', async () => {
+  const { testRun } = await drafting();
+  const { status, json } = await testRun([], { upstream: [] });
+  expect(status).toBe(400);
+  expect(json.detail).toContain('At upstream: Unknown key "upstream". Did you mean "upstreams"?');
+});
