@@ -1,3 +1,4 @@
+import { afterRunning } from '../../base/event-loop-round.ts';
 import type { JournalChange, JournalStore } from '../ports/journal.ts';
 import type { Draft, Entry } from './entries.ts';
 import { Ledger } from './ledger.ts';
@@ -69,7 +70,7 @@ export class JournalWriter {
   commitSoon(): void {
     if (this.#isCommitDue || !this.#store.mayBeStored) return;
     this.#isCommitDue = true;
-    setImmediate(() => {
+    afterRunning(() => {
       this.#isCommitDue = false;
       void this.commit();
     });

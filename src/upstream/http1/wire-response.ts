@@ -1,3 +1,4 @@
+import { setOwn } from '../../data/json.ts';
 import type { HeaderFields, UpstreamResponse } from '../../engine/ports/upstream.ts';
 
 const NO_BODY = Buffer.alloc(0);
@@ -46,14 +47,14 @@ export class WireResponse implements UpstreamResponse {
   }
 
   #collect(): HeaderFields {
-    const byName = new Map<string, string | string[]>();
+    const headers: Record<string, string | string[]> = {};
     for (let at = 0; at < this.#positions.length; at += 4) {
       const name = this.#nameAt(at);
-      const earlier = byName.get(name);
+      const earlier = Object.hasOwn(headers, name) ? headers[name] : undefined;
       if (Array.isArray(earlier)) earlier.push(this.#valueAt(at));
-      else byName.set(name, earlier === undefined ? this.#valueAt(at) : [earlier, this.#valueAt(at)]);
+      else setOwn(headers, name, earlier === undefined ? this.#valueAt(at) : [earlier, this.#valueAt(at)]);
     }
-    return Object.fromEntries(byName);
+    return headers;
   }
 
   #nameAt(at: number): string {
