@@ -19,7 +19,7 @@ export interface InterventionParts {
   catalog: Pick<LiveCatalog, 'findAccepted' | 'findBegun'>;
   compiler: Pick<DefinitionCompiler, 'compile'>;
   history: RunHistory;
-  signalStore: Pick<SignalStore, 'dismiss'>;
+  signalStore: Pick<SignalStore, 'dismiss' | 'release'>;
   settings: JournalSettings;
   /** `limits.runsQueued`. */
   mostQueued: number;
@@ -40,7 +40,9 @@ export class Interventions {
 
   async rerun(found: FoundRun): Promise<void> {
     const ended = await this.#read(found);
-    await this.#requeue(ended, await this.#prepareRerun(ended), this.#parts.mostQueued);
+    const next = await this.#prepareRerun(ended);
+    await this.#parts.signalStore.release(ended.run.id);
+    await this.#requeue(ended, next, this.#parts.mostQueued);
   }
 
   /** Runs the compensations that are still owed. */

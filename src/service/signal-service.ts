@@ -25,7 +25,7 @@ export function createSignalService(exchange: SignalExchange, tenants: KnownTena
       if (Buffer.byteLength(stringifyJson(value)) > LARGEST_SIGNAL)
         throw new Failure('body_too_large', `A signal's "value" can have at most ${formatSize(LARGEST_SIGNAL)}.`);
       await checkTenant(tenant, tenants);
-      const result = await exchange.deliver({ key, id, value, tenant });
+      const result = await exchange.sendForPerson({ key, id, value, tenant });
       const answer = { outcome: result.outcome, runId: 'run' in result ? result.run : undefined };
       log.info({ audit: 'signal', caller: caller.name, tenant, ...answer }, 'Signal sent');
       return answer;

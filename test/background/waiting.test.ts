@@ -117,10 +117,58 @@ describe.each(places)('waiting, on $store', ({ place }) => {
     if (how === 'came late') await bridge.becomes(runId, 'failed');
     await signal(bridge, { key: 'payout:1', value: 1 });
     await bridge.becomes(runId, 'failed');
-    await signal(bridge, { key: 'payout:1', value: 2 });
+    await bridge.put('hook', [{ id: 'pass', type: 'signal', key: 'payout:1', value: 2 }]);
     await bridge.api('POST', `/api/runs/${runId}/rerun`);
+    await bridge.execute('hook');
     await bridge.becomes(runId, 'completed');
     expect(bank.paths()).toEqual(['/pay', '/refund', '/pay']);
+  });
+
+  test.each([
+    ['the same run', 'k'],
+    ['another run', 'new'],
+  ])('no webhook confirms a payout of %s while that of a refunded one may still come', async (_, secondKey) => {
+    const { bank, steps } = await payouts();
+    const bridge = await inProcess(await place());
+    await bridge.put('payout', steps);
+    await bridge.put('hook', [{ id: 'pass', type: 'signal', key: 'payout:1', value: '${context.state}' }]);
+    const waitingRun = async (key) => {
+      const { runId } = (await bridge.execute('payout', { id: 1 }, keyed(key))).json;
+      await bridge.becomes(runId, 'waiting');
+      return runId;
+    };
+    const first = await waitingRun('k');
+    await bridge.api('POST', `/api/runs/${first}/cancel`);
+    await bridge.becomes(first, 'cancelled');
+    const second = await waitingRun(secondKey);
+    // Either may be the answer to the first payout.
+    for (const state of ['settled', 'rejected']) await bridge.execute('hook', { state });
+    expect((await bridge.api('GET', `/api/runs/${first}`)).json).toMatchObject({
+      attention: true,
+      lateSignals: ['payout:1'],
+    });
+    expect(await signal(bridge, { key: 'payout:1', value: 'looked up' })).toEqual({
+      outcome: 'delivered',
+      runId: second,
+    });
+    await bridge.becomes(second, 'completed');
+    expect([bank.paths(), bank.calls.at(-1).text]).toEqual([
+      ['/pay', '/refund', '/pay', '/note'],
+      expect.stringContaining('looked up'),
+    ]);
+  });
+
+  test('a run that waits again gets each signal that came in between', async () => {
+    const { steps } = await payouts({ timeout: '50ms', optional: true });
+    const bridge = await inProcess(await place());
+    await bridge.put('hook', [{ id: 'pass', type: 'signal', key: 'payout:1', value: '${context.n}' }]);
+    const again = [awaits('go', 'go'), awaits('one', 'payout:1'), awaits('two', 'payout:1')];
+    await bridge.put('w', { steps: [...steps.slice(0, 2), ...again], response: { body: ['${one}', '${two}'] } });
+    const runId = await bridge.accept('w', { id: 1 });
+    await bridge.becomes(runId, 'waiting');
+    for (const n of [1, 2]) await bridge.execute('hook', { n });
+    await signal(bridge, { key: 'go' });
+    expect((await bridge.becomes(runId, 'completed')).reply.body.sort()).toEqual([1, 2]);
   });
 
   test('sleeps, polls and retries are put away, and go on where they were after a restart', async () => {

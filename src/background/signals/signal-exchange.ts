@@ -30,16 +30,25 @@ export class SignalExchange implements Signals {
   }
 
   async send(signal: OutgoingSignal, whileAway?: Cancellation): Promise<void> {
-    await this.deliver(signal, whileAway);
+    await this.#deliver(signal, false, whileAway);
   }
 
-  /** As `send`, but it says what became of the signal. */
-  async deliver({ key, id, value, tenant }: OutgoingSignal, whileAway?: Cancellation): Promise<SendResult> {
+  /** Says what became of the signal. */
+  sendForPerson(signal: OutgoingSignal): Promise<SendResult> {
+    return this.#deliver(signal, true);
+  }
+
+  async #deliver(
+    { key, id, value, tenant }: OutgoingSignal,
+    byPerson: boolean,
+    whileAway?: Cancellation,
+  ): Promise<SendResult> {
     const signal = {
       key: keyOf(key, tenant),
       tenant,
       id: digest(id === undefined ? ['value', equalityKey(value)] : id),
       value: stringifyJson(value),
+      byPerson,
     };
     const result = await untilStored(() => this.#store.send(signal), whileAway);
     if (result.outcome === 'late') {
@@ -56,6 +65,7 @@ export class SignalExchange implements Signals {
     tenant,
     round,
     followsWrite,
+    followsUndoable,
     isLasting,
     cancellation: own,
     onPending,
@@ -66,6 +76,7 @@ export class SignalExchange implements Signals {
       id: digest([runId, name, key, round]),
       run: runId,
       round,
+      followsUndoable,
       key: keyOf(key, tenant),
       label: key,
       until,

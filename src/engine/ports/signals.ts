@@ -20,6 +20,8 @@ export interface SignalWait {
   round: number;
   /** The run had written before it began to wait. */
   followsWrite: boolean;
+  /** One of those writes has a compensation. */
+  followsUndoable: boolean;
   /** The run outlives this instance, and its place in line with it. */
   isLasting: boolean;
   cancellation: Cancellation;

@@ -160,6 +160,7 @@ export class ActionContext implements StepContext {
       runId: this.run.id,
       key,
       followsWrite: effects.wrote,
+      followsUndoable: effects.debtMark > 0,
       cancellation: this.cancellation,
     };
     return effects.waits.receive(this.#current, ports.signals, wait, () => onAwait(reply));

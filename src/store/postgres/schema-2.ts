@@ -161,6 +161,7 @@ const signals = `
     since float8 not null,
     until float8,
     round integer not null,
+    undoable boolean not null,
     label text not null
   );
   create index waiters_by_key on api_bridge.waiters (key, since);

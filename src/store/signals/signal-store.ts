@@ -6,6 +6,8 @@ export interface NewSignal {
   value: string;
   /** It is erased with this tenant. */
   tenant?: string;
+  /** Its sender knows which write it answers, so it may go to a step that waits in place of one that gave up. */
+  byPerson: boolean;
 }
 
 /** One `await` step of one run. */
@@ -15,6 +17,8 @@ export interface Waiter {
   run: string;
   /** A late signal is still given to a waiter of the same run and round. */
   round: number;
+  /** It follows a write that is undone if the run fails. */
+  followsUndoable: boolean;
   key: string;
   /** The key as the workflow wrote it, for people. */
   label: string;
@@ -38,6 +42,8 @@ export interface SignalStore {
   ofRun(run: string): Promise<{ waiting: string[]; late: string[] }>;
   /** A person has seen the run's late signals. */
   dismiss(run: string): Promise<void>;
+  /** A person reruns it, and knows of its late signals. Their keys are free for the next attempt. */
+  release(run: string): Promise<void>;
   /** `listener` hears that a waiter has a signal. With no id, any may have. */
   onDelivered(listener: (waiter: string | undefined) => void): void;
   /** Forgets what is older than `keepFor` milliseconds, and erases the values that no run can need again. */

@@ -8,6 +8,15 @@ export const SIGNAL_CHANNEL = 'api_bridge_signal';
 export const HAS_NEWS = "state in ('ready', 'late')";
 const MARK_LATE = `update api_bridge.runs set attention = true where not attention
   and id in (select run from api_bridge.waiters where ${HAS_NEWS} and state = 'late')`;
+/**
+ * The waiter gave up on a write that is then undone. A later attempt may make that write anew and wait under the same
+ * key, and nothing tells the answers apart: the success of a charge that was refunded would ship the order. So until a
+ * person has looked, the key's signals are all late.
+ */
+const HOLDS_KEY = `(state in ('gone', 'late') and undoable
+  and not exists (select 1 from api_bridge.runs where runs.id = waiters.run and runs.state = 'completed')
+  and not exists (select 1 from api_bridge.waiters sibling where sibling.run = waiters.run
+    and sibling.round = waiters.round and sibling.key = waiters.key and sibling.state = 'open'))`;
 
 /**
  * A waiter is `open` while it is in line, `ready` once it has a signal, and `told` once its run was woken for that.
@@ -29,12 +38,13 @@ export class SqlSignals implements SignalStore {
     return signals;
   }
 
-  send({ key, id, value, tenant }: NewSignal): Promise<SendResult> {
+  send({ key, id, value, tenant, byPerson }: NewSignal): Promise<SendResult> {
+    const holdsKey = byPerson ? 'false' : HOLDS_KEY;
     return this.#withKey(key, async (sql) => {
       const [waiter] = await sql.query<{ id: string; run: string; state: string }>(
-        `select id, run, state from api_bridge.waiters
-         where key = $1 and (state = 'gone' or (state = 'open' and (until is null or until > ${NOW})))
-         order by state = 'gone', since limit 1`,
+        `select id, run, state, ${holdsKey} as holds from api_bridge.waiters
+         where key = $1 and (state = 'gone' or ${holdsKey} or (state = 'open' and (until is null or until > ${NOW})))
+         order by holds desc, state <> 'open', since limit 1`,
         [key],
       );
       const stored = await sql.query(
@@ -44,7 +54,7 @@ export class SqlSignals implements SignalStore {
         [key, id, waiter?.id ?? null, waiter?.run ?? null, value, tenant ?? null],
       );
       if (stored.length === 0 || !waiter) return { outcome: stored.length === 0 ? 'duplicate' : 'kept' };
-      const isLate = waiter.state === 'gone';
+      const isLate = waiter.state !== 'open';
       await sql.query(
         `update api_bridge.waiters set state = $2 where id = $1 returning api_bridge.notify('${SIGNAL_CHANNEL}', id)`,
         [waiter.id, isLate ? 'late' : 'ready'],
@@ -54,7 +64,7 @@ export class SqlSignals implements SignalStore {
     });
   }
 
-  take({ id, run, round, key, label, until }: Waiter): Promise<string | undefined> {
+  take({ id, run, round, followsUndoable, key, label, until }: Waiter): Promise<string | undefined> {
     const { isAmong } = this.#database.dialect;
     return this.#withKey(key, async (sql) => {
       // A run that waits for a key again, in a later pass or a rerun, is in time for the signal that was late before.
@@ -63,20 +73,28 @@ export class SqlSignals implements SignalStore {
          and state in ('gone', 'late', 'dismissed') returning id`,
         [key, run, round],
       );
-      const [signal] = await sql.query<{ value: string }>(
+      const [signal] = await sql.query<{ id: string; value: string }>(
         `update api_bridge.signals set waiter = $2, run = $3 where key = $1 and id = (
            select id from api_bridge.signals
            where key = $1 and value is not null and (waiter is null or ${isAmong('waiter', '$4')})
            order by coalesce(waiter, '') <> $2, stored_at limit 1
-         ) returning value`,
+         ) returning id, value`,
         [key, id, run, [id, ...replaced.map((waiter) => waiter.id)]],
       );
+      if (signal && replaced.length > 0) {
+        // Of several that were late, the others are now kept for the next `await`.
+        await sql.query(
+          `update api_bridge.signals set waiter = null, run = null
+           where key = $1 and id <> $2 and ${isAmong('waiter', '$3')}`,
+          [key, signal.id, replaced.map((waiter) => waiter.id)],
+        );
+      }
       if (signal) await sql.query('delete from api_bridge.waiters where id = $1', [id]);
       else {
         await sql.query(
-          `insert into api_bridge.waiters (id, run, key, label, state, since, until, round)
-           values ($1, $2, $3, $4, 'open', ${NOW}, $5, $6) on conflict do nothing`,
-          [id, run, key, toColumn(label), until ?? null, round],
+          `insert into api_bridge.waiters (id, run, key, label, state, since, until, round, undoable)
+           values ($1, $2, $3, $4, 'open', ${NOW}, $5, $6, $7) on conflict do nothing`,
+          [id, run, key, toColumn(label), until ?? null, round, followsUndoable],
         );
       }
       return signal?.value;
@@ -117,6 +135,12 @@ export class SqlSignals implements SignalStore {
       await sql.query("update api_bridge.waiters set state = 'dismissed' where run = $1 and state = 'late'", [run]);
       await sql.query('update api_bridge.runs set attention = false where id = $1 and ended_at is null', [run]);
     });
+  }
+
+  async release(run: string): Promise<void> {
+    await this.#database.query("update api_bridge.waiters set undoable = false where run = $1 and state = 'late'", [
+      run,
+    ]);
   }
 
   onDelivered(listener: (waiter: string | undefined) => void): void {

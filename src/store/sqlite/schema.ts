@@ -129,6 +129,7 @@ export const schema = `
     since real not null,
     until real,
     round integer not null,
+    undoable integer not null,
     label text not null
   );
   create index waiters_by_key on waiters (key, since);
