@@ -144,6 +144,20 @@ test.runIf(hasPostgres)('three instances start one run for each tick', async () 
   expect((await bridge.view()).skipped).toBe(0);
 });
 
+test('reruns go on while each gets further, and stop at a page that is always refused', async () => {
+  const seen = new Set();
+  const refusesOnce = ({ json: [page] }) => page > 0 && (page === 6 || !seen.has(page)) && seen.add(page) && 422;
+  const [clock, book] = [settableClock(), ledgerRoute(refusesOnce)];
+  const up = await mockUpstream({ '/in': book, '/pages': ({ query }) => [Number(query.page)] });
+  const bridge = await bridgeOn(clock);
+  const perBatch = [send('save', `${up.url}/in`, { input: { body: '${batch}' } })];
+  const paginate = { type: 'page', param: 'page', start: 0 };
+  await bridge.put('w', hourly([{ id: 'copy', type: 'http', target: { url: `${up.url}/pages` }, paginate, perBatch }]));
+  for (let count = 0; count < 10; count++) await bridge.tick(hour(count), 'failed');
+  expect(book.made.flat()).toEqual([0, 1, 2, 3, 4, 5]);
+  await bridge.shows({ skipped: 1, lastRuns: [{ attention: true }] });
+});
+
 test('a nightly schedule runs once on the nights of both clock changes', async () => {
   const [clock, book] = [settableClock(), ledgerRoute()];
   const up = await mockUpstream({ '/in': book });

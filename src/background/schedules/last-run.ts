@@ -9,7 +9,7 @@ import type { ScheduleRecord } from '../../store/schedules/schedule-store.ts';
 export type Verdict =
   | { kind: 'clear'; hasCompleted: boolean }
   | { kind: 'busy'; run: StoredRun }
-  | { kind: 'rerun'; run: StoredRun; change: RunRevision }
+  | { kind: 'rerun'; run: StoredRun; change: RunRevision; reruns: number }
   | { kind: 'needsPerson'; run: StoredRun; why: string };
 
 const MOST_RERUNS = 3;
@@ -33,15 +33,17 @@ export async function judgeLastRun(
       ? needsPerson('It is marked for attention.')
       : { kind: 'clear', hasCompleted: run.state === 'completed' };
   if (run.version !== version) return needsPerson('It left writes behind, and the workflow has changed since.');
-  if (record.reruns >= MOST_RERUNS)
-    return needsPerson(`It left writes behind, and ${MOST_RERUNS} reruns have failed too.`);
 
   const ended = await EndedRun.read(found, store, settings);
+  // A long copy to a sink that refuses now and then fails many times, and still gets to its end.
+  const reruns = ended.reviser.gotFurther ? 0 : record.reruns;
+  if (reruns >= MOST_RERUNS)
+    return needsPerson(`It left writes behind, and ${MOST_RERUNS} reruns in a row have got no further.`);
   const { clock, resumeWithin } = settings;
   if (ended.reviser.ledger.uncertain.some(({ intent }) => clock.now() - intent.wall > resumeWithin))
     return needsPerson(`It has an uncertain write older than runs.resumeWithin (${formatDuration(resumeWithin)}).`);
   try {
-    return { kind: 'rerun', run, change: ended.rerun().change };
+    return { kind: 'rerun', run, change: ended.rerun().change, reruns: reruns + 1 };
   } catch (error) {
     const { code, message } = Failure.from(error);
     if (code !== 'conflict') throw error;

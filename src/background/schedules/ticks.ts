@@ -100,8 +100,8 @@ export class Ticks {
     if (verdict.kind === 'clear') return this.#start(scheduled, record, tick);
     if (verdict.kind !== 'rerun') return this.#skip(record, verdict);
     const { schedules, history, telemetry, log } = this.#parts;
-    const { run, change } = verdict;
-    const advanced = { ...record, reruns: record.reruns + 1, owedTick: record.paused ? undefined : tick };
+    const { run, change, reruns } = verdict;
+    const advanced = { ...record, reruns, owedTick: record.paused ? undefined : tick };
     if (!(await schedules.advance(advanced, { rerun: run, change }))) return undefined;
     telemetry.ticked(record.workflow, 'rerun');
     log.info({ workflow: record.workflow, tenant: run.tenant, runId: run.id }, 'A schedule reruns its last run');

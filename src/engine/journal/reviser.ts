@@ -48,6 +48,13 @@ export class Reviser {
     this.#carried = { spentKeys, answered, signalsSince, undoes };
   }
 
+  /** The last attempt added to the writes that stand. */
+  get gotFurther(): boolean {
+    const began = this.#entries.findLast(({ kind }) => kind === 'revision')?.position ?? -1;
+    const { standing, folds } = this.ledger;
+    return [...standing.flatMap(positionsOf), ...folds.map(({ position }) => position)].some((each) => each > began);
+  }
+
   /** Keeps each write that stands, and all that came before it. Whatever failed or was undone is to run again. */
   rerun(spentEarlier: readonly string[] = []): Revised {
     const { standing, uncertain, folds, writes } = this.ledger;

@@ -14,7 +14,7 @@ export interface ScheduleRecord {
   paused: boolean;
   /** The id of the last run that it started. */
   run: string | undefined;
-  /** How often ticks have rerun that run. */
+  /** How often ticks have rerun that run since it last got further. */
   reruns: number;
   /** A tick that reran the last run, and gets its own once that has completed. */
   owedTick: number | undefined;
