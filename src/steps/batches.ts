@@ -30,11 +30,13 @@ export type BatchCounts = { batches: number; items: number; pages: number };
 export class Batches {
   readonly #step: StepContext;
   readonly #perBatch: Block | undefined;
+  readonly #takesEmpty: boolean;
   readonly #kept: Json[] = [];
   #batches = 0;
   items = 0;
 
-  constructor(step: StepContext, perBatch: Block | undefined) {
+  constructor(step: StepContext, perBatch: Block | undefined, takesEmpty = false) {
+    this.#takesEmpty = takesEmpty;
     this.#step = step;
     this.#perBatch = perBatch;
   }
@@ -46,7 +48,8 @@ export class Batches {
     step.trace.pages = (step.trace.pages ?? 0) + 1;
     step.trace.items = this.items;
     if (!this.#perBatch) for (const item of batch) this.#kept.push(item);
-    else if (batch.length > 0) await step.runPass(this.#perBatch, this.#batches++, { batch, ...more });
+    else if (batch.length > 0 || this.#takesEmpty)
+      await step.runPass(this.#perBatch, this.#batches++, { batch, ...more });
     if (heldBytes > 0 && (this.#perBatch || batch.length === 0)) step.hold(-heldBytes);
   }
 

@@ -127,6 +127,10 @@ const paginate = z.strictObject({
     .optional()
     .describe('Checked after each page; the loop ends when it is false, and not at an empty page.'),
   limit: value().optional().describe('Ends on purpose after this many items.'),
+  emptyBatches: z
+    .boolean()
+    .optional()
+    .describe('`perBatch` also runs for a page with no items, as to keep its cursor.'),
   maxPages: count().default(10_000).describe('More pages than this are an error.'),
 });
 

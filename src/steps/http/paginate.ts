@@ -27,11 +27,15 @@ export function compilePagination(
 ): (request: HttpRequest, step: StepContext) => Promise<Json> {
   const turnerFor = compilePageTurner(paging, fetcher.requests, compiler);
   const limitOf = optionalValue(paging.limit, aWholeNumber, ['paginate', 'limit'], compiler);
+  if (paging.emptyBatches && !fields.perBatch) {
+    const message = '"emptyBatches" needs "perBatch".';
+    compiler.report({ code: 'invalid_value', path: ['paginate', 'emptyBatches'], message });
+  }
 
   return async (request, step) => {
     const limit = limitOf(step) ?? Number.POSITIVE_INFINITY;
     const turner = turnerFor(request, step);
-    const batches = new Batches(step, fields.perBatch);
+    const batches = new Batches(step, fields.perBatch, paging.emptyBatches);
     memoryOf(step).series = new CostSeries();
     const resumed = (await step.resume()) as Checkpoint | undefined;
     const visited = new Set<string>(resumed?.recent);
