@@ -86,6 +86,7 @@ export async function* runTestFile(
       tenant,
       unattended: background,
       scheduledAt,
+      now: testCase.now === undefined ? undefined : () => world.clock.now(),
       taskToDomain,
       awaits,
       observer: world.clock,

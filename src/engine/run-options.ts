@@ -46,6 +46,8 @@ export interface RunOptions {
   timeout?: number;
   /** What `run.scheduledAt` gives, in milliseconds since the epoch. By default the run's start. */
   scheduledAt?: number;
+  /** What `now()` gives. By default the system's time. */
+  now?(): number;
   /** How many `call` and `start` steps lead to this run. */
   depth?: number;
   taskToDomain?: TaskDomains;

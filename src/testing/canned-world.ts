@@ -11,13 +11,14 @@ import { VirtualClock } from './virtual-clock.ts';
 /** All that one run can reach, made from the lists of a test. Only scripts are real, and plugins' steps that do not write. */
 export class CannedWorld {
   /** Must be the run's observer. */
-  readonly clock = new VirtualClock();
+  readonly clock: VirtualClock;
   readonly ports: Omit<Ports, 'workflows' | 'cache' | 'state'>;
   readonly signals: CannedSignals;
   readonly #lists: { unmet(): Mismatch[] }[];
   #firstUnexpected: Mismatch | undefined;
 
-  constructor(scenario: Omit<Scenario, 'request'>, baseUrls: BaseUrls, sandbox: Sandbox) {
+  constructor(scenario: Omit<Scenario, 'request'> & { now?: number }, baseUrls: BaseUrls, sandbox: Sandbox) {
+    this.clock = new VirtualClock(scenario.now);
     const { clock } = this;
     const note = (mismatch: Mismatch): void => {
       this.#firstUnexpected ??= mismatch;

@@ -132,6 +132,10 @@ const expectation = z.strictObject({
   state: z.array(entry).optional(),
 });
 
+const time = z.iso
+  .datetime({ offset: true, error: 'must be a time such as 2026-01-31T09:30:00Z' })
+  .transform(Date.parse);
+
 const testCase = z.strictObject({
   name: z.string().min(1),
   caller: z
@@ -145,10 +149,8 @@ const testCase = z.strictObject({
     })
     .optional(),
   background: z.boolean().default(false),
-  scheduledAt: z.iso
-    .datetime({ offset: true, error: 'must be a time such as 2026-01-31T09:30:00Z' })
-    .transform(Date.parse)
-    .optional(),
+  now: time.optional(),
+  scheduledAt: time.optional(),
   taskToDomain: z.record(z.string(), z.string()).optional(),
   ...scenarioFields,
   expect: expectation.prefault({}),

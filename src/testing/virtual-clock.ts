@@ -16,7 +16,7 @@ const PATIENCE = 1000;
  * the run to know when that is.
  */
 export class VirtualClock implements Clock, RunObserver {
-  #now = Date.now();
+  #now: number;
   readonly #timers = new Set<Timer>();
   readonly #running = new Set<StepTrace>();
   /** Ids of the steps seen to hold others, which wait for those and not for the clock. */
@@ -24,6 +24,10 @@ export class VirtualClock implements Clock, RunObserver {
   #holds = 0;
   #isReviewDue = false;
   #stopPatience: (() => void) | undefined;
+
+  constructor(start = Date.now()) {
+    this.#now = start;
+  }
 
   now(): number {
     return this.#now;

@@ -9,6 +9,9 @@ export interface Scope {
   recall?<T extends Json>(site: string, compute: () => T): T;
 }
 
+/** A name that no value can spell. A scope that has it sets what `now()` gives, in milliseconds since the epoch. */
+export const CURRENT_TIME = '(now)';
+
 export type Readable = Json | View;
 
 /**

@@ -1,3 +1,5 @@
+import { createHmac } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { cli } from '../support/cli.ts';
 import { scratchFolder } from '../support/scratch.ts';
@@ -32,6 +34,28 @@ test('a case gives signals, lets days pass, and fails where they do not fit', as
   expect(stdout).toContain('No await took this signal. The run waited for approval:7.');
   expect(stdout).toContain('"signals" is not as expected');
   expect(stdout).toContain('2 passed, 2 failed.');
+});
+
+test("a case sets the time, so the manual's webhook can be tested with a signature that holds one", async () => {
+  const manual = readFileSync(new URL('../../docs/waiting.md', import.meta.url), 'utf8');
+  const [, webhook] = manual.split('### Checking a signature')[1].split(/```(?:yaml)?/);
+  const body = '{"id":"e1","charge":"c1"}';
+  const signed = `t=1700000000,v1=old,v1=${createHmac('sha256', 'key').update(`1700000000.${body}`).digest('hex')}`;
+  const cases = [
+    [signed, '2023-11-14T22:15:00Z', { signals: [{ key: 'charge:c1', id: 'e1' }] }],
+    [signed, '2023-11-14T22:19:00Z', { status: 401 }],
+    [signed.replace('t=1700000000', 't=1700000001'), '2023-11-14T22:15:00Z', { status: 401 }],
+    ['t=soon,v1', '2023-11-14T22:15:00Z', { status: 401 }],
+  ].map(([signature, now, expect]) => ({ name: now, now, request: { headers: { signature }, body }, expect }));
+  const cwd = scratchFolder({
+    'hook.yaml': webhook,
+    'hook.test.yaml': JSON.stringify({ secrets: { webhookKey: 'key' }, cases }),
+    'pause.yaml':
+      '{ steps: [{ id: a, type: wait, duration: 5s }], response: { body: ["${run.scheduledAt}", "${now()}"] } }',
+    'pause.test.yaml':
+      'cases: [{ name: a, now: "2020-01-01T00:00:00Z", expect: { body: ["2020-01-01T00:00:00.000Z", "2020-01-01T00:00:05.000Z"] } }]',
+  });
+  expect((await cli(['test', '.'], { cwd })).stdout).toContain('5 passed, 0 failed.');
 });
 
 test('`run` refuses a workflow that no signal can reach', async () => {

@@ -2,7 +2,7 @@ import { Lifetime } from '../../base/lifetime.ts';
 import type { Json, JsonObject } from '../../data/json.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import { Failure, type FailureFacts } from '../../failure/failure.ts';
-import type { Readable, Scope } from '../../values/value.ts';
+import { CURRENT_TIME, type Readable, type Scope } from '../../values/value.ts';
 import { Branch, type HaltHandler } from '../branch.ts';
 import { EarlyEnd, failureOf, type Halt, toHalt } from '../halt.ts';
 import { CALL } from '../journal/names.ts';
@@ -129,6 +129,8 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
         return { name: this.caller.name, claims: this.caller.claims };
       case 'tenant':
         return this.tenant;
+      case CURRENT_TIME:
+        return this.parts.options.now?.();
       default:
         return undefined;
     }

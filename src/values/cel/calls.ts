@@ -6,7 +6,7 @@ import { spendWork } from '../budget.ts';
 import { ExpressionError, ValueMistake } from '../errors.ts';
 import type { BuiltInFunction } from '../functions/built-in.ts';
 import { compilePattern } from '../functions/text.ts';
-import type { Scope } from '../value.ts';
+import { CURRENT_TIME, type Scope } from '../value.ts';
 import { compileHas } from './access.ts';
 import type { Compute, Term, TermSite } from './compilation.ts';
 import { compileBinding, compileKeyedLoop, compileLoop, LOOP_NAMES } from './loops.ts';
@@ -59,6 +59,8 @@ function compileFunction(callee: BuiltInFunction, args: readonly ASTNode[], site
     return site.refuse(new ValueMistake(`${name}(${parameters.join(', ')}) cannot take ${given}.`));
   }
   if (name === 'matches') checkPattern(args[1], site);
+  if (callee.takesOperands && callee.takesTime)
+    runs.push(({ scope }) => (scope.read(CURRENT_TIME) as Json | undefined) ?? null);
   return { run: invoke(callee, runs, `${name} ${formatPath(site.at)}`) };
 }
 

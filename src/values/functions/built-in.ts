@@ -21,6 +21,8 @@ interface JsonFunction extends ExpressionFunction {
 /** Takes and gives timestamps, durations, bytes and unfinished quotients as they are, not as JSON. */
 interface OperandFunction extends Omit<JsonFunction, 'call' | 'takesOperands'> {
   readonly takesOperands: true;
+  /** After its arguments it is given the time that its run has set, or null. */
+  readonly takesTime?: boolean;
   call(...values: Operand[]): Operand;
 }
 

@@ -62,7 +62,8 @@ export const timeFunctions: readonly BuiltInFunction[] = [
     parameters: [],
     volatile: true,
     takesOperands: true,
-    call: () => new Date(),
+    takesTime: true,
+    call: (time?: Operand) => new Date(typeof time === 'number' ? time : Date.now()),
   },
   {
     name: 'timestamp',
