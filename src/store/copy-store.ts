@@ -57,7 +57,7 @@ export async function copyStore(dataFolder: string, url: string, log: Log): Prom
 
 async function* sqliteRows(records: DiskRecords, log: Log): AsyncGenerator<TableRow> {
   // A kill may have cut an upgrade short.
-  await upgradeFolder(records);
+  await upgradeFolder(records, log);
   const database = await SqliteDatabase.open(databaseFile(records), log);
   try {
     // Queues the runs that were cut off, which would otherwise wait for an instance that PostgreSQL never knew.

@@ -70,6 +70,13 @@ describe.each(releasedStores)('$kind', ({ released: newReleased }) => {
     await expectAllThere(await testStore(released.place), released, texts);
   });
 
+  test('logs the upgrade, and only once', async () => {
+    const [{ place }, lines] = [await newReleased(), []];
+    const log = { ...silentLog, info: ({ from, to }, message) => lines.push(`${from}-${to} ${message}`) };
+    for (let start = 0; start < 2; start++) await (await testStore(place, { log })).close();
+    expect(lines).toEqual([expect.stringMatching(/^1-2 Upgrading/), expect.stringMatching(/^1-2 Upgraded/)]);
+  });
+
   test('keeps a sign-in', async () => {
     const { url, dataFolder, cookie } = await newReleased();
     const cwd = scratchFolder({ 'bridge.yaml': JSON.stringify({ store: url }) });

@@ -34,7 +34,7 @@ export async function openFileStore({
     // A folder that is too new or damaged is refused before anything in it changes.
     await folder?.folderFormat();
     const definitions = await FileDefinitions.open(records);
-    if (folder) await upgradeFolder(folder);
+    if (folder) await upgradeFolder(folder, log);
     const database = await SqliteDatabase.open(folder && databaseFile(folder), log);
     const vault = await Vault.open(database, key, { dataFolder }).catch(async (error) => {
       await database.close();

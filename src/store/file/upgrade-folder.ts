@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { silentLog } from '../../base/log.ts';
+import { type Log, silentLog } from '../../base/log.ts';
 import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
 import { insertRows } from '../sql/table-rows.ts';
@@ -18,19 +18,23 @@ export function databaseFile({ root }: DiskRecords): string {
  * Brings a new folder, or one in format 1, to the current format. Writing the marker decides it: a kill before that
  * leaves format 1 whole, and after it the next start finishes the work.
  */
-export async function upgradeFolder(records: DiskRecords): Promise<void> {
+export async function upgradeFolder(records: DiskRecords, log: Log): Promise<void> {
   const file = databaseFile(records);
   const migrated = `${file}.migrated`;
   try {
     const format = await records.folderFormat();
     if (format !== FOLDER_FORMAT) {
       const hasOldRecords = FORMAT_1_FOLDERS.some((folder) => existsSync(join(records.root, folder)));
-      if (existsSync(file) && (format !== undefined || hasOldRecords)) {
+      const isOld = format !== undefined || hasOldRecords;
+      if (existsSync(file) && isOld) {
         throw records.damaged(MARKER, `is older than ${file}`);
       }
+      const fields = { folder: records.root, from: format ?? 1, to: FOLDER_FORMAT };
+      if (isOld) log.info(fields, 'Upgrading the data folder');
       await removeDatabase(migrated);
       if (hasOldRecords) await migrateInto(migrated, records);
       await records.markFolder();
+      if (isOld) log.info(fields, 'Upgraded the data folder. Older releases cannot open it');
     }
     if (!existsSync(migrated)) return;
     for (const folder of FORMAT_1_FOLDERS) await rm(join(records.root, folder), { recursive: true, force: true });

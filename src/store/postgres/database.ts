@@ -36,7 +36,7 @@ export async function openDatabase(url: string, log: Log, lapseMs = LAPSE_MS): P
   const database = new PostgresDatabase(url, log);
   try {
     await database.connect();
-    await migrate(database, lapseMs);
+    await migrate(database, lapseMs, log);
     return database;
   } catch (error) {
     await database.close();

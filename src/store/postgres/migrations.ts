@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Log } from '../../base/log.ts';
 import { StartError } from '../../failure/start-error.ts';
 import { BEATS_PER_LAPSE } from '../sql/instance.ts';
 import type { Sql } from '../sql/sql.ts';
@@ -10,8 +11,9 @@ import { schema2 } from './schema-2.ts';
 const migrations: readonly string[] = [schema1, schema2];
 
 /** Instances that start together take turns, and each finds the work of those before it done. */
-export function migrate(database: PostgresDatabase, lapseMs: number): Promise<void> {
-  return database.slowTransaction(async (sql) => {
+export async function migrate(database: PostgresDatabase, lapseMs: number, log: Log): Promise<void> {
+  const to = migrations.length;
+  const from = await database.slowTransaction(async (sql) => {
     await sql.query(`select pg_advisory_xact_lock(hashtextextended('api_bridge.migrations', 0))`);
     const version = await schemaVersion(sql);
     if (version > migrations.length) {
@@ -20,13 +22,18 @@ export function migrate(database: PostgresDatabase, lapseMs: number): Promise<vo
           'Run the newer version, or restore a backup from before the upgrade.',
       );
     }
-    if (version > 0 && version < migrations.length) await awaitOlderInstances(sql, lapseMs);
+    if (version > 0 && version < to) {
+      log.info({ from: version, to }, "Upgrading the database's schema, once no older instance is using it");
+      await awaitOlderInstances(sql, lapseMs);
+    }
     for (const [index, migration] of migrations.entries()) {
       if (index < version) continue;
       await sql.query(migration);
       await sql.query('insert into api_bridge.migrations (version) values ($1)', [index + 1]);
     }
+    return version;
   });
+  if (from > 0 && from < to) log.info({ from, to }, "Upgraded the database's schema. Older releases cannot open it");
 }
 
 /** An older release cannot work with the new tables. One that was killed looks alive for a lapse, so this waits one out. */
