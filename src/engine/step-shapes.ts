@@ -8,8 +8,16 @@ import type { KnownNames } from './step-kind.ts';
 /** The shapes of names that are in scope only in some fields or steps, such as `item`. Any other is unknown. */
 export type LocalShapes = Readonly<Record<string, Shape>>;
 
+/** What a workflow needs of the run that calls it. */
+export interface Needs {
+  /** A `perTenant` connection for which it relies on that run's tenant. */
+  readonly tenantFor: string | undefined;
+  /** The longest that it waits for one signal, in milliseconds. */
+  readonly longestAwait: number;
+}
+
 /** What one workflow promises another that calls it. */
-export interface Signature {
+export interface Signature extends Needs {
   /** What its `context` may be. */
   readonly input: Shape;
   readonly output: Shape;

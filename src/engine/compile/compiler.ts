@@ -83,6 +83,7 @@ export class Compiler implements DefinitionCompiler {
     const { contract, mistakes, warnings } = reviewShapes(outline, definition, {
       callees,
       inputs: plan?.inputs ?? [],
+      timeout: plan?.program.timeout,
       isPluginFunction: (name) => this.#setup.pluginFunctions.includes(name),
     });
     const findings = located([...outline.mistakes, ...mistakes], document);

@@ -8,6 +8,7 @@ import type { PlanInput } from '../plan.ts';
 import type { ReplyFields } from '../step-shapes.ts';
 import type { Callees, Contract, ReplyShape } from './contract.ts';
 import { Flow } from './flow.ts';
+import { reviewNeeds } from './needs.ts';
 import { misfitMistake } from './notes.ts';
 import { contextShape, inputShape } from './root-shapes.ts';
 import { Walk } from './walk.ts';
@@ -15,6 +16,7 @@ import { Walk } from './walk.ts';
 export interface ReviewSetup {
   readonly callees: Callees;
   readonly inputs: readonly PlanInput[];
+  readonly timeout: number | undefined;
   isPluginFunction(name: string): boolean;
 }
 
@@ -48,6 +50,7 @@ export function reviewShapes(outline: Outline, definition: JsonObject, setup: Re
   // The schema is for the replies that succeed, but a calling workflow gets the body of any.
   const bodies = inferred.map((reply) => (promised && isSuccess(reply) ? promised : orNull(reply.body)));
   const contract: Contract = {
+    ...reviewNeeds({ outline, definition, timeout: setup.timeout, callees: setup.callees, notes: flow.notes }),
     context,
     input: inputShape(definition, setup.inputs),
     output: union(bodies),
