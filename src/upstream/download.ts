@@ -46,6 +46,11 @@ export class Download {
     return typeof this.#place === 'object';
   }
 
+  /** It keeps the memory that it has been granted, also when it starts over. */
+  get isInMemory(): boolean {
+    return this.#place === 'memory' || this.#place === 'undecided';
+  }
+
   /** A download for what this one's bytes unpack to. */
   another(): Download {
     return new Download(this.#wishes, this.#limit, this.cancellation);

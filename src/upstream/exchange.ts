@@ -27,6 +27,7 @@ export class Exchange implements Call {
   #line: Line | undefined;
   #wasSent = false;
   #hasFailed = false;
+  #wasReadAgain = false;
   #answer: WireResponse | undefined;
   readonly #download: Download;
   /** What has arrived while the download waits. Undefined if it is not waiting. */
@@ -139,6 +140,9 @@ export class Exchange implements Call {
   #readAgainIfKeptWaiting(): boolean {
     const wait = this.#wait;
     if (!wait || !this.#download.wasKeptWaiting || !this.#request.isRead) return false;
+    // A body that has left memory gave back what it had waited for, so it could wait and be cut off without end.
+    if (this.#wasReadAgain && !this.#download.isInMemory) return false;
+    this.#wasReadAgain = true;
     this.#line = this.#wait = this.#answer = undefined;
     void wait.then(() => this.#hasFailed || this.#sendOn(this.#pool.open()));
     return true;

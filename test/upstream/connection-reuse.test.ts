@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
+import { TempSpace } from '../../src/base/temp-file.ts';
 import { client, eventually, listening, rawServer } from './client.ts';
 
 const reply = (text, headers = '') => `HTTP/1.1 200 OK\r\n${headers}content-length: ${text.length}\r\n\r\n${text}`;
@@ -153,6 +154,19 @@ describe('back-pressure', () => {
     const { url } = await rawServer(() => {});
     const { message } = await client().failure(url, { method: 'POST', body: streamed(10) });
     expect(message).toContain('changed its size');
+  });
+
+  test('a file that waits for memory each time, and is cut off each time, is read again only once', async () => {
+    let requests = 0;
+    const { url } = await rawServer((socket) => {
+      requests++;
+      socket.write('HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n400000\r\n');
+      socket.end(Buffer.alloc(2 ** 21));
+    });
+    const space = new TempSpace({ fileSize: 2 ** 30, tempSpace: 2 ** 30 });
+    const memory = { take: async () => {}, give() {}, createFile: () => space.createFile() };
+    const { code } = await client().failure(url, { memory, large: 'file' });
+    expect([code, requests, space.used]).toEqual(['upstream_connection_lost', 2, 0]);
   });
 
   test('a reply is not read while it waits for memory', async () => {
