@@ -1,6 +1,8 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { cel, compile, failureOf, scopeOf } from '../../test/values/support.ts';
 import { createValueCompiler } from './compiler.ts';
+import { formatInPattern, parseInPattern } from './time-patterns.ts';
 
 test.each([
   ['timestamp("2026-03-01T10:00:00.000+0100")', '2026-03-01T09:00:00.000Z'],
@@ -25,12 +27,27 @@ test.each([
   ['parseTime("31.01.2026 09:30", "dd.MM.yyyy HH:mm", "local")', /time zone/],
   ['parseTime("29.03.2026 02:30", "dd.MM.yyyy HH:mm", "Europe/Berlin")', /skip this time/],
   ['parseTime("25.10.2026 02:30", "dd.MM.yyyy HH:mm", "Europe/Berlin")', /twice/],
+  ['parseTime("2026111", "yyyyMd")', /two letters each/],
+  ['parseTime("2026-01-31 09:30 +530", "yyyy-MM-dd HH:mm ZZZ")', /offset that does not exist/],
+  ['parseTime("2026-01-31 09:30 -030", "yyyy-MM-dd HH:mm ZZZ")', /offset that does not exist/],
+  ['parseTime("2026-01-31 09:30 +01:75", "yyyy-MM-dd HH:mm ZZ")', /offset that does not exist/],
   ['formatTime(0, "YYYY-MM-DD")', /may hold yyyy/],
   ['formatTime(0, "yyyy-mm-dd")', /the month is MM/],
   ['formatTime(0, "yyyy-mm-dd HH:mm")', /the month is MM/],
   ['formatTime(0, "yyyy-MM-dd HH:MM")', /the month is MM/],
   ['formatTime(0, "hh:mm")', /go together/],
 ])('%s fails', (code, cause) => expect(failureOf(() => cel(code)).message).toMatch(cause));
+
+test('a time is read back from what was written, in any zone', () => {
+  const zones = fc.constantFrom('UTC', 'Europe/Berlin', 'America/Sao_Paulo', 'Australia/Lord_Howe', '-00:30');
+  const patterns = fc.constantFrom('M/d/yyyy h:mm a', 'yyyyMMddHHmm', 'dMMMyyyy Hmm ZZZ', "yyyy-MM-dd'T'HH:mmZZ");
+  const property = fc.property(fc.nat(2_000_000), patterns, zones, (quarters, pattern, zone) => {
+    const time = new Date(quarters * 900_000);
+    const text = formatInPattern(time, pattern, zone);
+    expect(['earlier', 'later'].map((which) => parseInPattern(text, pattern, zone, which))).toContainEqual(time);
+  });
+  fc.assert(property, { seed: 18 });
+});
 
 test("a plugin's function of the same name wins", () => {
   const compiler = createValueCompiler([{ name: 'formatTime', summary: '', parameters: [], call: () => 'mine' }]);

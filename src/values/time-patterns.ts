@@ -16,6 +16,9 @@ const TOKENS = new Set('yyyy yy M MM MMM MMMM d dd EEE EEEE H HH h hh a m mm s s
 /** Over the first letters of the tokens: minutes that follow no hour in a date, or a month right after `HH:`. */
 const MIXES_UP_M = /(?<![Hh])m[yd]|[yd]m|[Hh]M(?![yd])/;
 
+const DIGIT_RUN = /(?:y+|(?<!M)M{1,2}(?!M)|[dHhmsS])+/g;
+const LARGEST_OFFSET_MINUTES = 18 * 60;
+
 interface Pattern {
   /** The first letter of each of its tokens. */
   letters: string;
@@ -39,14 +42,16 @@ export function parseInPattern(text: string, pattern: string, zone?: string, occ
   const known = patterns.memo(pattern);
   const { letters } = known;
   checkReadable(letters, zone);
+  if (!known.parser) checkWidths(pattern);
   known.parser ??= DateTime.buildFormatParser(pattern, ENGLISH);
-  const read = DateTime.fromFormatParser(text.trim(), known.parser, { ...ENGLISH, zone: 'utc' });
+  const read = DateTime.fromFormatParser(text.trim(), known.parser, { ...ENGLISH, zone: 'utc', setZone: true });
   if (!read.isValid) {
     const fits = read.invalidReason !== 'unparsable';
     throw new ExpressionError(
       fits ? 'the text is a date or time that does not exist' : 'the text does not fit the pattern',
     );
   }
+  if (letters.includes('Z')) checkOffset(text, read.offset);
   if (zone === undefined || letters.includes('Z')) return timestampAt(read.toMillis());
   const local = read.setZone(zoneOf(zone), { keepLocalTime: true });
   const moments = local.getPossibleOffsets().map((moment) => moment.toMillis());
@@ -75,6 +80,24 @@ function checkPattern(pattern: string): Pattern {
     throw new ExpressionError('in a pattern, h (1 to 12) and a (AM or PM) go together; the hour from 0 to 23 is HH');
   if (MIXES_UP_M.test(letters)) throw new ExpressionError('in a pattern, the minute is mm, and the month is MM');
   return { letters };
+}
+
+/** Under `yyyyMd`, `2026111` is a day in January and one in November. */
+function checkWidths(pattern: string): void {
+  for (const run of pattern.replace(/'[^']*'/g, ' ').match(DIGIT_RUN) ?? []) {
+    if ((run.match(TOKEN) ?? []).filter((token) => token.length === 1).length > 1)
+      throw new ExpressionError('numbers with nothing between them need two letters each to be read, as in yyyyMMdd');
+  }
+}
+
+/** The library takes any digits for an offset, so that `+530` would be 53 hours and `+01:75` more than two. */
+function checkOffset(text: string, offset: number): void {
+  const size = Math.abs(offset);
+  const [hours, minutes] = [Math.floor(size / 60), String(size % 60).padStart(2, '0')];
+  const whole = minutes === '00' ? `|0?${hours}(?!:?\\d)` : '';
+  const written = new RegExp(`[+-](?:0?${hours}:${minutes}|${String(hours).padStart(2, '0')}${minutes}${whole})`);
+  if (size > LARGEST_OFFSET_MINUTES || !written.test(text))
+    throw new ExpressionError('the text has an offset that does not exist');
 }
 
 function checkReadable(letters: string, zone: string | undefined): void {
