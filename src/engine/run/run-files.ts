@@ -5,8 +5,11 @@ import type { Json } from '../../data/json.ts';
 import { type Journal, runContinues } from '../journal/journal.ts';
 import type { PassData } from './held-data.ts';
 
-/** A run's first temporary files, up to this size together, are stored in its journal. Of later ones it has the digest. */
-const JOURNALLED_BYTES = 16 * 2 ** 20;
+/**
+ * A run's first temporary files, up to this size together, are stored in its journal. Of later ones it has the digest.
+ * Storing a file takes about six times its size in memory.
+ */
+const JOURNALLED_BYTES = 8 * 2 ** 20;
 
 /** The temporary files of one run. */
 export class RunFiles {
