@@ -95,8 +95,8 @@ export class TempFile extends StoredBytes {
     return this;
   }
 
-  override openBorrowed(): AsyncGenerator<Buffer> {
-    return this.open(0, this.size, Buffer.allocUnsafe(PIECE));
+  override openBorrowed(end = this.size): AsyncGenerator<Buffer> {
+    return this.open(0, end, Buffer.allocUnsafe(PIECE));
   }
 
   async *open(start = 0, end = this.size, into?: Buffer): AsyncGenerator<Buffer> {
@@ -109,9 +109,10 @@ export class TempFile extends StoredBytes {
     }
   }
 
-  *openNow(): Generator<Buffer> {
+  *openNow(isBorrowed = false): Generator<Buffer> {
+    let piece: Buffer | undefined;
     for (let at = 0; at < this.size; ) {
-      const piece = Buffer.allocUnsafe(Math.min(PIECE, this.size - at));
+      if (!piece || !isBorrowed) piece = Buffer.allocUnsafe(Math.min(PIECE, this.size - at));
       const bytesRead = readSync(this.#opened.fd, piece, 0, piece.length, at);
       yield piece.subarray(0, checked(bytesRead));
       at += bytesRead;

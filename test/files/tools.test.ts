@@ -48,6 +48,16 @@ test('the run command uploads files, and prints a large one', async () => {
   expect(upstream.calls[0].url).toBe('/big?n=1&types=application%2Fpdf&types=text%2Fcsv');
 });
 
+test('the run command sends a file as the whole body', async () => {
+  const upstream = await mockUpstream({ '/in': {} });
+  const steps = [post('x', `${upstream.url}/in`, sends('${request.body}', { query: { n: '${request.body.name}' } }))];
+  const place = folderWith({ 'w.json': JSON.stringify({ steps }), 'März.pdf': PDF });
+  expect(await cli(['run', 'w.json', '--body', 'März.pdf;type=application/pdf'], place)).toMatchObject({ code: 0 });
+  expect(upstream.calls).toMatchObject([
+    { url: '/in?n=M%C3%A4rz.pdf', bytes: PDF, headers: { 'content-type': 'application/pdf' } },
+  ]);
+});
+
 test('a test run with files can be saved as a test, which fails when the bytes change', async () => {
   const upstream = await mockUpstream({ '/in': typed('application/pdf', PDF), '/big': typed('image/png', BIG) });
   const bridge = await startBridge();

@@ -1,3 +1,4 @@
+import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parseCsv } from './table.ts';
@@ -61,6 +62,20 @@ it('reads back any quoted table', async () => {
     expect(await parseCsv(['a,b', ...lines].join('\r\n'))).toEqual(rows);
   });
   await fc.assert(property, { seed: 3 });
+});
+
+it('agrees with csv-parse on any text, well formed or not', async () => {
+  const unit = fc.constantFrom('a', ' ', ',', '"', '""', '\n', '\r', '\r\n', 'é,"x"\n');
+  const property = fc.asyncProperty(fc.string({ unit, maxLength: 7 }), async (text) => {
+    const theirs = async () => {
+      const records = parse(text, { record_delimiter: ['\r\n', '\n', '\r'], relax_column_count: true, raw: true });
+      const rows = records.filter(({ raw }) => /[^\s,]/.test(raw)).map(({ record }) => record);
+      return rows.every((row) => row.length === 2) ? rows.map(([a, b]) => ({ a, b })) : 'refused';
+    };
+    const ours = await parseCsv(`a,b\n${text}`, {}, 'text/csv').catch(() => 'refused');
+    expect(ours).toEqual(await theirs().catch(() => 'refused'));
+  });
+  await fc.assert(property, { seed: 3, numRuns: 1000 });
 });
 
 it('reads a large table in slices, letting other work run', async () => {

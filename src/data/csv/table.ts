@@ -47,10 +47,10 @@ export class CsvReader implements ListReader<JsonObject> {
   /** Records after the header so far. */
   #count = 0;
 
-  constructor(options: CsvOptions = {}, contentType?: string) {
+  constructor(options: CsvOptions = {}, contentType?: string, isLabelled = formatOf(contentType) === 'csv') {
     const implied = mediaTypeOf(contentType) === TSV_TYPE ? '\t' : undefined;
     this.#options = { ...options, separator: options.separator ?? implied };
-    this.#isLabelled = formatOf(contentType) === 'csv';
+    this.#isLabelled = isLabelled;
   }
 
   get waiting(): number {

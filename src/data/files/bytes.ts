@@ -17,8 +17,8 @@ export abstract class StreamedBytes {
     return this.open();
   }
 
-  /** For an expression, which cannot wait. */
-  abstract openNow(): Iterable<Uint8Array>;
+  /** For an expression, which cannot wait. With `isBorrowed`, each piece may overwrite the last. */
+  abstract openNow(isBorrowed?: boolean): Iterable<Uint8Array>;
   /** Keeps them after their run has ended, until the function that it gives is called. */
   abstract hold(): () => void;
   /** Throws if they can no longer be read. */
@@ -29,6 +29,10 @@ export abstract class StreamedBytes {
 export abstract class StoredBytes extends StreamedBytes {
   /** The bytes from `start` up to `end`. */
   abstract override open(start?: number, end?: number): AsyncIterable<Uint8Array>;
+  override openBorrowed(end?: number): AsyncIterable<Uint8Array> {
+    return this.open(0, end);
+  }
+
   /** Frees them before their run ends, unless someone holds them. */
   abstract release(): void;
 }
@@ -60,7 +64,7 @@ export function bufferOf(body: Body, most = Number.POSITIVE_INFINITY): Buffer {
   if (!(body instanceof StreamedBytes)) return asBuffer(body).subarray(0, most);
   const whole = Buffer.allocUnsafe(Math.min(body.size, most));
   let filled = 0;
-  for (const piece of body.openNow()) {
+  for (const piece of body.openNow(true)) {
     filled += asBuffer(piece).copy(whole, filled);
     if (filled === whole.length) break;
   }

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { unwrapMtom } from '../mtom.ts';
 import { bufferOf } from './bytes.ts';
 import { attachmentNamed, nameInPath, parseDisposition } from './disposition.ts';
 import { FileValue } from './file-value.ts';
@@ -32,6 +33,16 @@ test('a body that is cut off anywhere is an error', () => {
   for (let end = 0; end < whole.length; end++) expect(() => read(whole.slice(0, end))).toThrow(/cut off/);
 });
 
+test('an MTOM attachment keeps its bytes, however much they look like a boundary', () => {
+  const content = fc.string({ unit: fc.constantFrom('\r\n', '\n', '--', '--bb', '\xff', '$&') });
+  const property = fc.property(content, (bytes) => {
+    const root = '--b\r\n\r\n<a><x:Include xmlns:x="u" href="cid:f%40h"/></a>\r\n';
+    const message = Buffer.from(`${root}--b\r\nContent-ID: <f@h>\r\n\r\n${bytes}\r\n--b--`, 'latin1');
+    expect(unwrapMtom(message, 'multipart/related; boundary=b')).toBe(`<a>${btoa(bytes)}</a>`);
+  });
+  fc.assert(property, SEEDED);
+});
+
 test('names repeat and nest as in a form, and a part is read by its own type', () => {
   const parts = [
     part('name="tag"', 'x'),
@@ -47,6 +58,7 @@ test('names repeat and nest as in a form, and a part is read by its own type', (
 
 test.each([
   [`${part('name="a"').repeat(1001)}--b--`, /more than 1000 parts/],
+  [`${part('name="a"').slice(2)}${part('name="b"')}--b--`, /first part .* no boundary/],
   [`${part('filename="a"')}--b--`, /part 1 .* no name/],
   [`${part('name="a"', '\xff')}--b--`, /in part 1, .* not valid UTF-8/],
   [`${part(`name="${'a'.repeat(20_000)}"`)}--b--`, /headers of part 1/],

@@ -10,7 +10,7 @@ import { UnpacksTooLarge } from '../unpacks-too-large.ts';
 import { type ListReader, splitLines } from '../whole-lines.ts';
 import { JsonListReader } from './json-list.ts';
 import type { LazyText } from './part-decoder.ts';
-import type { TextFile } from './text-file.ts';
+import { ENDING_PARTS, type TextFile } from './text-file.ts';
 
 export interface ListOptions extends JsonOptions {
   nesting: number;
@@ -29,7 +29,6 @@ export interface ListPart {
 
 /** Up to this size, a file is worth parsing twice. */
 const CHECKED_LENGTH = 16 * 2 ** 20;
-const ENDING_PARTS = 8;
 
 /** The items of a CSV file, an NDJSON file or a JSON list, a few at a time. All its reads fail with a DataError. */
 export class ListFile {
@@ -87,7 +86,9 @@ export class ListFile {
 
   #reader(): ListReader<Json> {
     const { csv, nesting, keepSpelling } = this.#options;
-    if (this.#format === 'csv') return new CsvReader(csv, this.#file.contentType);
+    const { contentType, isTypedByName } = this.#file;
+    if (this.#format === 'csv')
+      return new CsvReader(csv, contentType, !isTypedByName && formatOf(contentType) === 'csv');
     return new (this.#format === 'ndjson' ? NdjsonReader : JsonListReader)({ nesting, keepSpelling });
   }
 

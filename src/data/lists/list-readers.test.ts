@@ -1,10 +1,14 @@
+import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { TempSpace } from '../../base/temp-file.ts';
 import { CsvReader } from '../csv/table.ts';
 import { parseJson, stringifyJson } from '../json-text.ts';
 import { NdjsonReader } from '../ndjson.ts';
 import { JsonListReader } from './json-list.ts';
+import { ListFile } from './list-file.ts';
 import { partDecoder } from './part-decoder.ts';
+import { TextFile } from './text-file.ts';
 
 function readInParts(reader, text, size) {
   const items = [];
@@ -81,6 +85,40 @@ it('reads CSV wherever it is cut, and counts its lines', () => {
   });
   fc.assert(property, { seed: 3 });
 });
+
+async function itemsOf(bytes, label) {
+  const limits = { maxBytes: 2 ** 30, maxItemLength: 2 ** 20, nesting: 8 };
+  const list = new ListFile(await TextFile.open(bytes, { ...limits, ...label }), limits);
+  const items = [];
+  for await (const part of list.parts()) items.push(...part.items);
+  return items;
+}
+
+it('gives the rows of a gzip file or an error, wherever it is cut off or damaged', async () => {
+  const packed = gzipSync('{"a":1}\n[2]\n');
+  const read = (bytes) => itemsOf(bytes, { name: 'a.ndjson.gz' }).then(JSON.stringify, ({ name }) => name);
+  expect(await read(packed)).toBe('[{"a":1},[2]]');
+  for (let at = 1; at < packed.length; at++) {
+    expect(await read(packed.subarray(0, at))).toBe('DataError');
+    expect(['DataError', '[{"a":1},[2]]']).toContain(await read(packed.with(at, packed[at] ^ 4)));
+  }
+});
+
+it('reads characters that span two pieces of a file on disk', async () => {
+  const rows = Array.from({ length: 5000 }, (_, n) => `${'😀€'.repeat(30)}${n}`);
+  const file = new TempSpace({ fileSize: 2 ** 30, tempSpace: 2 ** 30 }).createFile();
+  await file.append(Buffer.from(JSON.stringify(rows)));
+  expect(await itemsOf(await file.finish(), {}).finally(() => file.release())).toEqual(rows);
+});
+
+it.each(['text/plain', 'application/octet-stream', undefined])(
+  'reads a .csv under %s by its name, but not a message in its place',
+  async (contentType) => {
+    const read = (text) => itemsOf(Buffer.from(text), { contentType, name: 'report.csv' });
+    expect(await read('a,b\n1,2')).toEqual([{ a: '1', b: '2' }]);
+    await expect(read('Report is not ready yet')).rejects.toThrow('it is a message');
+  },
+);
 
 it.each([
   ['{"a":1,}', 'line 1, column 8: a comma comes before'],

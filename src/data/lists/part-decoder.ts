@@ -43,7 +43,8 @@ class Utf8Decoder implements PartDecoder {
     const cut = [0, 1, 2, 3].find((count) => count <= bytes.length && isUtf8(bytes.subarray(0, bytes.length - count)));
     if (cut === undefined) return undefined;
     const whole = bytes.subarray(0, bytes.length - cut);
-    this.#rest = bytes.subarray(whole.length);
+    // A copy, since the next part may overwrite this one.
+    this.#rest = Buffer.from(bytes.subarray(whole.length));
     const text = this.#isAtStart && BOM.equals(whole.subarray(0, BOM.length)) ? whole.subarray(BOM.length) : whole;
     this.#isAtStart &&= whole.length === 0;
     return () => (isAscii(text) ? text.toString('latin1') : transcode(text, 'utf8', 'utf16le').toString('utf16le'));

@@ -4,7 +4,7 @@ import { DataError } from '../data-error.ts';
 import { unpacked } from '../decompress.ts';
 import { asBuffer, type StoredBytes } from '../files/bytes.ts';
 import { lineAt } from '../line-at.ts';
-import { charsetOf, formatOf } from '../media-type.ts';
+import { charsetOf, formatOf, mediaTypeOf } from '../media-type.ts';
 import { formatSize } from '../quantities.ts';
 import { streamDecoder, wrongCharset } from '../text.ts';
 import { UnpacksTooLarge } from '../unpacks-too-large.ts';
@@ -24,17 +24,27 @@ type Content = () => AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 /** Parsing this much takes a few milliseconds, and its text is small enough for V8's young generation. */
 const PART_BYTES = 48 * 1024;
 const OPENING_BYTES = 4096;
+/** So many of a file's last parts can still be made into text once all have been read. */
+export const ENDING_PARTS = 8;
 
 /** The text of a file, or of the one file in an archive. It can be read any number of times, and is never held whole. */
 export class TextFile {
   /** That of the text itself, as far as its label or its name tells. */
   readonly contentType: string | undefined;
+  /** Only the name of a plain file tells its type. An upstream may answer with a message under that name. */
+  readonly isTypedByName: boolean;
   readonly #content: Content;
   readonly #charset: string | undefined;
   readonly #maxBytes: number;
 
-  private constructor(content: Content, contentType: string | undefined, options: TextFileOptions) {
+  private constructor(
+    content: Content,
+    contentType: string | undefined,
+    options: TextFileOptions,
+    isTypedByName = false,
+  ) {
     this.#content = content;
+    this.isTypedByName = isTypedByName;
     this.contentType = contentType;
     this.#charset = options.charset ?? charsetOf(contentType);
     this.#maxBytes = options.maxBytes;
@@ -52,12 +62,18 @@ export class TextFile {
     }
     if (archive === 'gzip')
       return new TextFile(() => gunzip(bytes), typeInArchive([nameInGzip(opening), name], contentType), options);
-    const type = formatOf(contentType) ? contentType : typeInArchive([name], undefined);
+    const namesFormat = formatOf(contentType) !== undefined && mediaTypeOf(contentType) !== 'text/plain';
+    const type = namesFormat ? contentType : typeInArchive([name], undefined);
     const charset = options.charset ?? charsetOf(contentType);
-    return new TextFile(() => (bytes instanceof Uint8Array ? [bytes] : bytes.open()), type, { ...options, charset });
+    return new TextFile(
+      () => (bytes instanceof Uint8Array ? [bytes] : piecesOnDisk(bytes)),
+      type,
+      { ...options, charset },
+      !namesFormat,
+    );
   }
 
-  /** Other requests get a turn between its parts. Rejects with a DataError. */
+  /** Other requests get a turn between its parts. Make a part's text before asking for the next. Rejects with a DataError. */
   async *parts(): AsyncGenerator<LazyText> {
     let decoder: PartDecoder | undefined;
     for await (const bytes of this.#slices()) {
@@ -101,6 +117,13 @@ async function openingOf(bytes: Buffer | StoredBytes): Promise<Uint8Array> {
   if (bytes instanceof Uint8Array) return bytes;
   for await (const piece of bytes.open(0, Math.min(bytes.size, OPENING_BYTES))) return piece;
   return new Uint8Array();
+}
+
+/** Reading all but the ending through one buffer spares the garbage collector and the system most of their work. */
+async function* piecesOnDisk(bytes: StoredBytes): AsyncGenerator<Uint8Array> {
+  const ending = Math.max(0, bytes.size - ENDING_PARTS * PART_BYTES);
+  yield* bytes.openBorrowed(ending);
+  yield* bytes.open(ending);
 }
 
 async function* gunzip(bytes: Buffer | StoredBytes): AsyncGenerator<Buffer> {
