@@ -1,5 +1,5 @@
 import type { JournalSettings } from '../engine/journal/journal.ts';
-import { mayRepeat } from '../engine/journal/ledger.ts';
+import { type LedgerWrite, mayRepeat } from '../engine/journal/ledger.ts';
 import { Reviser } from '../engine/journal/reviser.ts';
 import type { Workflow } from '../engine/plan.ts';
 import { Failure } from '../failure/failure.ts';
@@ -55,6 +55,12 @@ export class EndedRun {
     return state === 'completed' || attention || isReported || this.predatesJournals || this.reviser.ledger.hasAnswered;
   }
 
+  /** A write that a crash cut off, and that may be repeated, needs no answer: the run sends it again as it goes on. */
+  needsAnswer(uncertain: LedgerWrite): boolean {
+    const { clock, resumeWithin } = this.#settings;
+    return uncertain.result !== undefined || !mayRepeat(uncertain, clock.now(), resumeWithin);
+  }
+
   /** Goes on from the writes that stand. Throws a 409 that says what is in the way. */
   rerun(): NextAttempt {
     const { state, ending } = this.run;
@@ -70,7 +76,9 @@ export class EndedRun {
       throw conflict(`The write of "${unsafe.intent.step}" is uncertain, and may not be sent again. Settle it first.`);
     const failed = ending?.compensations?.find((report) => report.state === 'failed');
     if (failed)
-      throw conflict(`The compensation of "${failed.step}" failed. Cancel the run to try it again, or settle it.`);
+      throw conflict(
+        `The compensation of "${failed.step}" failed. To try it again, undo the run by cancelling it. If you made it by hand, settle it.`,
+      );
     // A write that stands may hold `run.scheduledAt`, and must be the same request again.
     const input = this.leavesWrites ? { scheduledAt: Math.floor(this.run.startedAt), ...this.input } : this.input;
     return this.#next(input, this.reviser.rerun().change);

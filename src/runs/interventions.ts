@@ -1,12 +1,13 @@
 import type { Json } from '../data/json.ts';
 import type { JournalSettings } from '../engine/journal/journal.ts';
-import { type LedgerWrite, mayRepeat, unsettledOf } from '../engine/journal/ledger.ts';
+import { type LedgerWrite, unsettledOf } from '../engine/journal/ledger.ts';
 import type { DefinitionCompiler, Plan } from '../engine/plan.ts';
-import { needsPerson, type UnsettledWrite } from '../engine/trace.ts';
+import { needsPerson, type StepTrace, type UnsettledWrite } from '../engine/trace.ts';
 import { Failure } from '../failure/failure.ts';
 import type { LiveCatalog } from '../registry/live-catalog.ts';
 import { hasEnded, type RunEnding, type RunRevision, type RunStore } from '../store/runs/run-store.ts';
 import type { SignalStore } from '../store/signals/signal-store.ts';
+import { ownSteps } from './coming-writes.ts';
 import { conflict, EndedRun } from './ended-run.ts';
 import type { FoundRun } from './journalled-runs.ts';
 import { queueFull } from './keyed-runs.ts';
@@ -66,6 +67,16 @@ export class Interventions {
     return { ...reportWrites(ended, workflowRun?.plan), refusals };
   }
 
+  /** The fields that a waiting run would miss in a signal's value, whichever of its waits that were to end. */
+  async signalFields({ run }: FoundRun, steps: StepTrace[]): Promise<string[] | undefined> {
+    const waits = steps.filter(({ type, state }) => type === 'await' && state === 'running');
+    const own = new Set(ownSteps(steps));
+    const { plan } = (await this.#parts.catalog.findBegun(run.workflow, run.version)) ?? {};
+    const [first, ...others] = waits.map((wait) => (own.has(wait) ? plan?.neededFields.get(wait.id) : undefined));
+    const fields = [...(first ?? [])].filter((field) => others.every((needed) => needed?.has(field)));
+    return fields.length > 0 ? fields : undefined;
+  }
+
   async settle(found: FoundRun, request: SettleRequest, by: string | null): Promise<void> {
     const ended = await this.#read(found);
     const ending = ended.run.ending ?? { durationMs: 0 };
@@ -78,9 +89,7 @@ export class Interventions {
     const { happened, output = null } = request;
     if (happened && request.output === undefined && !meant.isCompensation) await this.#checkUnread(ended, request.step);
     const { change, ledger } = ended.reviser.settle(meant, happened ? { happened, output } : { happened });
-    const { clock, resumeWithin } = this.#parts.settings;
-    // A write that a crash cut off, and that may be repeated, needs no answer: the run sends it again as it goes on.
-    const needsAnswer = ledger.uncertain.some((write) => write.result || !mayRepeat(write, clock.now(), resumeWithin));
+    const needsAnswer = ledger.uncertain.some((write) => ended.needsAnswer(write));
     const input = ended.input && encodeInput({ ...ended.input, settled });
     if (!needsAnswer) return this.#requeue(ended, { attention: false, journal: change, input });
     await this.#revise(ended, { attention: true, journal: change, ending: { ...ending, ...ledger.account, settled } });

@@ -1,16 +1,11 @@
 import type { Intent } from '../engine/journal/entries.ts';
-import { type Ledger, type LedgerWrite, unsettledOf } from '../engine/journal/ledger.ts';
-import { CALL, pathOf, undoneBy } from '../engine/journal/names.ts';
+import { type LedgerWrite, unsettledOf } from '../engine/journal/ledger.ts';
+import { undoneBy } from '../engine/journal/names.ts';
 import type { Plan } from '../engine/plan.ts';
-import { blocksAround, type StepNode } from '../engine/program.ts';
-import type { StepTrace, UnsettledWrite } from '../engine/trace.ts';
+import type { UnsettledWrite } from '../engine/trace.ts';
+import { ComingWrites, type OwedCall, type WriteAhead } from './coming-writes.ts';
 import type { EndedRun } from './ended-run.ts';
-
-/** What a step sends, as its definition writes it. */
-export interface StepCall extends Pick<StepTrace, 'method' | 'url' | 'connection'> {
-  step: string;
-  type?: string;
-}
+import { callOf, callsIn, isInCalledWorkflow, type StepCall, tracedCall } from './step-call.ts';
 
 export interface ReportedWrite extends StepCall, UnsettledWrite {
   state: LedgerWrite['state'];
@@ -20,8 +15,14 @@ export interface ReportedWrite extends StepCall, UnsettledWrite {
   sentAt?: number;
   /** For `settle`: the run reads this step's output, and needs at least these fields of it. */
   outputFields?: string[];
+  /** It stands, and an undo would send a compensation for it. */
+  isUndoable?: true;
   /** Of an uncertain write: what would be owed for it, if it happened. */
-  compensation?: StepCall;
+  compensations?: OwedCall[];
+  /** Of an uncertain write: the run cannot go on until it is settled. Any other is sent again when the run does. */
+  needsAnswer?: true;
+  /** Of an uncertain write: the workflow may go on, even if it did not happen. */
+  mayBeCaught?: true;
 }
 
 /** What a run has written, and what each thing that a person can do with it would send. */
@@ -32,9 +33,8 @@ export interface WriteReport {
   writes: ReportedWrite[];
   omitted?: number;
   /** The writes that are still to be made, if the run gets to them. */
-  ahead: StepCall[];
-  /** The compensations that are owed. `call` is absent for one in a called workflow. */
-  owed: { undoes: string; call?: StepCall }[];
+  ahead: WriteAhead[];
+  owed: OwedCall[];
   /** Why each would be refused now. */
   refusals: { rerun?: string; undo?: string };
 }
@@ -43,7 +43,8 @@ const QUIET_WRITES_LISTED = 200;
 
 /** `plan` is undefined if the run's version no longer compiles. */
 export function reportWrites(ended: EndedRun, plan: Plan | undefined): Omit<WriteReport, 'refusals'> {
-  const all = ended.hasJournal ? journalledWrites(ended, plan) : reportedWrites(ended, plan);
+  const coming = plan && new ComingWrites(ended, plan);
+  const all = ended.hasJournal ? journalledWrites(ended, plan, coming) : reportedWrites(ended, plan);
   const isQuiet = ({ state, undoes }: ReportedWrite): boolean =>
     state !== 'uncertain' && !(undoes && state === 'failed');
   const omitted = new Set(all.filter(isQuiet).slice(0, -QUIET_WRITES_LISTED));
@@ -51,31 +52,43 @@ export function reportWrites(ended: EndedRun, plan: Plan | undefined): Omit<Writ
     hasJournal: ended.hasJournal,
     writes: all.filter((write) => !omitted.has(write)),
     omitted: omitted.size || undefined,
-    ahead: plan ? writesAhead(ended.reviser.ledger, plan) : [],
-    owed: plan && ended.hasJournal ? compensationsOwed(ended, plan) : [],
+    ahead: coming?.ahead() ?? [],
+    owed: coming && ended.hasJournal ? coming.owed() : [],
   };
 }
 
-function journalledWrites({ reviser: { ledger }, result }: EndedRun, plan: Plan | undefined): ReportedWrite[] {
-  const traced = new Map(result.steps.map((step) => [step.id, step]));
-  const describe = (step: string, name: string): StepCall => {
-    const node = isInCalledWorkflow(name) ? undefined : plan?.program.byId.get(step);
-    return node ? callOf(node) : tracedCall(step, traced.get(step));
-  };
+function journalledWrites(ended: EndedRun, plan: Plan | undefined, coming: ComingWrites | undefined): ReportedWrite[] {
+  const { ledger } = ended.reviser;
+  const describe = callsIn(ended.result.steps, plan);
+  const forSettling = (write: LedgerWrite): Partial<ReportedWrite> => ({
+    needsAnswer: ended.needsAnswer(write) || undefined,
+    ...(!write.isCompensation && {
+      outputFields: fieldsRead(write.intent, plan),
+      compensations: coming?.compensationsOf(write.intent),
+      mayBeCaught: mayBeCaught(write.intent, plan) || undefined,
+    }),
+  });
   const folded = ledger.folds.flatMap(({ written, name }) =>
-    written.map((step) => ({ ...describe(step, name), ...unsettledOf({ step, name }), state: 'stands' as const })),
+    written.map((step) => ({
+      ...describe(step, name),
+      ...unsettledOf({ step, name }),
+      state: 'stands' as const,
+      isUndoable: coming?.isUndoable({ step, name }) || undefined,
+    })),
   );
-  const listed = ledger.writes.map(({ intent, state, isCompensation }) => ({
-    ...describe(intent.step, intent.name),
-    ...unsettledOf(intent),
-    // The ledger counts a compensation's own write with the step that it undid.
-    state: isCompensation && state === 'undone' ? 'stands' : state,
-    undoes: undoneBy(intent.name)?.split('/').at(-1),
-    sentAt: intent.wall,
-    outputFields: state === 'uncertain' && !isCompensation ? fieldsRead(intent, plan) : undefined,
-    compensation:
-      state === 'uncertain' && !isInCalledWorkflow(intent.name) ? compensationOf(intent.step, plan) : undefined,
-  }));
+  const listed = ledger.writes.map((write) => {
+    const { intent, state, isCompensation } = write;
+    return {
+      ...describe(intent.step, intent.name),
+      ...unsettledOf(intent),
+      // The ledger counts a compensation's own write with the step that it undid.
+      state: isCompensation && state === 'undone' ? 'stands' : state,
+      undoes: undoneBy(intent.name)?.split('/').at(-1),
+      sentAt: intent.wall,
+      isUndoable: (state === 'stands' && coming?.isUndoable(intent)) || undefined,
+      ...(state === 'uncertain' && forSettling(write)),
+    };
+  });
   return [...folded, ...listed];
 }
 
@@ -94,58 +107,16 @@ function reportedWrites({ run: { ending }, result }: EndedRun, plan: Plan | unde
   ];
 }
 
-function writesAhead(ledger: Ledger, { writes, program }: Plan): StepCall[] {
-  const kept = [...ledger.standing, ...ledger.uncertain].filter(({ intent }) => !isInCalledWorkflow(intent.name));
-  const sent = new Set(kept.map(({ intent }) => intent.step));
-  const isAhead = (node: StepNode): boolean => {
-    const blocks = [...blocksAround(node)];
-    if (blocks.some(({ field }) => field === 'compensate')) return false;
-    return !sent.has(node.id) || blocks.some(({ layout }) => layout === 'loop');
-  };
-  return writes
-    .flatMap((id) => program.byId.get(id) ?? [])
-    .filter(isAhead)
-    .map(callOf);
-}
-
-/** The latest first, as they would run. */
-function compensationsOwed({ run, result, reviser: { ledger } }: EndedRun, plan: Plan): WriteReport['owed'] {
-  const reports = run.ending?.compensations ?? [];
-  const isPaid = (step: string): boolean => {
-    const own = reports.filter((report) => report.step === step);
-    return own.length > 0 && own.every(({ state }) => state === 'completed');
-  };
-  const completed = result.steps.filter(({ state }) => state === 'completed').map(({ id }) => id);
-  const standing = ledger.standing.map(({ intent }) => intent);
-  const own = standing.filter(({ name }) => !isInCalledWorkflow(name)).map(({ step }) => step);
-  const called = standing.filter(({ name, undoable }) => undoable && isInCalledWorkflow(name)).map(({ step }) => step);
-  const owed = [...new Set([...completed, ...own])].flatMap((step) => {
-    const call = compensationOf(step, plan);
-    return call && (own.includes(step) || !isPaid(step)) ? { undoes: step, call } : [];
-  });
-  return [...owed, ...Array.from(new Set(called), (undoes) => ({ undoes }))].reverse();
-}
-
-function compensationOf(step: string, plan: Plan | undefined): StepCall | undefined {
-  const node = plan?.program.byId.get(step)?.settings.compensate?.steps[0];
-  return node && callOf(node);
-}
-
 /** Undefined if nothing reads the step's output. */
 function fieldsRead({ step, name }: Intent, plan: Plan | undefined): string[] | undefined {
   if (plan?.unread.has(step)) return undefined;
   return [...((isInCalledWorkflow(name) ? undefined : plan?.neededFields.get(step)) ?? [])];
 }
 
-function isInCalledWorkflow(name: string): boolean {
-  return pathOf(name).includes(`/${CALL}`);
-}
-
-function callOf({ id, type, action }: StepNode): StepCall {
-  return { step: id, type, ...action?.traced };
-}
-
-function tracedCall(step: string, traced: StepTrace | undefined): StepCall {
-  const { type, method, url, connection } = traced ?? {};
-  return { step, type, method, url, connection };
+/** Whatever is around a step may go on without it. */
+function mayBeCaught({ step, name }: Intent, plan: Plan | undefined): boolean {
+  const node = isInCalledWorkflow(name) ? undefined : plan?.program.byId.get(step);
+  return (
+    !node || node.block.owner !== undefined || node.settings.catch !== undefined || node.settings.optional === true
+  );
 }

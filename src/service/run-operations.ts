@@ -78,7 +78,12 @@ export class RunOperations implements RunService {
     const { steps, earlierAttempts, recoveries } = result;
     const waitsBehind = hasEnded(run.state) ? undefined : await this.#sources.turns.ahead(run.id);
     const summary = { ...summaryOf(run), ...(await this.#signalsOf(run)), waitsBehind, earlierAttempts, recoveries };
-    if (!hasEnded(run.state)) return { ...summary, steps: (this.#live(id) ?? asOfNow({ ...summary, steps })).steps };
+    if (!hasEnded(run.state)) {
+      const current = (this.#live(id) ?? asOfNow({ ...summary, steps })).steps;
+      const showsFields = summary.waitsFor && owner === undefined;
+      const signalFields = showsFields ? await this.#sources.interventions.signalFields(found, current) : undefined;
+      return { ...summary, signalFields, steps: current };
+    }
     // A message that only reads is tried again under the same id, and only its failures are stored.
     const later = run.owner === '' ? await this.#trace(id).catch(() => undefined) : undefined;
     if (later && later.startedAt > run.startedAt) return later;
@@ -98,7 +103,7 @@ export class RunOperations implements RunService {
     const kept = await store.read(id);
     const { errorBody } = decodeResult(result);
     if (!kept && !errorBody) {
-      const detail = "The run has no journal. With traces.errorBodies, a failed run keeps its upstream's error.";
+      const detail = "The run has no journal, and no upstream's error was kept for it. traces.errorBodies keeps those.";
       throw new Failure('conflict', detail);
     }
     this.#audit('payloads', caller, run);

@@ -10,7 +10,7 @@ import type { RunState } from '../engine/trace.ts';
 import { Failure } from '../failure/failure.ts';
 import type { LiveCatalog } from '../registry/live-catalog.ts';
 import type { RunStore } from '../store/runs/run-store.ts';
-import type { ScheduleStore } from '../store/schedules/schedule-store.ts';
+import type { FailingTenant, ScheduleStore } from '../store/schedules/schedule-store.ts';
 
 export type ScheduleView = Schedule['timing'] & {
   workflow: string;
@@ -21,6 +21,8 @@ export type ScheduleView = Schedule['timing'] & {
   skipped: number;
   /** Newest first. */
   lastRuns: { id: string; tenant?: string; state: RunState; startedAt: number; attention: boolean }[];
+  /** With many tenants, `lastRuns` may hold none of these. */
+  failingTenants?: FailingTenant[];
 };
 
 export interface ScheduleService {
@@ -43,6 +45,7 @@ export interface ScheduleServiceParts {
 }
 
 const LAST_RUNS_SHOWN = 5;
+const FAILING_TENANTS_SHOWN = 100;
 
 export function createScheduleService(parts: ScheduleServiceParts): ScheduleService {
   const { catalog, schedules, store, ticks, tenantTicks, scheduler, clock, log } = parts;
@@ -67,7 +70,9 @@ export function createScheduleService(parts: ScheduleServiceParts): ScheduleServ
       attention,
     }));
     const nextTick = paused ? null : new Date(timetable.next(doneUntil)).toJSON();
-    return { workflow, ...timing, tenants, paused, nextTick, skipped, lastRuns };
+    const failing = tenants && (await schedules.failingTenants(workflow, FAILING_TENANTS_SHOWN));
+    const failingTenants = failing?.filter(({ tenant }) => tenants === 'all' || tenants?.includes(tenant));
+    return { workflow, ...timing, tenants, paused, nextTick, skipped, lastRuns, failingTenants };
   }
 
   async function setPaused(caller: Caller, workflow: string, paused: boolean): Promise<ScheduleView> {

@@ -129,6 +129,8 @@ export interface RunView extends RunTrace, Pick<RunEnding, 'unsettled' | 'settle
   /** The keys of the signals that it waits for, and of those that came after it had stopped waiting. */
   waitsFor?: string[];
   lateSignals?: string[];
+  /** For viewers: the fields that the workflow needs in the value of the signal that it waits for. */
+  signalFields?: string[];
   /** The id of the run that has the turn which this one waits for. */
   waitsBehind?: string;
   /** Of a stored run whose caller did not get it, for that caller and for admins. */

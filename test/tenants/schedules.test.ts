@@ -61,9 +61,13 @@ describe.each(places)('on $store', ({ place }) => {
     let isDown = true;
     const bridge = await hourly(place, 'all', ({ tenant, part }) => isDown && tenant === 'acme' && part === 'b');
     await bridge.tick(0, { acme: ['failed'], birch: ['completed'] });
+    const failing = async () => (await bridge.api('GET', '/api/schedules')).json.schedules[0].failingTenants;
+    const [{ id: runId }] = await bridge.runs('tenant=acme');
+    expect(await failing()).toEqual([{ tenant: 'acme', runId, attention: false }]);
     isDown = false;
     await bridge.tick(1, { acme: ['completed', 'completed'], birch: ['completed', 'completed'] });
     expect(['acme', 'birch'].map(bridge.took)).toEqual(Array(2).fill(['a0', 'b0', 'a1', 'b1']));
+    expect(await failing()).toEqual([]);
     const attemptOfFirst = async (id) =>
       (await bridge.api('GET', `/api/runs/${(await bridge.runs(`tenant=${id}`)).at(-1).id}`)).json.attempt;
     expect([await attemptOfFirst('acme'), await attemptOfFirst('birch')]).toEqual([2, 1]);

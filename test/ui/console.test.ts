@@ -53,6 +53,7 @@ describe.runIf(hasChromium)('the console', () => {
     const runNow = async (outcome) => {
       await goTo(page, 'Schedules');
       await button(page, 'Run now').click();
+      await page.getByLabel('Tenant').fill('birch');
       await submit('Start');
       await eventually(async () => expect((await bridge.api('GET', '/api/runs')).json.runs[0]?.state).toBe(outcome));
     };
@@ -67,7 +68,10 @@ describe.runIf(hasChromium)('the console', () => {
     await page.getByLabel('Value').fill('"c0"');
     await submit('Save');
     await shows(page.getByRole('table'), '"c0"');
+    await bridge.api('PUT', '/api/tenants/oak', { body: { connections: { desk: { baseUrl: upstream.url } } } });
     await runNow('failed');
+    await page.getByRole('link', { name: 'birch failed' }).click();
+    await shows(page.getByRole('region', { name: 'Trace' }), 'Failed at read');
     expect(upstream.calls.map(({ url, headers }) => [url, headers.authorization])).toEqual([
       ['/v2/tickets?after=start', 'Bearer the-token-of-birch'],
       ['/v2/tickets?after=c0', 'Bearer the-token-of-birch'],

@@ -152,6 +152,9 @@ describe.runIf(hasChromium).each(places)('runs in $store', ({ place }) => {
     ]);
     await paste(page, await bridge.execute('approval'));
     await button(trace, 'Send the signal').click();
+    await shows(dialog(page), 'reads at least its "by"');
+    await button(page, 'Send').click();
+    await shows(dialog(page).getByRole('alert'), 'lacks "by"');
     await page.getByLabel('Value').fill('{"by": "eve"}');
     await button(page, 'Send').click();
     await shows(trace, /next\s+running/);

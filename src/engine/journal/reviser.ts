@@ -217,7 +217,7 @@ function isPlainRead(entry: Entry): boolean {
   return entry.kind === 'values' || entry.kind === 'fold';
 }
 
-function wasCutShort(result: LedgerWrite['result']): boolean {
+export function wasCutShort(result: LedgerWrite['result']): boolean {
   return result?.failure?.code === 'cancelled' || result?.failure?.code === 'timeout';
 }
 

@@ -25,11 +25,19 @@ export interface ScheduleRecord {
 export type TickAction =
   { start: NewRun; input: string } | { rerun: { id: string; revision: number }; change: RunRevision };
 
+export interface FailingTenant {
+  tenant: string;
+  runId: string;
+  attention: boolean;
+}
+
 export interface ScheduleStore {
   /** A schedule that was never stored has revision zero. */
   get(workflow: string, tenant?: string): Promise<ScheduleRecord>;
   /** The tenants whose records have an `owedTick`. */
   tenantsOwedTick(workflow: string): Promise<string[]>;
+  /** The tenants whose last run failed or needs a person: the latter first, and then by id. */
+  failingTenants(workflow: string, limit: number): Promise<FailingTenant[]>;
   /** How many ticks were skipped, for all tenants together. */
   countSkipped(workflow: string): Promise<number>;
   /**

@@ -2,7 +2,7 @@ import { Turns } from '../../base/turns.ts';
 import { reviseRun } from '../runs/revise-run.ts';
 import { ANNOUNCE_QUEUED, newRunColumns } from '../runs/run-rows.ts';
 import { type Database, NOW, type Statement, toColumn } from '../sql/sql.ts';
-import type { ScheduleRecord, ScheduleStore, TickAction } from './schedule-store.ts';
+import type { FailingTenant, ScheduleRecord, ScheduleStore, TickAction } from './schedule-store.ts';
 
 interface ScheduleRow {
   revision: number;
@@ -64,6 +64,16 @@ export class SqlSchedules implements ScheduleStore {
       [toColumn(workflow)],
     );
     return rows.map(({ tenant }) => tenant);
+  }
+
+  async failingTenants(workflow: string, limit: number): Promise<FailingTenant[]> {
+    const rows = await this.#database.query<{ tenant: string; run: string; attention: boolean }>(
+      `select schedules.tenant, run, attention from api_bridge.schedules join api_bridge.runs on runs.id = run
+       where schedules.workflow = $1 and schedules.tenant <> '' and (attention or state = 'failed')
+       order by attention desc, schedules.tenant limit $2`,
+      [toColumn(workflow), limit],
+    );
+    return rows.map(({ tenant, run, attention }) => ({ tenant, runId: run, attention: Boolean(attention) }));
   }
 
   async countSkipped(workflow: string): Promise<number> {

@@ -55,7 +55,9 @@ export const schedulesApi = {
     (await call<{ schedules: ScheduleView[] }>('GET', path('schedules'))).schedules,
   setPaused: (workflow: string, paused: boolean): Promise<Response> =>
     send('POST', path('schedules', workflow, paused ? 'pause' : 'resume')),
-  run: (workflow: string): Promise<{ runId: string } | TenantRuns> => call('POST', path('schedules', workflow, 'run')),
+  /** With an empty `tenant`, for all that it has. */
+  run: (workflow: string, tenant: string): Promise<{ runId: string } | TenantRuns> =>
+    call('POST', path('schedules', workflow, 'run') + queryOf({ tenant })),
 };
 
 export const stateApi = {

@@ -1,8 +1,9 @@
 import { type ComponentProps, type ReactNode, useId } from 'react';
-import type { Json } from '../../../src/data/json.ts';
+import { isJsonObject, type Json } from '../../../src/data/json.ts';
 import { parseJson, stringifyJson } from '../../../src/data/json-text.ts';
 import { messageOf } from '../api/client.ts';
 import { indentJson } from '../definition/indent-json.ts';
+import { named } from './format.tsx';
 
 interface Props {
   label: string;
@@ -70,6 +71,17 @@ export function typedJson(text: string, label: string): Json {
   } catch (error) {
     throw new Error(`${label} is not JSON: ${messageOf(error)}. Text needs double quotes.`);
   }
+}
+
+/** For what a run goes on with: one that missed a field would fail, and undo what it had written. */
+export function withFields(value: Json, fields: string[], label: string): Json {
+  const missing = fields.filter((field) => !isJsonObject(value) || !Object.hasOwn(value, field));
+  if (missing.length > 0) throw new Error(`${label} lacks ${named(missing)}, which the workflow reads.`);
+  return value;
+}
+
+export function fieldsPlaceholder(fields: string[]): string {
+  return `{ ${fields.map((field) => `"${field}": …`).join(', ')} }`;
 }
 
 export function jsonToType(value: Json): string {

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
-import type { StepCall, WriteReport } from '../../../src/runs/write-report.ts';
+import type { StepCall } from '../../../src/runs/step-call.ts';
 import { Endpoint } from '../components/badges.tsx';
+import type { Outlook } from './outlook.ts';
 
 /** Where a step sends its write, as the definition has it. */
 export function CallTarget({ call: { method, url, connection, type } }: { call: StepCall }): ReactNode {
@@ -18,27 +19,23 @@ export function CallTarget({ call: { method, url, connection, type } }: { call: 
   );
 }
 
-export function CallList({ heading, calls }: { heading: string; calls: StepCall[] }): ReactNode {
-  if (calls.length === 0) return null;
+export function Consequences({ outlook: { summary, lists } }: { outlook: Outlook }): ReactNode {
   return (
-    <div>
-      <h3>{heading}</h3>
-      <ul className="calls">
-        {[...new Map(calls.map((call) => [call.step, call])).values()].map((call) => (
-          <li key={call.step}>
-            <strong>{call.step}</strong>
-            <CallTarget call={call} />
-          </li>
-        ))}
-      </ul>
-    </div>
+    <>
+      <p>{summary}</p>
+      {lists.map(({ heading, calls }) => (
+        <div key={heading}>
+          <h3>{heading}</h3>
+          <ul className="calls">
+            {calls.map((call) => (
+              <li key={call.label}>
+                <strong>{call.label}</strong>
+                <CallTarget call={call} />
+              </li>
+            ))}
+          </ul>
+        </div>
+      ))}
+    </>
   );
-}
-
-export function owedCalls({ owed }: WriteReport): StepCall[] {
-  return owed.map(({ undoes, call }) => call ?? { step: `the compensation of ${undoes}` });
-}
-
-export function standingWrites({ writes }: WriteReport): StepCall[] {
-  return writes.filter(({ state, undoes }) => state === 'stands' && !undoes);
 }

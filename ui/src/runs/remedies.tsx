@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react';
-import type { StepCall, WriteReport } from '../../../src/runs/write-report.ts';
+import type { WriteReport } from '../../../src/runs/write-report.ts';
 import type { RunView } from '../../../src/service/service.ts';
 import { runsApi } from '../api/operations.ts';
 import { DialogButton } from '../components/dialog-button.tsx';
@@ -9,16 +9,14 @@ import { named } from '../components/format.tsx';
 import type { IconName } from '../components/icon.tsx';
 import { toast } from '../components/toast.tsx';
 import { announceRunChange } from './attention.ts';
-import { CallList, owedCalls, standingWrites } from './calls.tsx';
+import { Consequences } from './calls.tsx';
+import { rerunInShort, rerunOutlook, undoInShort, undoOutlook } from './outlook.ts';
 
 interface DialogProps {
   run: RunView;
   report: WriteReport;
   onClose(): void;
 }
-
-const namesOf = (calls: StepCall[]): string => named(calls.map(({ step }) => step));
-const unknownWrites = ({ writes }: WriteReport): StepCall[] => writes.filter(({ state }) => state === 'uncertain');
 
 async function act(action: Promise<unknown>, done: string): Promise<void> {
   await action.finally(announceRunChange);
@@ -32,7 +30,6 @@ export function Remedies({ run, report }: { run: RunView; report?: WriteReport }
     report && (run.state === 'failed' || run.state === 'interrupted') && (report.hasJournal || !rerun);
   const offersUndo = report?.hasJournal && (report.owed.length > 0 || run.state === 'interrupted');
   if (!offersRerun && !offersUndo && !run.attention) return null;
-  const toSend = report ? [...unknownWrites(report), ...report.ahead] : [];
   return (
     <section aria-label="Remedies">
       <h3>What you can do</h3>
@@ -44,7 +41,7 @@ export function Remedies({ run, report }: { run: RunView; report?: WriteReport }
             refusal={rerun}
             dialog={(close) => <RerunDialog run={run} report={report} onClose={close} />}
           >
-            Finishes the run. {toSend.length > 0 ? `It can send ${namesOf(toSend)}.` : 'It sends no write.'}
+            {rerunInShort(report)}
           </Remedy>
         )}
         {offersUndo && (
@@ -54,7 +51,7 @@ export function Remedies({ run, report }: { run: RunView; report?: WriteReport }
             refusal={undo}
             dialog={(close) => <UndoDialog run={run} report={report} onClose={close} />}
           >
-            Cancels the run. {report.owed.length > 0 ? `It sends ${namesOf(owedCalls(report))}.` : 'It sends nothing.'}
+            {undoInShort(report)}
           </Remedy>
         )}
         {run.attention && (
@@ -94,20 +91,12 @@ function RerunDialog({ run, report, onClose }: DialogProps): ReactNode {
       onSubmit={() => act(runsApi.rerun(run.id), 'Started again')}
       onClose={onClose}
     >
-      <p>
-        It runs with the same input and version,{' '}
-        {report.hasJournal ? 'and keeps the writes that stand.' : 'from the top and with the keys that it had.'}
-      </p>
-      <CallList heading="Does not send again" calls={report.hasJournal ? standingWrites(report) : []} />
-      <CallList heading="Sends again as it was, with any key that it had" calls={unknownWrites(report)} />
-      <CallList heading="Sends anew, if it gets to them" calls={report.ahead} />
-      <CallList heading="Sends only if it fails again" calls={owedCalls(report)} />
+      <Consequences outlook={rerunOutlook(report)} />
     </FormDialog>
   );
 }
 
 function UndoDialog({ run, report, onClose }: DialogProps): ReactNode {
-  const staying = standingWrites(report).filter(({ step }) => !report.owed.some(({ undoes }) => undoes === step));
   return (
     <FormDialog
       title="Undo this run?"
@@ -116,12 +105,7 @@ function UndoDialog({ run, report, onClose }: DialogProps): ReactNode {
       onSubmit={() => act(runsApi.cancel(run.id), 'Undoing the run')}
       onClose={onClose}
     >
-      <p>
-        It ends as cancelled, and cannot be rerun afterwards.{' '}
-        {report.owed.length === 0 && 'No compensation is owed, so nothing is sent.'}
-      </p>
-      <CallList heading="Sends" calls={owedCalls(report)} />
-      <CallList heading="Has no compensation of its own" calls={staying} />
+      <Consequences outlook={undoOutlook(report)} />
     </FormDialog>
   );
 }

@@ -1,15 +1,15 @@
 import { type ReactNode, useState } from 'react';
-import { isJsonObject, type Json } from '../../../src/data/json.ts';
 import type { ReportedWrite, WriteReport } from '../../../src/runs/write-report.ts';
 import type { RunView } from '../../../src/service/service.ts';
 import { runsApi } from '../api/operations.ts';
-import { JsonField, typedJson } from '../components/fields.tsx';
+import { fieldsPlaceholder, JsonField, typedJson, withFields } from '../components/fields.tsx';
 import { FormDialog } from '../components/form-dialog.tsx';
 import { clockTime, named } from '../components/format.tsx';
 import { Icon } from '../components/icon.tsx';
 import { toast } from '../components/toast.tsx';
 import { announceRunChange } from './attention.ts';
-import { CallList, CallTarget, owedCalls } from './calls.tsx';
+import { CallTarget, Consequences } from './calls.tsx';
+import { settleOutlook } from './outlook.ts';
 import { writeName } from './wording.ts';
 
 interface Props {
@@ -25,14 +25,6 @@ const ANSWERS = [
   { happened: false, title: 'It did not happen', hint: 'The upstream has no trace of it.', icon: 'close', tone: 'bad' },
 ] as const;
 
-/** A run that missed a field would fail, and undo what came before a write that did happen. */
-function typedOutput(text: string, fields: string[]): Json {
-  const output = typedJson(text, OUTPUT);
-  const missing = fields.filter((field) => !isJsonObject(output) || !Object.hasOwn(output, field));
-  if (missing.length > 0) throw new Error(`${OUTPUT} lacks ${named(missing)}, which the workflow reads.`);
-  return output;
-}
-
 export function SettleDialog({ run, report, write, onClose }: Props): ReactNode {
   const { step, pass, sentAt, outputFields } = write;
   const isOpenQuestion = write.state === 'uncertain';
@@ -41,7 +33,7 @@ export function SettleDialog({ run, report, write, onClose }: Props): ReactNode 
   const needsOutput = happened && outputFields !== undefined;
 
   const settle = async (): Promise<void> => {
-    const given = needsOutput ? typedOutput(output, outputFields) : undefined;
+    const given = needsOutput ? withFields(typedJson(output, OUTPUT), outputFields, OUTPUT) : undefined;
     await runsApi.settle(run.id, { step, pass, happened: happened === true, output: given });
     toast(`Settled ${writeName(write)}`);
     announceRunChange();
@@ -82,40 +74,14 @@ export function SettleDialog({ run, report, write, onClose }: Props): ReactNode 
         <JsonField
           label={OUTPUT}
           hint={`The step's output, as JSON. The workflow reads ${outputFields.length > 0 ? `at least its ${named(outputFields)}` : 'it'}.`}
-          placeholder={`{ ${outputFields.map((field) => `"${field}": …`).join(', ')} }`}
+          placeholder={fieldsPlaceholder(outputFields)}
           required
           rows={3}
           value={output}
           onChange={setOutput}
         />
       )}
-      {happened !== undefined && <Consequence run={run} report={report} write={write} happened={happened} />}
+      {happened !== undefined && <Consequences outlook={settleOutlook(run, report, write, happened)} />}
     </FormDialog>
-  );
-}
-
-function Consequence({ run, report, write, happened }: Omit<Props, 'onClose'> & { happened: boolean }): ReactNode {
-  if (!report.hasJournal)
-    return <p>Your answer is recorded, and nothing is sent: the run has no journal to go on by.</p>;
-  const others = report.writes.filter((each) => each !== write && each.state === 'uncertain');
-  const owed = owedCalls(report).filter(({ step }) => step !== write.step);
-  const isUndoing = write.undoes !== undefined || run.state === 'cancelled';
-  const own = write.compensation && happened ? [write.compensation] : [];
-  const goesOn = happened && !isUndoing;
-  return (
-    <>
-      <p>
-        {others.length > 0 && `If ${named(others.map(writeName))} must be settled too, the run waits for that. `}
-        {isUndoing && 'The run goes on undoing its writes.'}
-        {goesOn && `The run goes on from "${write.step}", which is not sent again.`}
-        {!happened &&
-          !isUndoing &&
-          `"${write.step}" fails. Unless the workflow catches that, the run fails and is undone.`}
-        {(goesOn ? report.ahead : [...own, ...owed]).length === 0 &&
-          (goesOn ? ' No other write follows.' : ' No compensation is owed.')}
-      </p>
-      <CallList heading="Sends, if it gets to them" calls={goesOn ? report.ahead : []} />
-      <CallList heading={goesOn ? 'Sends only if it still fails' : 'Sends'} calls={[...own, ...owed]} />
-    </>
   );
 }

@@ -1,8 +1,9 @@
 import { type ReactNode, useState } from 'react';
 import type { RunView } from '../../../src/service/service.ts';
 import { runsApi } from '../api/operations.ts';
-import { JsonField, typedJson } from '../components/fields.tsx';
+import { fieldsPlaceholder, JsonField, typedJson, withFields } from '../components/fields.tsx';
 import { FormDialog } from '../components/form-dialog.tsx';
+import { named } from '../components/format.tsx';
 import { toast } from '../components/toast.tsx';
 import { announceRunChange } from './attention.ts';
 
@@ -23,8 +24,13 @@ export function SignalDialog({
   onClose(): void;
 }): ReactNode {
   const [value, setValue] = useState('');
+  const { signalFields } = run;
   const send = async (): Promise<void> => {
-    const given = value.trim() === '' ? null : typedJson(value, 'The value');
+    const given = withFields(
+      value.trim() === '' ? null : typedJson(value, 'The value'),
+      signalFields ?? [],
+      'The value',
+    );
     const { outcome, runId } = await runsApi.signal({ key: signalKey, value: given, tenant: run.tenant });
     if (outcome === 'delivered' && runId === run.id) toast('The run has its signal');
     else toast(MISSES[outcome], 'bad');
@@ -37,8 +43,8 @@ export function SignalDialog({
       </p>
       <JsonField
         label="Value"
-        hint="The output of the await step, as JSON. If it is empty, null is sent."
-        placeholder='{ "approved": true }'
+        hint={`The output of the await step, as JSON. ${signalFields ? `The workflow reads at least its ${named(signalFields)}.` : 'If it is empty, null is sent.'}`}
+        placeholder={signalFields ? fieldsPlaceholder(signalFields) : '{ "approved": true }'}
         value={value}
         onChange={setValue}
       />

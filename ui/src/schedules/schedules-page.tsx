@@ -7,12 +7,14 @@ import { links } from '../app/route.ts';
 import { useMay } from '../app/session.ts';
 import { Badge, stateTones } from '../components/badges.tsx';
 import { Button } from '../components/button.tsx';
-import { confirm } from '../components/confirm.tsx';
+import { DialogButton } from '../components/dialog-button.tsx';
 import { clockTime, counted, TimeAgo } from '../components/format.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { toast } from '../components/toast.tsx';
+import { RunNowDialog } from './run-now-dialog.tsx';
 
 const REFRESH_MS = 3000;
+const TENANTS_NAMED = 3;
 
 export function SchedulesPage(): ReactNode {
   const schedules = useResource(schedulesApi.list, REFRESH_MS);
@@ -64,15 +66,6 @@ function Row({ schedule, onChange }: { schedule: ScheduleView; onChange(): void 
     toast(paused ? `Resumed ${workflow}` : `Paused ${workflow}. A run in progress goes on.`);
     onChange();
   };
-  const runNow = async (): Promise<void> => {
-    const body = `It ticks now${forWhom ? ` ${forWhom}` : ''}, with real calls. A last run that left writes behind is finished first.`;
-    if (!(await confirm({ title: `Run ${workflow} now?`, body, action: 'Start' }))) return;
-    const started = await schedulesApi.run(workflow).finally(onChange);
-    if ('runId' in started) return toast(`Started ${workflow}`);
-    const [first] = started.skipped;
-    const left = first ? `, and skipped ${started.skipped.length}. ${first.tenant}: ${first.detail}` : '';
-    toast(`Started ${counted(started.runs.length, 'run')}${left}`, first ? 'bad' : 'good');
-  };
 
   return (
     <tr>
@@ -92,6 +85,7 @@ function Row({ schedule, onChange }: { schedule: ScheduleView; onChange(): void 
       </td>
       <td>
         <LastRuns runs={schedule.lastRuns} />
+        <FailingTenants schedule={schedule} />
       </td>
       <td>
         {mayEdit && (
@@ -99,9 +93,12 @@ function Row({ schedule, onChange }: { schedule: ScheduleView; onChange(): void 
             <Button icon={paused ? 'clock' : 'pause'} onClick={togglePause}>
               {paused ? 'Resume' : 'Pause'}
             </Button>
-            <Button icon="play" onClick={runNow}>
+            <DialogButton
+              icon="play"
+              dialog={(close) => <RunNowDialog schedule={schedule} onChange={onChange} onClose={close} />}
+            >
               Run now
-            </Button>
+            </DialogButton>
           </div>
         )}
       </td>
@@ -139,6 +136,22 @@ function LastRuns({ runs }: { runs: ScheduleView['lastRuns'] }): ReactNode {
           {latest.state}, <TimeAgo time={latest.startedAt} />
         </span>
       )}
+    </div>
+  );
+}
+
+function FailingTenants({ schedule: { workflow, failingTenants = [] } }: { schedule: ScheduleView }): ReactNode {
+  if (failingTenants.length === 0) return null;
+  return (
+    <div className="row wrap failing-tenants">
+      {failingTenants.slice(0, TENANTS_NAMED).map(({ tenant, runId, attention }) => (
+        <a key={tenant} href={links.runs({ run: runId })}>
+          <Badge tone={attention ? 'warning' : 'bad'}>
+            {tenant} {attention ? 'needs a person' : 'failed'}
+          </Badge>
+        </a>
+      ))}
+      {failingTenants.length > TENANTS_NAMED && <a href={links.runs({ workflow, state: 'failed' })}>and more</a>}
     </div>
   );
 }
