@@ -101,6 +101,8 @@ export interface TestRun {
   trace: RunTrace;
   /** The calls that no canned reply matched, each as the `request` of an entry that would. */
   unanswered: { method: string; url: string }[];
+  /** The keys that `await` steps waited for, and that no canned signal had. */
+  unsignalled: string[];
   /** The text of a `NAME.test.yaml` that replays this run, with credentials removed. */
   testFile: string;
 }

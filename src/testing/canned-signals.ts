@@ -10,8 +10,9 @@ import type { CannedSignal } from './test-format.ts';
 /** Answers `await` steps from a test's `signals`, and notes those that the run sends. */
 export class CannedSignals implements Signals {
   readonly sent: JsonObject[] = [];
+  /** The keys that steps waited for in vain. */
+  readonly unanswered = new Set<string>();
   readonly #untaken: Map<number, CannedSignal>;
-  readonly #unanswered: string[] = [];
   readonly #clock: Clock;
 
   constructor(given: readonly CannedSignal[], clock: Clock) {
@@ -27,18 +28,18 @@ export class CannedSignals implements Signals {
   async receive({ key, cancellation }: SignalWait): Promise<Json> {
     const [index = -1, signal] = [...this.#untaken].find(([, given]) => matches(given.key, key)) ?? [];
     this.#untaken.delete(index);
-    if (!signal) this.#unanswered.push(key);
+    if (!signal) this.unanswered.add(key);
     await sleep(signal ? (signal.delay ?? 0) : Infinity, this.#clock, cancellation);
     return signal?.value ?? null;
   }
 
   /** A step waited in vain, while a signal was left over. */
   get missedOne(): boolean {
-    return this.#unanswered.length > 0 && this.#untaken.size > 0;
+    return this.unanswered.size > 0 && this.#untaken.size > 0;
   }
 
   unmet(): Mismatch[] {
-    const awaited = this.missedOne ? ` The run waited for ${[...new Set(this.#unanswered)].join(', ')}.` : '';
+    const awaited = this.missedOne ? ` The run waited for ${[...this.unanswered].join(', ')}.` : '';
     const message = `No await took this signal.${awaited}`;
     return [...this.#untaken.keys()].map((index) => ({ path: ['signals', index], message }));
   }

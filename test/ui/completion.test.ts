@@ -18,6 +18,12 @@ paths:
           content: { application/json: { schema: { type: object, properties: { total: { type: integer } } } } }
 `;
 
+const STOCK = `syntax = "proto3";
+package shop;
+message Item { string sku = 1; }
+service Stock { rpc Get (Item) returns (Item); }
+`;
+
 const SOURCE = `steps:
   - id: orders
     type: http
@@ -26,16 +32,26 @@ const SOURCE = `steps:
   - id: other
     type: call
     workflow: nowhere
+  - { id: stock, type: grpc, target: { connection: stock, method: shop.Stock/Get } }
 `;
 
 describe.runIf(hasChromium)('with no test run, the editor', () => {
   it('completes operations, parameters, response fields and configured names, and shows warnings', async () => {
-    const openapi = join(scratchFolder({ 'shop.yaml': SHOP }), 'shop.yaml');
-    const config = { connections: { shop: { baseUrl: 'https://shop.example', openapi } }, vars: { home: 'eu' } };
+    const folder = scratchFolder({ 'shop.yaml': SHOP, 'stock.proto': STOCK });
+    const connections = {
+      shop: { baseUrl: 'https://shop.example', openapi: join(folder, 'shop.yaml') },
+      stock: { baseUrl: 'grpcs://stock.example', proto: join(folder, 'stock.proto') },
+    };
+    const config = { connections, vars: { home: 'eu' } };
     const bridge = await startBridge({ config });
     const page = await openEditor(bridge, 'shaped', SOURCE);
     const pick = (name) => page.getByRole('option', { name }).click();
     await shows(page, '1 warning:');
+
+    await button(page, 'Step stock').click();
+    await textbox(page, 'target.method').fill('');
+    await page.keyboard.type('Get');
+    await pick('shop.Stock/Get');
 
     await button(page, 'Step orders').click();
     await textbox(page, 'target.operation').fill('');
@@ -53,7 +69,11 @@ describe.runIf(hasChromium)('with no test run, the editor', () => {
     await pick(/total.*integer/);
     await page.keyboard.type('}" }');
     expect(parse(await save(page, bridge, 'shaped'))).toMatchObject({
-      steps: [{ target: { operation: 'orders/list' }, input: { query: { region: '${vars.home}' } } }, {}],
+      steps: [
+        { target: { operation: 'orders/list' }, input: { query: { region: '${vars.home}' } } },
+        {},
+        { target: { method: 'shop.Stock/Get' } },
+      ],
       response: { body: '${orders.total}' },
     });
   });

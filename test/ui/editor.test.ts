@@ -141,6 +141,24 @@ describe.runIf(hasChromium)('the editor', () => {
     expect(await save(page, bridge, 'typed')).toBe(`${wanted}# done`);
   });
 
+  it('leaves out the line break of a pasted line, and guesses no timeout', async () => {
+    const page = await openEditor(bridge, 'pasting', TWO_STEPS);
+    const paste = async (name, text) => {
+      await page.evaluate((line) => navigator.clipboard.writeText(line), text);
+      await textbox(page, name).press('Control+v');
+    };
+    await button(page, 'Add oneAtATime').click();
+    await page.getByLabel('oneAtATime', { exact: true }).selectOption('true');
+    await button(page, 'Add a step at steps[2]').click();
+    await button(page, /^await/).click();
+    await paste('key', '${1 + 2}\n');
+    await paste('timeout', '2d\r\n');
+    expect(parse(await save(page, bridge, 'pasting'))).toMatchObject({
+      oneAtATime: true,
+      steps: [{}, {}, { key: '${1 + 2}', timeout: '2d' }],
+    });
+  });
+
   it('leads from a finding to its field, and from the map to a far step', async () => {
     const fields = Object.fromEntries(Array.from({ length: 30 }, (_, at) => [`f${at}`, 'x']));
     const steps = Array.from({ length: 100 }, (_, at) => ({ id: `s${at}`, type: 'transform', value: at ? 1 : fields }));

@@ -5,7 +5,9 @@ import { bridgePerTest, button, hasChromium, openEditor, shows, tab, textbox } f
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
 
 describe.runIf(hasChromium)('a test run', () => {
-  const bridge = bridgePerTest({ config: { secrets: { token: 'a-very-secret-token' } } });
+  const bridge = bridgePerTest({
+    config: { secrets: { token: 'a-very-secret-token' }, tenants: { north: { values: { language: 'de' } } } },
+  });
   const row = (page, id) => page.getByRole('region', { name: 'Waterfall' }).getByRole('button', { name: id });
 
   it('opens each attempt and page, masks credentials, and gives references', async () => {
@@ -106,6 +108,32 @@ describe.runIf(hasChromium)('a test run', () => {
     await button(page, 'Stop').click();
     await shows(page, 'You stopped it.');
     await expect.poll(() => upstream.calls[2].aborted, { timeout: 20_000 }).toBe(true);
+  });
+
+  it('takes a file, a tenant and claims, and offers a missing signal', async () => {
+    const source = `access: internal
+steps:
+  - { id: noted, type: state, action: put, key: seen, value: 1 }
+  - { id: approval, type: await, key: "approval:\${context.order}", timeout: 2d }
+response:
+  body: ["\${base64(context.scan)}", "\${tenant.values.language}", "\${caller.claims.sub}", "\${approval}"]
+`;
+    const page = await openEditor(bridge, 'filed', source);
+    await textbox(page, 'order').fill('A-7');
+    await shows(page, /real writes: approval\n/);
+    await tab(page, 'Canned replies').click();
+    await textbox(page, 'Tenant').fill('north');
+    await textbox(page, 'Claims').fill('{"sub": "ada"}');
+    const chooser = page.waitForEvent('filechooser');
+    await button(page, 'Send a file as scan').click();
+    await (await chooser).setFiles({ name: 'a.png', mimeType: 'image/png', buffer: Buffer.from([0xff, 0, 0xfe]) });
+    await shows(page, 'a.png');
+    await button(page, 'Run test').click();
+    await shows(page, 'No canned reply matches the signal approval:A-7.');
+    await button(page, 'Add to the replies').click();
+    await button(page, 'Done').click();
+    await button(page, 'Run test').click();
+    await shows(page.getByRole('region', { name: 'Reply' }), /"\/wD\+".*"de".*"ada"/s);
   });
 
   it('shows markup in definitions and payloads as text', async () => {

@@ -35,6 +35,8 @@ export interface DraftShapes {
   steps: Record<string, DraftStep>;
   /** Names alone. Those of tenants are what any tenant has. */
   configured: Record<'connections' | 'secrets' | 'vars' | 'tenantValues' | 'tenantSecrets', readonly string[]>;
+  /** By connection, the gRPC methods that a step can call. */
+  rpcMethods: Record<string, string[]>;
 }
 
 export function describeShapes(
@@ -53,7 +55,13 @@ export function describeShapes(
     tenantValues: ofTenants('values'),
     tenantSecrets: ofTenants('secrets'),
   };
-  if (!contract) return { context: {}, reply: {}, steps: {}, configured };
+  const rpcMethods = Object.fromEntries(
+    [...(known.protos ?? [])].map(([connection, methods]) => [
+      connection,
+      [...methods.values()].filter(({ streams }) => !streams).map(({ name }) => name),
+    ]),
+  );
+  if (!contract) return { context: {}, reply: {}, steps: {}, configured, rpcMethods };
   const steps = [...contract.steps].map(([id, { name, output, locals, uses }]): [string, DraftStep] => {
     const operation = uses.map((use) => findOperation(use, known)).find(Boolean);
     const schemas = Object.entries(locals).map(([local, shape]) => [local, schemaOfShape(shape)]);
@@ -66,6 +74,7 @@ export function describeShapes(
     reply: schemaOfShape(output),
     steps: Object.fromEntries(steps),
     configured,
+    rpcMethods,
   };
 }
 

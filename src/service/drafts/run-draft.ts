@@ -29,18 +29,21 @@ const draftTest = z.strictObject({
   source: z.string(),
   name: z.string().optional(),
   tenant: z.string().optional(),
+  claims: z.record(z.string(), z.custom<Json>()).optional(),
   ...scenarioFields,
 });
 
 /** Runs a definition that has not been saved, and shows all that happened in it but the credentials. */
 export async function runDraft(
-  caller: RunCaller,
+  author: RunCaller,
   test: Json,
   setup: DraftSetup,
   onHangUp?: ExecuteCall['onHangUp'],
 ): Promise<TestRun> {
   const { config, catalog, launcher } = setup;
-  const { source, name, tenant: id, ...scenario } = readTest(test);
+  const { source, name, tenant: id, claims = author.claims, ...scenario } = readTest(test);
+  // The name stays the author's, so that whatever the run causes is put down to them.
+  const caller = { ...author, claims };
   const { plan, findings } = catalog.check(source, name);
   if (!plan) throw invalidDefinition(findings);
   const workflow = { name: name ?? 'draft', version: 0, plan };
@@ -92,6 +95,7 @@ export async function runDraft(
     reply: { status, headers: maskHeaders(headers, mask), body: isCut ? mask.start(body) : mask.text(body) },
     trace: maskTrace(result.trace, mask),
     unanswered: unansweredIn(result.trace, mask),
+    unsignalled: [...(world?.signals.unanswered ?? [])].map((key) => mask.text(key, () => ANY)),
     testFile: replayFile(
       { source, request: (test as { request?: Json }).request, caller, tenant, recording, state: state.found, result },
       config,

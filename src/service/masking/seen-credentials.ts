@@ -18,7 +18,13 @@ const LIKELY_NAME = String.raw`secret|\btoken|\bjwt|(?:api|session)[-_]?token|se
 const IN_JSON = String.raw`"\s*:\s*(?:(?<json>"[^"\\]*(?:\\.[^"\\]*)*")|(?<digits>\d{4,}))`;
 const IN_FORM = String.raw`=(?<form>[^&\s"]+)`;
 const IN_XML = String.raw`(?:\s[^<>]{0,300})?>(?:<!\[CDATA\[)?(?<xml>[^<>]+?)(?:\]\]>)?</`;
-const FIELD = new RegExp(`(?:(?<sure>${SURE_NAME})|${LIKELY_NAME})(?:${IN_JSON}|${IN_FORM}|${IN_XML})`, 'gi');
+const IN_MULTIPART = String.raw`"\r\n\r\n(?<part>[^\r\n]+)`;
+const FIELD = new RegExp(
+  `(?:(?<sure>${SURE_NAME})|${LIKELY_NAME})(?:${IN_JSON}|${IN_FORM}|${IN_XML}|${IN_MULTIPART})`,
+  'gi',
+);
+/** Its scheme gives a token away, whatever its field is called. The digit tells it from a word in a sentence. */
+const BEARER_TOKEN = /(?<=\bBearer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{8,}=*/g;
 const PASSWORD_NAME = /(?:^|[^a-z])(?:pass|pwd)$/i;
 /** As in `"pass": "true"`, which is a verdict. Hiding these words would break any JSON that has them. */
 const JSON_WORD = /^(?:true|false|null)$/;
@@ -36,12 +42,15 @@ export function credentialsIn({ url = '', headers, body }: Seen): string[] {
     spellingsOf(groups).filter((value) => groups.sure || value.length >= SHORTEST_GUESS),
   );
   const shaped = [url, ...Object.values(headers).flat(), text].flatMap((part) => part?.match(TOKEN_SHAPE) ?? []);
-  return [...values, ...fields, ...shaped].filter((value) => !JSON_WORD.test(value));
+  return [...values, ...fields, ...shaped, ...(text.match(BEARER_TOKEN) ?? [])].filter(
+    (value) => !JSON_WORD.test(value),
+  );
 }
 
 /** A field's value as it was written, and as a step reads it. */
-function spellingsOf({ json, digits, form, xml = '' }: Record<string, string | undefined>): string[] {
+function spellingsOf({ json, digits, form, part, xml = '' }: Record<string, string | undefined>): string[] {
   if (digits) return [digits];
+  if (part) return [part];
   if (form) return [form, percentDecode(form.replaceAll('+', ' '))];
   if (!json) return [xml.trim(), xml.trim().replace(/&\w+;/g, (entity) => XML_ENTITIES[entity] ?? entity)];
   try {

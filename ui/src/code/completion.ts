@@ -52,7 +52,7 @@ async function referenceOptions(
 export function fieldCompletion(editing: () => Editing, path: () => Path): Extension {
   return completing(async (context) => {
     const { draft, definition } = editing();
-    if (namesUpstream(path()))
+    if (namesUpstream(definition, path()))
       return { from: 0, options: await valuesAt(draft.name, definition, path()), validFor: NAME };
     const reference = referenceBefore(context);
     if (!reference) return null;

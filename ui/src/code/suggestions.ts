@@ -1,4 +1,4 @@
-import type { Json } from '../../../src/data/json.ts';
+import { getOwn, type Json } from '../../../src/data/json.ts';
 import { stringifyJson } from '../../../src/data/json-text.ts';
 import type { Path } from '../../../src/document/finding.ts';
 import type { DraftShapes } from '../../../src/service/drafts/draft-shapes.ts';
@@ -24,17 +24,23 @@ export function shapesOf(workflow: string, definition: Json): Promise<DraftShape
 }
 
 /** Whether `valuesAt` can have anything for this place. */
-export function namesUpstream(path: Path): boolean {
-  return path.at(-2) === 'target' && (path.at(-1) === 'connection' || path.at(-1) === 'operation');
+export function namesUpstream(definition: Json, path: Path): boolean {
+  const isRpc = textAt(definition, ...path.slice(0, -2), 'type') === 'grpc';
+  return path.at(-2) === 'target' && ['connection', isRpc ? 'method' : 'operation'].includes(String(path.at(-1)));
 }
 
-/** The connections, or a connection's operations. */
+/** The connections, or a connection's operations or gRPC methods. */
 export async function valuesAt(workflow: string, definition: Json, path: Path): Promise<Suggestion[]> {
-  if (!namesUpstream(path)) return [];
+  if (!namesUpstream(definition, path)) return [];
   if (path.at(-1) === 'connection') {
     return (await shapesOf(workflow, definition))?.configured.connections.map((label) => ({ label })) ?? [];
   }
-  const operations = await api.operations(textAt(definition, ...path.with(-1, 'connection')) ?? '').catch(() => []);
+  const connection = textAt(definition, ...path.with(-1, 'connection')) ?? '';
+  if (path.at(-1) === 'method') {
+    const { rpcMethods = {} } = (await shapesOf(workflow, definition)) ?? {};
+    return getOwn(rpcMethods, connection)?.map((label) => ({ label })) ?? [];
+  }
+  const operations = await api.operations(connection).catch(() => []);
   return operations.flatMap(({ id, method, path: url, summary }) =>
     id === undefined ? [] : { label: id, detail: `${method} ${url}`, info: summary },
   );

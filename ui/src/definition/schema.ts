@@ -88,7 +88,6 @@ export class Language {
   /** The least that must be written for this schema, with blanks for the author to fill. */
   blank(schema: Schema): Json {
     if (schema['x-field'] === 'steps') return [];
-    if (schema['x-field'] === 'duration') return schema.default ?? '1s';
     if (schema.type === 'array') return [this.blank(this.child(schema, 0, undefined))];
     if (schema.type === 'object') {
       const required = schema.required ?? [];

@@ -15,7 +15,8 @@ import { SuggestedKeys } from './suggested-keys.tsx';
 /** The right control for a schema and for what is written. */
 function Control(props: ControlProps): ReactNode {
   const { schema, path } = props;
-  const value = valueAt(useEditing().definition, path);
+  const { definition } = useEditing();
+  const value = valueAt(definition, path);
   const fits = (isRightType: boolean): boolean => isRightType || value === undefined || value === null;
   const isScalar = !isJsonObject(value) && !Array.isArray(value);
   if (holdsSteps(schema)) return <StepLinks {...props} />;
@@ -23,7 +24,8 @@ function Control(props: ControlProps): ReactNode {
     return <div className="nested">{schema.properties ? <ObjectFields {...props} /> : <Entries {...props} />}</div>;
   }
   if (schema.type === 'array' && fits(Array.isArray(value))) return <Items {...props} />;
-  if (isScalar && (schema['x-field'] === 'code' || namesUpstream(path))) return <ExpressionInput {...props} />;
+  if (isScalar && (schema['x-field'] === 'code' || namesUpstream(definition, path)))
+    return <ExpressionInput {...props} />;
   if (isScalar && (schema.type === 'boolean' || optionsOf(schema).length > 0)) return <Choice {...props} />;
   if (isScalar && ['string', 'integer', 'number'].includes(String(schema.type))) return <PlainInput {...props} />;
   return <AnyValue {...props} />;
@@ -35,7 +37,7 @@ interface ObjectProps extends ControlProps {
 
 /** Optional fields that are changed so often that they are shown even while they are not written. */
 const PINNED =
-  /^(description|route|access|response\.body|(steps.*\]\.(compensate\.)?)?timeout|.*\.target\.(url|method))$/;
+  /^(description|route|access|response\.body|(steps.*\]\.(compensate\.)?)?timeout|schedule\.cron|.*\.target\.(url|method))$/;
 
 /** The fields that are required or written, and a chip to add each of the others. */
 export function ObjectFields({ schema, path, removal, hidden = [] }: ObjectProps): ReactNode {
@@ -48,8 +50,9 @@ export function ObjectFields({ schema, path, removal, hidden = [] }: ObjectProps
     (key) => !hidden.includes(key),
   );
   const isRequired = (key: string): boolean => schema.required?.includes(key) === true;
-  // An operation stands for a url and a method.
-  const isPinned = (key: string): boolean => !written.includes('operation') && PINNED.test(formatPath([...path, key]));
+  // An `operation` stands for a url and a method, and `every` for a cron.
+  const isReplaced = written.includes('operation') || written.includes('every');
+  const isPinned = (key: string): boolean => !isReplaced && PINNED.test(formatPath([...path, key]));
   const isShown = (key: string): boolean =>
     written.includes(key) || (!isReadOnly && (isRequired(key) || isPinned(key) || opened.includes(key)));
   const schemaOf = (key: string): ControlProps['schema'] => language.child(schema, key, valueAt(value, [key]));

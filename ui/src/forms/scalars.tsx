@@ -23,6 +23,12 @@ function numberOrText(text: string): Json {
   return /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/.test(text) ? new ExactNumber(text) : text;
 }
 
+/** A line that was copied whole brings its line break, which nobody would see in the field. */
+function withoutLineBreak(pasted: string): string {
+  const lines = pasted.split(/\r?\n/).filter((line) => line !== '');
+  return lines.length === 1 ? lines.join() : pasted;
+}
+
 function editFor({ path, removal }: ControlProps, value: Json): Edit {
   return value === '' && removal ? { op: 'remove', path: removal } : { op: 'set', path, value };
 }
@@ -59,7 +65,9 @@ export function PlainInput(props: ControlProps): ReactNode {
       readOnly={useEditing().isReadOnly}
       spellCheck={false}
       value={text}
-      onChange={(event) => change(event.target.value)}
+      onChange={({ target: { value }, nativeEvent }) =>
+        change((nativeEvent as InputEvent).inputType === 'insertFromPaste' ? withoutLineBreak(value) : value)
+      }
       onKeyDown={(event) => event.key === 'Enter' && !event.shiftKey && event.preventDefault()}
     />
   );
@@ -75,6 +83,7 @@ export function ExpressionInput(props: ControlProps): ReactNode {
     expressionMarks,
     fieldCompletion(latestEditing, latestPath),
     keymap.of([{ key: 'Enter', run: () => true }]),
+    EditorView.clipboardInputFilter.of(withoutLineBreak),
     EditorView.lineWrapping,
   ];
   return (
@@ -117,8 +126,11 @@ export function Choice(props: ControlProps): ReactNode {
 const KINDS = ['text', 'number', 'boolean', 'null', 'object', 'list'] as const;
 type Kind = (typeof KINDS)[number];
 
-/** Fields that may hold any value, but that start out as a list of names. */
-const USUALLY_OBJECTS = ['params', 'query', 'headers', 'body', 'input', 'message'];
+/** What a field that may hold any value starts out as. */
+function usualKind(path: Path): Kind {
+  if (path.join() === 'oneAtATime') return 'boolean';
+  return ['params', 'query', 'headers', 'body', 'input', 'message'].includes(String(path.at(-1))) ? 'object' : 'text';
+}
 
 function kindOf(value: Json | undefined): Kind {
   if (value === null) return 'null';
@@ -141,9 +153,8 @@ export function KindMenu({ path, children }: { path: Path; children(kind: Kind):
   const value = valueAt(definition, path);
   // On the way to a number, `-` and `1.` are text for a moment, and the input must not change under the cursor.
   const [typedAs, setTypedAs] = useState<Kind>();
-  const blankKind = USUALLY_OBJECTS.includes(String(path.at(-1))) ? 'object' : 'text';
   const writtenKind = typedAs === 'number' && typeof value === 'string' ? typedAs : kindOf(value);
-  const kind = value === undefined ? (typedAs ?? blankKind) : writtenKind;
+  const kind = value === undefined ? (typedAs ?? usualKind(path)) : writtenKind;
   return (
     <div className={kind === 'object' || kind === 'list' ? 'any-value collection' : 'any-value'}>
       <fieldset className="any-control" onFocus={() => setTypedAs(kind)} onBlur={() => setTypedAs(undefined)}>

@@ -19,7 +19,7 @@ export function Summary({ step }: { step: Step }): ReactNode {
   const keys = required.filter((key) => !(key in language.commonFields) && !holdsSteps(properties[key] ?? {}));
   const words = (hasBranches ? [] : keys).flatMap((key, index) => {
     const value = valueAt(step.value, [key]);
-    if (!value || (index > 0 && scalarText(value) === undefined)) return [];
+    if (!value || key === 'target' || (index > 0 && scalarText(value) === undefined)) return [];
     return properties[key]?.['x-field'] === 'condition' ? [key, brief(value)] : [brief(value)];
   });
   const text = (called ?? [step.type, ...words].join(' ')).slice(0, 120);

@@ -13,7 +13,8 @@ it('takes the newest real answers, and keeps older ones where a run got none', (
 });
 
 it('adds an entry for each missing reply, and keeps the comments', () => {
-  const text = withRepliesFor(NO_REPLIES, [call('/a').request, call('/b').request]);
+  const text = withRepliesFor(NO_REPLIES, { unanswered: [call('/a').request, call('/b').request], unsignalled: ['k'] });
+  expect(readReplies(text).signals).toEqual([{ key: 'k', value: {} }]);
   expect(readReplies(text).upstreams).toMatchObject([call('/a'), call('/b')]);
   expect(text).toMatch(/^# An entry/);
 });

@@ -2,7 +2,7 @@ import { isJsonObject, type Json, type JsonObject } from '../../../src/data/json
 import { SourceDocument } from '../../../src/document/source-document.ts';
 import type { TestRun } from '../../../src/service/service.ts';
 import { toYaml } from '../../../src/testing/yaml-text.ts';
-import { applyEdit, read } from '../definition/edit.ts';
+import { applyEdit, type Edit, read } from '../definition/edit.ts';
 import { textAt, valueAt } from '../definition/paths.ts';
 
 export const NO_REPLIES = `# An entry looks like this:
@@ -41,12 +41,25 @@ export function recordedReplies(testFile: string, earlier: string | undefined): 
   return Object.values(lists).flat().length === 0 ? earlier : toYaml(lists);
 }
 
-/** The replies with an entry to fill in for each of these calls. */
-export function withRepliesFor(replies: string, calls: TestRun['unanswered']): string {
-  return calls.reduce((text, request) => {
-    const value = { request, response: { status: 200, body: {} }, times: 'any' };
-    return applyEdit(text, { op: 'insert', path: ['upstreams', listIn(read(text), 'upstreams').length], value });
-  }, replies);
+type Missing = Pick<TestRun, 'unanswered' | 'unsignalled'>;
+
+/** What a run with canned replies asked for in vain, in words. */
+export function missingIn({ unanswered, unsignalled }: Missing): string[] {
+  return [...unanswered.map(({ method, url }) => `${method} ${url}`), ...unsignalled.map((key) => `the signal ${key}`)];
+}
+
+/** The replies with an entry to fill in for each call and signal that a run missed. */
+export function withRepliesFor(replies: string, { unanswered, unsignalled }: Missing): string {
+  let text = replies;
+  const add = (list: string, value: Json): void => {
+    const { length } = listIn(read(text), list);
+    const edit: Edit =
+      length > 0 ? { op: 'insert', path: [list, length], value } : { op: 'set', path: [list], value: [value] };
+    text = applyEdit(text, edit);
+  };
+  for (const request of unanswered) add('upstreams', { request, response: { status: 200, body: {} }, times: 'any' });
+  for (const key of unsignalled) add('signals', { key, value: {} });
+  return text;
 }
 
 export function readReplies(text: string): JsonObject {

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { parseCurl } from '../workflows/curl-command.ts';
-import { buildRequest, curlCommand, requestFields } from './request.ts';
+import { buildRequest, curlCommand, requestFields, WHOLE_BODY } from './request.ts';
+import { runAs } from './run-as.ts';
 
 const reads = (...names) => names.map((name) => ({ source: 'context', name, required: true }));
 
@@ -33,6 +34,26 @@ it('moves the inputs to the query when a raw body is given', () => {
     headers: { 'X-A': 'b: c', 'content-type': 'application/xml' },
     body: '<a/>',
   });
+});
+
+it('sends a file as a part or as the whole body', () => {
+  const file = { name: 'a;b.png', contentType: 'image/png', base64: 'AA==' };
+  const form = requestFor({}, reads('scan', 'note'), { note: '@me' }, { files: { 'context scan': file } });
+  expect(form).toMatchObject({ headers: { 'content-type': 'multipart/form-data' }, body: { scan: file, note: '@me' } });
+  expect(curlCommand('http://b.test', 'a', {}, form)).toMatch(
+    /--form-string '?note=@me.*-F 'scan=@"a;b.png";type=image/s,
+  );
+  expect(requestFor({}, reads('q'), { q: '1' }, { files: { [WHOLE_BODY]: file } })).toMatchObject({
+    query: { q: '1' },
+    headers: { 'content-type': 'image/png' },
+    base64: 'AA==',
+  });
+});
+
+it('asks for the tenant that a schedule would give, and for claims that can be read', () => {
+  expect(() => runAs({ schedule: { tenants: 'all' } }, {})).toThrow('Give the id');
+  expect(() => runAs({ allow: '${caller.claims.ok}' }, { claims: 'ok' })).toThrow('JSON object');
+  expect(runAs({ tenant: '${context.id}' }, { tenant: 'north', claims: 'ok' })).toEqual({});
 });
 
 it('names a header line that cannot be read', () => {

@@ -18,6 +18,12 @@ export interface RequestField {
   schema: Json | undefined;
 }
 
+/** A file, as a test writes one. */
+export type Attachment = { name: string; contentType: string; base64: string };
+
+/** Among a form's files, the key of one that is the whole body. */
+export const WHOLE_BODY = 'whole body';
+
 /** What has been typed into the request form. */
 export interface RequestForm {
   values: Record<string, string>;
@@ -25,6 +31,11 @@ export interface RequestForm {
   headers: string;
   /** Sent as it is, in place of a body made from the fields. */
   body: string;
+  /** By a field's key. One of these takes the place of what was typed there. */
+  files?: Record<string, Attachment | undefined>;
+  tenant?: string;
+  /** A JSON object. */
+  claims?: string;
 }
 
 export interface TestRequest extends JsonObject {
@@ -49,7 +60,8 @@ export function requestFields(definition: JsonObject, inputs: readonly PlanInput
     name,
     required: Array.isArray(requiredNames) && requiredNames.includes(name),
   }));
-  const usualPart = form.body === '' && ['POST', 'PUT', 'PATCH'].includes(methodOf(definition)) ? 'body' : 'query';
+  const hasRawBody = form.body !== '' || form.files?.[WHOLE_BODY] !== undefined;
+  const usualPart = !hasRawBody && ['POST', 'PUT', 'PATCH'].includes(methodOf(definition)) ? 'body' : 'query';
 
   const fields = new Map<string, RequestField>();
   const all = [
@@ -58,7 +70,7 @@ export function requestFields(definition: JsonObject, inputs: readonly PlanInput
     ...inputs,
   ];
   for (const { source, name, required } of all) {
-    if (name === '' || (source === 'body' && form.body !== '')) continue;
+    if (name === '' || (source === 'body' && hasRawBody)) continue;
     const part = source !== 'context' ? source : parameters.includes(name) ? 'params' : usualPart;
     const schema = valueAt(properties, [name]);
     const known = fields.get(`${part} ${name}`);
@@ -88,12 +100,21 @@ export function buildRequest(definition: JsonObject, fields: RequestField[], for
       }),
     );
   const headers = { ...valuesIn('headers'), ...headerLines(form.headers) };
+  const { type, ...content } = contentOf(fields, form, valuesIn('body'));
   const hasType = Object.keys(headers).some((name) => name.toLowerCase() === 'content-type');
-  const body = form.body || (fields.some(({ part }) => part === 'body') ? stringifyJson(valuesIn('body')) : undefined);
-  if (body !== undefined && !hasType)
-    headers['content-type'] = /^\s*</.test(body) ? 'application/xml' : 'application/json';
-  const request = { method: methodOf(definition), params: valuesIn('params'), query: valuesIn('query'), headers };
-  return body === undefined ? request : { ...request, body };
+  if (type && !hasType) headers['content-type'] = type;
+  return { method: methodOf(definition), params: valuesIn('params'), query: valuesIn('query'), headers, ...content };
+}
+
+/** The body as a test writes it, and its media type. */
+function contentOf(fields: RequestField[], form: RequestForm, typed: JsonObject): JsonObject {
+  const whole = form.files?.[WHOLE_BODY];
+  if (whole) return { type: whole.contentType, base64: whole.base64 };
+  if (form.body) return { type: /^\s*</.test(form.body) ? 'application/xml' : 'application/json', body: form.body };
+  const inBody = fields.filter(({ part }) => part === 'body');
+  const files = inBody.flatMap(({ key, name }) => (form.files?.[key] ? [[name, form.files[key]]] : []));
+  if (files.length > 0) return { type: 'multipart/form-data', body: { ...typed, ...Object.fromEntries(files) } };
+  return inBody.length > 0 ? { type: 'application/json', body: stringifyJson(typed) } : {};
 }
 
 function headerLines(text: string): JsonObject {
@@ -117,6 +138,23 @@ export function curlCommand(origin: string, name: string, definition: JsonObject
     `curl -X ${shellWord(request.method)} ${shellWord(origin + path + (query && `?${query}`))}`,
     ...(definition.access === 'anonymous' ? [] : ['-H "Bridge-Key: $BRIDGE_KEY"']),
     ...Object.entries(request.headers).map(([header, value]) => `-H ${shellWord(`${header}: ${value}`)}`),
-    ...(typeof request.body === 'string' ? [`--data-raw ${shellWord(request.body)}`] : []),
+    ...bodyOptions(request),
   ].join(' \\\n  ');
+}
+
+/** curl reads the files from the folder that it is run in. */
+function bodyOptions({ body, base64 }: TestRequest): string[] {
+  if (base64 !== undefined) return ['--data-binary @FILE'];
+  if (!isJsonObject(body)) return typeof body === 'string' ? [`--data-raw ${shellWord(body)}`] : [];
+  const quoted = (text = ''): string => `"${text.replace(/["\\]/g, '\\$&')}"`;
+  const part = (name: string, value: Json): string => {
+    const text = scalarText(value);
+    if (text !== undefined) return `--form-string ${shellWord(`${name}=${text}`)}`;
+    const content =
+      textAt(value, 'base64') === undefined
+        ? `${quoted(stringifyJson(value))};type=application/json`
+        : `@${quoted(textAt(value, 'name'))};type=${textAt(value, 'contentType')}`;
+    return `-F ${shellWord(`${name}=${content}`)}`;
+  };
+  return Object.entries(body).flatMap(([name, value]) => [value].flat().map((item) => part(name, item)));
 }

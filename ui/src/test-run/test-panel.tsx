@@ -10,12 +10,14 @@ import { copyText } from '../components/export-text.ts';
 import { Empty, Loading, Notice } from '../components/states.tsx';
 import { Tabs } from '../components/tabs.tsx';
 import { useLatest } from '../components/use-latest.ts';
+import type { Outline } from '../definition/outline.ts';
 import { useEditing } from '../editor/editing.ts';
 import { useButtonShortcut } from '../editor/use-shortcut.ts';
 import { RepliesDialog } from './canned-replies.tsx';
-import { readReplies, recordedReplies, withRepliesFor } from './replies.ts';
+import { missingIn, readReplies, recordedReplies, withRepliesFor } from './replies.ts';
 import { buildRequest, curlCommand, requestFields } from './request.ts';
 import { RequestInputs } from './request-inputs.tsx';
+import { runAs } from './run-as.ts';
 import { repliesIn, type TestBench } from './test-bench.ts';
 import { TestResult } from './test-result.tsx';
 
@@ -34,17 +36,27 @@ const UPSTREAMS = [
 
 const STOPPED = 'You stopped it. A write that had begun is awaited, and then its compensations run.';
 
+/** The steps whose work a real test leaves behind. Its state stays its own, but a signal that it takes reaches no other run. */
+function lastingSteps(writes: readonly string[], { steps }: Outline): string[] {
+  const idsOf = (wanted: string): string[] => steps.filter(({ type }) => type === wanted).map(({ id }) => id);
+  const stateSteps = idsOf('state');
+  return [...writes.filter((id) => !stateSteps.includes(id)), ...idsOf('await')];
+}
+
 export function TestPanel({ bench, toolbar, onStart, onFindings }: Props): ReactNode {
   const editing = useEditing();
   const latest = useLatest(editing);
-  const { draft, definition, report } = editing;
+  const { draft, definition, outline, report } = editing;
   const { state, update } = bench;
   const { form, upstreams, run, problem } = state;
   const [isEditingReplies, setEditingReplies] = useState(false);
   const runButton = useButtonShortcut('enter', editing.isShown);
   const fields = requestFields(definition, report.inputs, form);
   const isReal = upstreams === 'real';
-  const willWrite = isReal && report.writes.length > 0;
+  const writers = lastingSteps(report.writes, outline);
+  const willWrite = isReal && writers.length > 0;
+  const awaits = outline.steps.some(({ type }) => type === 'await');
+  const missing = run ? missingIn(run) : [];
 
   /** Undefined if the author thinks better of it. */
   const prepare = async (): Promise<JsonObject | undefined> => {
@@ -58,10 +70,11 @@ export function TestPanel({ bench, toolbar, onStart, onFindings }: Props): React
     }
     const current = latest().definition;
     const request = buildRequest(current, requestFields(current, inputs, form), form);
-    const test = { ...(!isReal && readReplies(repliesIn(state))), source, name, request };
-    const body = `These steps can change data in real systems, and a test does not undo that: ${writes.join(', ')}.`;
+    const test = { ...(!isReal && readReplies(repliesIn(state))), ...runAs(current, form), source, name, request };
+    const lasting = lastingSteps(writes, latest().outline);
+    const body = `These steps can change data in real systems, and a test does not undo that: ${lasting.join(', ')}.`;
     const question = { title: 'Send real writes?', body, action: 'Send real writes' };
-    return !isReal || writes.length === 0 || (await confirm(question)) ? test : undefined;
+    return !isReal || lasting.length === 0 || (await confirm(question)) ? test : undefined;
   };
 
   const start = async (): Promise<void> => {
@@ -83,7 +96,7 @@ export function TestPanel({ bench, toolbar, onStart, onFindings }: Props): React
   };
 
   const addMissingReplies = async (): Promise<void> => {
-    update({ edited: withRepliesFor(repliesIn(state), run?.unanswered ?? []) });
+    if (run) update({ edited: withRepliesFor(repliesIn(state), run) });
     setEditingReplies(true);
   };
   const copyCurl = async (): Promise<void> =>
@@ -119,8 +132,8 @@ export function TestPanel({ bench, toolbar, onStart, onFindings }: Props): React
       )}
       {willWrite && (
         <Notice tone="warning">
-          <span className="truncate" title={report.writes.join(', ')}>
-            <strong>This test sends real writes:</strong> {report.writes.join(', ')}
+          <span className="truncate" title={writers.join(', ')}>
+            <strong>This test sends real writes:</strong> {writers.join(', ')}
           </span>
         </Notice>
       )}
@@ -138,16 +151,20 @@ export function TestPanel({ bench, toolbar, onStart, onFindings }: Props): React
           </Button>
         </header>
         <div className="scroll padded stack">
-          <RequestInputs fields={fields} form={form} onChange={(typed) => update({ form: typed })} />
+          <RequestInputs
+            fields={fields}
+            form={form}
+            onChange={(changes) => update({ form: { ...bench.current().form, ...changes } })}
+          />
         </div>
       </section>
       {state.running ? (
-        <Loading label="Running" />
+        <Loading label={isReal && awaits ? 'Running. An await step waits for a real signal' : 'Running'} />
       ) : run ? (
         <TestResult key={run.trace.id} run={run} isCanned={state.wasCanned}>
-          {run.unanswered.length > 0 && (
+          {missing.length > 0 && (
             <Notice tone="warning" action={<Button onClick={addMissingReplies}>Add to the replies</Button>}>
-              No canned reply matches {run.unanswered.map(({ method, url }) => `${method} ${url}`).join(', ')}.
+              No canned reply matches {missing.join(', ')}.
             </Notice>
           )}
         </TestResult>
