@@ -31,6 +31,9 @@ const COMMANDS = [
   `§/a -u 'ada:pässword' -e 'https://a.test/?access_token=abc%2Fdef' --json '{"pwd":4711}'`,
   `'§/a?api_key=abc%2Fdef012&wsdl' -H 'Authorization: Bearer abc/def012' -d 'again=abc%2Fdef012&a[0]=1'`,
   `§/a -H 'X-Token: abcdef012' --json '["$abcdef012"]'`,
+  `§/a -H 'Content-Type: application/x-ndjson' --data-binary '{"a":1}'`,
+  `§/a -X GET -d a=1`,
+  String.raw`§/a -F 'a= é ' -F a=2 --form 'b[c]="x;\"y"' --form-string 'd=@e;f' -F password=hunter2 -F g=`,
 ];
 
 describe.runIf(requires(existsSync('/usr/bin/curl'), 'curl'))('an imported curl command', () => {
@@ -50,8 +53,11 @@ describe.runIf(requires(existsSync('/usr/bin/curl'), 'curl'))('an imported curl 
       expect((await bridge.execute(`w${index}`)).text, command).toBe('{}');
       const [byCurl, byWorkflow] = upstream.calls.splice(0).map(({ method, url, headers, text }) => {
         const { connection: _, 'accept-encoding': __, ...chosen } = headers;
+        const boundary = /boundary=(.+)/.exec(headers['content-type'])?.[1];
+        if (boundary) Object.assign(chosen, { 'content-type': 'multipart', 'content-length': undefined });
+        const body = boundary ? text.replaceAll(boundary, '') : text;
         const isOwn = ([, value]) => !/^(curl\/.*|api-bridge|\*\/\*)$/.test(value);
-        return { method, url, text, headers: Object.fromEntries(Object.entries(chosen).filter(isOwn)) };
+        return { method, url, body, headers: Object.fromEntries(Object.entries(chosen).filter(isOwn)) };
       });
       expect.soft(byWorkflow, command).toEqual(byCurl);
     }

@@ -8,7 +8,15 @@ export interface CurlRequest {
   /** Each name once. A value has one character for each byte. */
   headers: [name: string, value: string][];
   body: string | undefined;
+  /** Of a multipart body. */
+  parts: FormPart[];
   timeoutSeconds: string | undefined;
+}
+
+/** A file has no `text`. */
+export interface FormPart {
+  name: string;
+  text?: string;
 }
 
 const LONG_NAMES: Record<string, string> = {
@@ -16,6 +24,7 @@ const LONG_NAMES: Record<string, string> = {
   b: 'cookie',
   d: 'data',
   e: 'referer',
+  F: 'form',
   G: 'get',
   g: 'globoff',
   H: 'header',
@@ -30,7 +39,7 @@ const LONG_NAMES: Record<string, string> = {
 const HARMLESS_FLAG =
   /^([sSLivfN#O]|silent|show-error|location|include|verbose|fail|fail-with-body|globoff|no-buffer|progress-bar|compressed|remote-name|basic|http1\.1|http2)$/;
 const TAKES_VALUE =
-  /^(url|user|user-agent|referer|cookie|oauth2-bearer|request|header|json|max-time|output|write-out|connect-timeout|data(-(raw|binary|ascii|urlencode))?)$/;
+  /^(url|user|user-agent|referer|cookie|oauth2-bearer|request|header|json|form(-string)?|max-time|output|write-out|connect-timeout|data(-(raw|binary|ascii|urlencode))?)$/;
 
 /** Throws an Error that names what cannot be carried over: nothing that changes the request is dropped. */
 export function parseCurl(command: string): CurlRequest {
@@ -46,6 +55,9 @@ export function parseCurl(command: string): CurlRequest {
   const joined = data.map((option, at) => (at === 0 || option[0] === 'json' ? '' : '&') + dataOf(option)).join('');
   const isQuery = last('get') !== undefined;
   const body = data.length > 0 && !isQuery ? joined : undefined;
+  const parts = options.filter(([name]) => name.startsWith('form')).map(partOf);
+  if (parts.length > 0 && data.length > 0)
+    throw new Error('A command can send a form with -F or data with -d, not both.');
 
   const user = last('user') ?? (login && decodeURIComponent(login));
   const cookies = options.flatMap(([name, value]) => (name === 'cookie' ? cookieOf(value) : []));
@@ -58,12 +70,13 @@ export function parseCurl(command: string): CurlRequest {
     'Content-Type': jsonType ?? (body === undefined ? undefined : 'application/x-www-form-urlencoded'),
     Accept: jsonType,
   };
-  const usualMethod = last('head') !== undefined ? 'HEAD' : body === undefined ? 'GET' : 'POST';
+  const usualMethod = last('head') !== undefined ? 'HEAD' : body === undefined && parts.length === 0 ? 'GET' : 'POST';
   return {
     method: last('request')?.toUpperCase() ?? usualMethod,
     url: isQuery && joined ? url + (url.includes('?') ? '&' : '?') + joined : url,
     headers: headersOf(options, implied),
     body,
+    parts,
     timeoutSeconds: last('max-time'),
   };
 }
@@ -141,6 +154,18 @@ function headersOf(options: [string, string][], implied: Record<string, string |
   return [...byName]
     .filter(([, { values }]) => values.length > 0)
     .map(([key, { name, values }]) => [name, asBytes(values.join(key === 'cookie' ? '; ' : ', '))]);
+}
+
+/** In the value of `-F`, quotes are curl's own, `<` reads a file as text, and `;` starts a setting of the part. */
+function partOf([option, written]: [string, string]): FormPart {
+  const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(written) ?? [];
+  if (!name) throw new Error('A part of a form must be written as "name=value".');
+  if (option === 'form-string') return { name, text: value };
+  if (/^@("[^"]*"|[^",;]+)(;type=[^,;]+)?$/.test(value)) return { name };
+  const [, quoted, plain] = /^(?:"((?:[^"\\]|\\.)*)"|(?!\s*["@<(])([^;]*))$/s.exec(value) ?? [];
+  const text = quoted?.replace(/\\(["\\])/g, '$1') ?? plain?.trim();
+  if (text === undefined) throw new Error(`The part ${name} must be plain text or one @file.`);
+  return { name, text };
 }
 
 function dataOf([option, value]: [string, string]): string {

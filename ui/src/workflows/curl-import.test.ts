@@ -55,6 +55,13 @@ describe('a curl command', () => {
     expect(stepOf('curl a.test -d a=1 -d a=2').input).toMatchObject({ format: 'text', body: 'a=1&a=2' });
   });
 
+  it('makes an input of each file in a form', () => {
+    expect(stepOf(`curl a.test -F 'doc[]=@a.png;type=image/png' --form 'doc[]=@"/b,c.pdf"' -F id=7`).input).toEqual({
+      format: 'multipart',
+      body: { 'doc[]': ['${context.doc}', '${context.doc1}'], id: '7' },
+    });
+  });
+
   it('keeps text that looks like a reference as text', () => {
     expect(stepOf(`curl a.test --json '["\${x}","$.y"]'`).input.body).toEqual(['$${x}', '$$.y']);
   });
@@ -69,7 +76,8 @@ describe('a curl command', () => {
     ['wget a.test', 'must start with curl'],
     ['curl -s', 'one URL'],
     [`curl 'a.test`, 'never closed'],
-    ['curl a.test -F file=@a.png', '-F has no counterpart'],
+    ["curl a.test -F 'note=<a.txt'", 'plain text or one @file'],
+    ['curl a.test -F a=1 -d b=2', 'not both'],
     ['curl -k a.test', '-k has no counterpart'],
     ['curl a.test -d @body.json', 'from a file'],
     ['curl a.test?a=1&b=2', 'Put quotes around'],
@@ -101,6 +109,7 @@ describe('credentials', () => {
     `'a.test?accesstoken=SECRET'`,
     'https://hooks.slack.com/services/T01/B01/SECRET',
     'a.test -d client_secret=SECRET',
+    'a.test -F password=SECRET',
     'a.test -d a=1 -d a=2 -d token=SECRET',
     `a.test --json '{"user":{"password":"SECRET"}}'`,
     `a.test --json '{"credentials":{"pin":"SECRET"}}'`,

@@ -1,8 +1,10 @@
 import { isJsonObject, type Json, type JsonObject } from '../../../src/data/json.ts';
 import { parseJson, stringifyJson } from '../../../src/data/json-text.ts';
+import { formatOf } from '../../../src/data/media-type.ts';
 import { toYaml } from '../../../src/testing/yaml-text.ts';
 import { indentJson, isJsonText } from '../definition/indent-json.ts';
-import { type CurlRequest, parseCurl } from './curl-command.ts';
+import { unusedName } from '../definition/outline.ts';
+import { type CurlRequest, type FormPart, parseCurl } from './curl-command.ts';
 import { type Candidate, Credentials, mayBeCredential } from './curl-secrets.ts';
 import { VARIABLE } from './shell-words.ts';
 
@@ -48,7 +50,7 @@ class StepWriter {
     this.#known = credentials.pattern;
   }
 
-  step({ method, url, headers, body, timeoutSeconds }: CurlRequest): JsonObject {
+  step({ method, url, headers, body, parts, timeoutSeconds }: CurlRequest): JsonObject {
     const [, address = '', written] = /^([^?]*)(?:\?(.*))?$/s.exec(url) ?? [];
     const query = written === undefined ? undefined : fieldsOf(written);
     const type = headers.find(([name]) => name.toLowerCase() === 'content-type')?.[1] ?? '';
@@ -57,6 +59,7 @@ class StepWriter {
       ...(query && { query: this.#value(query) }),
       ...(sent.length > 0 && { headers: this.#value(Object.fromEntries(sent)) }),
       ...(body !== undefined && this.#body(body, type)),
+      ...(parts.length > 0 && { format: 'multipart', body: this.#parts(parts) }),
     };
     return {
       id: 'send',
@@ -72,7 +75,8 @@ class StepWriter {
     if (/charset=(?!"?utf-8)/i.test(type)) throw new Error('A step sends its body as UTF-8. Remove the other charset.');
     if (/json/i.test(type)) {
       const value = /^\s*[{[]/.test(body) && isJsonText(body) ? parseJson(body, { keepSpelling: true }) : undefined;
-      const isFaithful = value !== undefined && indentJson(stringifyJson(value)) === indentJson(body);
+      const isFaithful =
+        formatOf(type) === 'json' && value !== undefined && indentJson(stringifyJson(value)) === indentJson(body);
       return isFaithful ? { body: this.#value(value) } : { format: 'text', body: this.#text(body, fromJson) };
     }
     const isForm = /x-www-form-urlencoded/i.test(type);
@@ -80,6 +84,18 @@ class StepWriter {
     // A step would send a repeated key as `a[0]` and `a[1]`.
     if (form && !Object.values(form).some(Array.isArray)) return { format: 'form', body: this.#value(form) };
     return { format: 'text', body: this.#text(body, isForm ? fromUrl : /xml/i.test(type) ? fromXml : asItIs) };
+  }
+
+  /** A file becomes an input, so the workflow passes on one that its caller uploads. */
+  #parts(parts: FormPart[]): JsonObject {
+    const inputs = new Set<string>();
+    const upload = (name: string): string => {
+      const stem = /[A-Za-z_]\w*/.exec(name)?.[0] ?? 'file';
+      const input = inputs.has(stem) ? unusedName(stem, inputs) : stem;
+      inputs.add(input);
+      return `\${context.${input}}`;
+    };
+    return grouped(parts.map(({ name, text }) => [name, text === undefined ? upload(name) : this.#value(text, name)]));
   }
 
   #value(value: Json, field = ''): Json {
@@ -146,14 +162,21 @@ function decoded(text: string): string | undefined {
   }
 }
 
-/** The fields of a query or a form, if a step would write them back byte for byte. A repeated name has a list. */
+/** The fields of a query or a form, if a step would write them back byte for byte. */
 function fieldsOf(written: string): JsonObject | undefined {
-  const groups = new Map<string, string[]>();
-  for (const [name, value] of new URLSearchParams(written)) groups.set(name, [...(groups.get(name) ?? []), value]);
-  const lists = Object.entries(Object.fromEntries(groups));
-  const rewritten = lists.flatMap(([name, values]) =>
-    values.map((value) => `${encodeURIComponent(name)}=${encodeURIComponent(value).replaceAll('%00', VARIABLE)}`),
+  const fields = grouped([...new URLSearchParams(written)]);
+  const encoded = (text: Json): string => encodeURIComponent(String(text));
+  const rewritten = Object.entries(fields).flatMap(([name, values]) =>
+    [values].flat().map((value) => `${encoded(name)}=${encoded(value).replaceAll('%00', VARIABLE)}`),
   );
-  if (written === '' || rewritten.join('&') !== written) return undefined;
-  return Object.fromEntries(lists.map(([name, values]) => [name, values.length === 1 ? (values[0] ?? '') : values]));
+  return written !== '' && rewritten.join('&') === written ? fields : undefined;
+}
+
+/** A repeated name has a list. */
+function grouped(pairs: [name: string, value: Json][]): JsonObject {
+  const groups = new Map<string, Json[]>();
+  for (const [name, value] of pairs) groups.set(name, [...(groups.get(name) ?? []), value]);
+  return Object.fromEntries(
+    [...groups].map(([name, values]) => [name, values.length === 1 ? (values[0] ?? '') : values]),
+  );
 }
