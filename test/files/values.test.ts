@@ -139,6 +139,20 @@ describe('a file', () => {
     expect(new Set(upstream.paths())).toEqual(new Set(['/a.pdf']));
   });
 
+  test('is no multipart body by itself, and data is not sent under the type of a file', async () => {
+    const { upstream, at, bridge, download } = await setUp();
+    const detailOf = async (body, type) =>
+      (await bridge.run([download, post('x', at('/in'), sends(body, as(type)))])).json.detail;
+    expect(await detailOf('${doc}', 'multipart/form-data')).toContain('give the file a field');
+    expect(await detailOf({ error: 'expired' }, 'application/pdf')).toContain('that of a file, and this is an object');
+    expect(upstream.paths()).not.toContain('/in');
+  });
+
+  test('has no folders in a name that file() is given', async () => {
+    const { bridge } = await setUp();
+    expect((await bridge.run([transform('x', '${file("a", context.n).name}')], { n: '../b.txt' })).json).toBe('b.txt');
+  });
+
   test('is served from the cache', async () => {
     const { upstream, bridge, download } = await setUp();
     await bridge.put('w', { steps: [{ ...download, cache: { ttl: '1m' } }], response: { body: '${doc}' } });
@@ -216,6 +230,24 @@ describe('a caller', () => {
     expect(await outcome({ scan: { contentType: scan.type, size: 1 } })).toContain('`context.scan` must be a file');
     expect(await sent({ scan: new File([PDF], 'a', { type: 'a/b' }) })).toContain('contentType` must be one of');
     expect(await sent({ scan: new File([PDF, '.'], 'a', scan) })).toContain(`size\` must be at most ${PDF.length}`);
+  });
+
+  test('who sends a file in place of text is refused before the first write', async () => {
+    const { upstream, at, bridge } = await setUp();
+    const meta = { title: '${context.title}', after: '${first}' };
+    for (const input of [sends([meta]), sends({ meta }, { format: 'multipart' })]) {
+      const steps = [post('first', at('/in'), sends(1)), post('later', at('/in'), input)];
+      const { json } = await bridge.run(steps, ...(await upload({ title: scan })));
+      expect([json.status, json.detail]).toEqual([400, expect.stringContaining('`context.title` holds a file')]);
+    }
+    expect(upstream.calls).toEqual([]);
+  });
+
+  test('has the boundary of its form kept under a header that names none', async () => {
+    const { upstream, at, bridge } = await setUp();
+    const relay = post('x', at('/in'), sends('${request.raw}', as('multipart/form-data')));
+    await bridge.run([relay], ...(await upload({ a: '1' })));
+    expect((await formOf(upstream.calls[0])).get('a')).toBe('1');
   });
 
   test('gets a 400 for a form that is cut off, before any step', async () => {

@@ -49,7 +49,7 @@ export function filenameParameters(name: string, mayExtend = true): string {
   return `filename="${plain}"; filename*=UTF-8''${escaped}`;
 }
 
-function withoutFolders(path: string): string {
+export function withoutFolders(path: string): string {
   const name = path.slice(Math.max(path.lastIndexOf('/'), path.lastIndexOf('\\')) + 1);
   return name === '.' || name === '..' ? '' : name;
 }

@@ -17,10 +17,14 @@ export class NotData extends DataError {}
 export function isSurelyFile(opening: Buffer, contentType: string | undefined): boolean {
   if (opening.length === 0 || formatOf(contentType) !== undefined || isMtom(contentType, false)) return false;
   // Some upstreams send their errors as JSON under the type of the file that was asked for.
-  if (DOCUMENT_TYPE.test(mediaTypeOf(contentType))) return !opensAsJson(opening);
+  if (isDocumentType(contentType)) return !opensAsJson(opening);
   return (
     !archiveKindOf(opening) && charsetOf(contentType) === undefined && !mayBeText(opening.subarray(0, OPENING_BYTES))
   );
+}
+
+export function isDocumentType(contentType: string | undefined): boolean {
+  return DOCUMENT_TYPE.test(mediaTypeOf(contentType));
 }
 
 export function opensAsJson(opening: Buffer): boolean {

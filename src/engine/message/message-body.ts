@@ -2,14 +2,16 @@ import { csvDialectOf } from '../../data/csv-write.ts';
 import { DataError } from '../../data/data-error.ts';
 import { type EncodedBody, encodeBody } from '../../data/encode-body.ts';
 import { FileValue } from '../../data/files/file-value.ts';
+import { isDocumentType } from '../../data/files/is-file.ts';
 import { isMultipart, writeMultipart } from '../../data/files/multipart-write.ts';
 import type { FormLists } from '../../data/form.ts';
-import type { Json } from '../../data/json.ts';
-import { charsetOf, formatOf } from '../../data/media-type.ts';
+import { describeType, type Json } from '../../data/json.ts';
+import { boundaryOf, charsetOf, formatOf } from '../../data/media-type.ts';
 import { inDeclaredEncoding } from '../../data/xml/declared-encoding.ts';
 import type { Path } from '../../document/finding.ts';
 import type { Scope, Value } from '../../values/value.ts';
 import type { RequestView } from '../scope/request-view.ts';
+import { refuseStrayFiles } from './stray-files.ts';
 import { type FieldChecks, writtenContentType } from './text-fields.ts';
 import { escapedText, WrittenBody } from './written/written-body.ts';
 
@@ -67,9 +69,12 @@ export class MessageBody {
   encode(content: Json, contentType: string | undefined): EncodedBody {
     try {
       if (content instanceof FileValue && this.#takesFile)
-        return { body: content.bytes, contentType: typeOfFile(content, contentType) };
+        return { body: content.bytes, contentType: typeOfFile(content, withBoundary(content, contentType)) };
       const format = this.#formatFor(content, contentType);
       if (format === 'multipart') return writeMultipart(content, contentType);
+      // Such as an upstream's error, which came in place of the file.
+      if (format === 'json' && !this.#format && !this.#isReply && !formatOf(contentType) && isDocumentType(contentType))
+        throw new DataError(`its Content-Type is that of a file, and this is ${describeType(content)}`);
       const encoded = encodeBody(
         content,
         format,
@@ -97,7 +102,10 @@ export class MessageBody {
   /** The caller's body as a file, unless sending its text comes to the same, or the author has asked for that text. */
   #rawFile(scope: Scope, contentType: string | undefined): FileValue | undefined {
     const request = scope.read('request') as RequestView;
-    const wantsText = contentType === undefined ? this.#isReply || this.#format !== undefined : request.isPlainText;
+    const wantsText =
+      contentType === undefined
+        ? this.#isReply || this.#format !== undefined
+        : request.isPlainText && !isMultipart(contentType);
     return this.#takesFile && !wantsText ? request.file : undefined;
   }
 
@@ -118,6 +126,14 @@ export class MessageBody {
         );
       if (contentType && !isMultipart(contentType))
         report('With "format: multipart" a Content-Type header must be multipart too, or be left out.');
+    }
+    if (!this.#isReply) {
+      const mayHaveParts = this.#format
+        ? this.#format === 'multipart'
+        : contentType === null || isMultipart(contentType);
+      // Of a multipart body, only a JSON part cannot hold files.
+      const data = mayHaveParts ? [...(fields?.values() ?? [])].filter((part) => part.fields) : [this.#value];
+      for (const value of data) refuseStrayFiles(value, checks);
     }
     const written = contentType === null ? undefined : this.#writtenOut(contentType);
     if (!written) return;
@@ -149,6 +165,13 @@ export class MessageBody {
     const isWrittenOut = typeof parts?.[0] === 'string' && opening?.test(parts[0]);
     return !opening || isWrittenOut || this.#isRaw ? 'text' : declared;
   }
+}
+
+/** No multipart body can be read without its boundary. A file that is such a body, as `request.raw` can be, knows its own. */
+function withBoundary(file: FileValue, declared: string | undefined): string | undefined {
+  if (!isMultipart(declared) || boundaryOf(declared)) return declared;
+  if (isMultipart(file.contentType)) return file.contentType;
+  throw new DataError('a multipart body is made from an object, so give the file a field, as in { upload: … }');
 }
 
 /** A Content-Type header wins over the file's own type, but cannot change the charset of its bytes. */

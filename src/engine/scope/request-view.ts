@@ -39,6 +39,8 @@ export class RequestView extends ListedView {
   body: Json = null;
   /** The body's values are all text, as a form's are. */
   bodyIsText = false;
+  /** The body's values may be files. */
+  isUpload = false;
   readonly #request: RunRequest;
   #query: JsonObject | undefined;
 
@@ -107,6 +109,7 @@ export class RequestView extends ListedView {
     if (wantsFields && !reads.raw) checkGivesFields(format, bytes, reads.body);
     if (!isParsed(program, format)) return;
     this.bodyIsText = format === 'form' || format === 'multipart';
+    this.isUpload = format === 'multipart' || format === 'file';
     const keep = (body: Json): void => {
       this.body = body;
     };

@@ -1,3 +1,4 @@
+import { withoutFolders } from '../../data/files/disposition.ts';
 import { FileValue, isContentType } from '../../data/files/file-value.ts';
 import type { Operand } from '../cel/operand.ts';
 import { ExpressionError } from '../errors.ts';
@@ -5,7 +6,7 @@ import { asText, type BuiltInFunction, wrongType } from './built-in.ts';
 import { asBytes } from './coding.ts';
 
 function makeFile(content: Operand, name: Operand = null, type: Operand = null): FileValue {
-  const fileName = name === null ? undefined : asText(name);
+  const fileName = name === null ? undefined : withoutFolders(asText(name));
   const contentType = type === null ? undefined : asText(type);
   if (contentType !== undefined && !isContentType(contentType))
     throw new ExpressionError('the Content-Type must be a media type, such as application/pdf');
