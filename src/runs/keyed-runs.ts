@@ -32,6 +32,8 @@ export interface KeyedRequest {
   isOwnKey: boolean;
   /** Ends the wait for a run in progress. Without it, nobody waits, and a new run goes to the queue. */
   whileWaiting?: Cancellation;
+  /** A broker's message that comes once more asks for no new attempt, unlike one that its sender has sent again. */
+  message?: { redelivered: boolean; position?: string };
 }
 
 /** What a request under an idempotency key comes to. */
@@ -62,7 +64,9 @@ export class KeyedRuns {
       JSON.stringify([keyed.input.caller.id, workflow.name, keyed.isOwnKey, keyed.key, ...ofTenant]),
       'base64url',
     );
-    const request = await this.#digest(keyed, workflow);
+    const digest = await this.#digest(keyed, workflow);
+    const position = keyed.message?.position;
+    const request = joinRequest(digest, [], position);
     const footprint = await footprintOf(workflow, this.#parts.catalog);
     const input = { ...keyed.input, request: readableRequest(keyed.input.request, workflow.plan, footprint) };
     const first = (): Promise<KeyedOutcome | undefined> =>
@@ -76,7 +80,7 @@ export class KeyedRuns {
         continue;
       }
       const runId = found.run.id;
-      const likeness = await this.#likeness(keyed, request, found.run);
+      const likeness = await this.#likeness(keyed, digest, found.run);
       const wasInProgress = !hasEnded(found.run.state);
       if (wasInProgress && likeness === 'other') throw mismatch();
       if (wasInProgress && !whileWaiting) return { kind: 'accepted', runId };
@@ -88,8 +92,12 @@ export class KeyedRuns {
       const ended = await EndedRun.read(last, store, settings);
       if (ended.leavesWrites && likeness === 'other') throw mismatch();
       const isSame = likeness === 'same';
-      if (ended.leavesWrites || (wasInProgress && isSame)) return { kind: 'ended', runId, ended, isSame };
-      outcome = await this.#tryAgain(ended, keyed, input, request);
+      const { positions } = splitRequest(last.run);
+      const hasHadAttempt =
+        position === undefined ? keyed.message?.redelivered && likeness !== 'other' : positions.includes(position);
+      if (ended.leavesWrites || hasHadAttempt || (wasInProgress && isSame))
+        return { kind: 'ended', runId, ended, isSame };
+      outcome = await this.#tryAgain(ended, keyed, input, joinRequest(digest, positions, position));
     }
     return outcome;
   }
@@ -137,8 +145,9 @@ export class KeyedRuns {
         ? undefined
         : await this.#parts.catalog.findBegun(run.workflow, run.version).catch(() => undefined);
     const digest = earlier ? await this.#digest(keyed, earlier) : request;
-    if (digest === run.request) return 'same';
-    return keyed.isOwnKey && differOnlyInHeaders(digest, run.request) ? 'signedAnew' : 'other';
+    const stored = splitRequest(run).digest;
+    if (digest === stored) return 'same';
+    return keyed.isOwnKey && differOnlyInHeaders(digest, stored) ? 'signedAnew' : 'other';
   }
 
   async #digest({ input }: KeyedRequest, workflow: Workflow): Promise<string> {
@@ -146,6 +155,16 @@ export class KeyedRuns {
     const digest = requestDigest(input.request, input.caller, workflow.plan, footprint);
     return input.definition === undefined ? digest : hash('sha256', input.definition, 'base64url') + digest;
   }
+}
+
+/** A run's `request` is its digest, and then the places in a broker's log of the messages that have had an attempt. */
+function joinRequest(digest: string, positions: string[], position: string | undefined): string {
+  return position === undefined ? digest : [digest, ...positions, position].join(' ');
+}
+
+function splitRequest({ request = '' }: StoredRun): { digest: string; positions: string[] } {
+  const [digest = '', ...positions] = request.split(' ');
+  return { digest, positions };
 }
 
 /** Null if the store did not answer, and may have made the change. */

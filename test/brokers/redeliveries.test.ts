@@ -4,6 +4,10 @@ import { transferSteps } from '../support/bank.ts';
 import { eventually } from './rigs/client.ts';
 import { kafka, onEachStore, rabbit, rabbitWithoutIds, settles, sqs, triggered } from './rigs/triggered.ts';
 
+const keyings = [
+  ['no key', undefined],
+  ["the workflow's key", (bank) => ({ idempotencyKey: '${context.name}', steps: transferSteps(bank) })],
+];
 const statesOf = async (bridge) => (await bridge.runs()).map(({ state }) => state).sort();
 
 describe.each(onEachStore(rabbit, rabbitWithoutIds, kafka, sqs))('$broker, $store', (kind) => {
@@ -32,26 +36,29 @@ describe.each(onEachStore(rabbit, rabbitWithoutIds, kafka, sqs))('$broker, $stor
 });
 
 describe.each(onEachStore(rabbit, rabbitWithoutIds, sqs))('$broker, $store', (kind) => {
-  test('runs that ended before a kill settle their messages, and a refunded one is not tried again', async () => {
-    const { rig, bank, options, send, nextLetter } = await triggered(kind, { trigger: { attempts: 3 } });
-    bank.refuse(({ kind, name }) => kind === 'credit' && name === 'b');
-    const held = [bank.hold('credit', 'a'), bank.hold('refund', 'b')];
-    const first = await serve(options);
-    await send('a', 'b');
-    await Promise.all(held.map(({ reached }) => reached));
-    rig.proxy.cut();
-    await eventually(() => expect(kind.broker === 'SQS' || first.log().includes('"level":"warn"')).toBe(true));
-    for (const { release } of held) release();
-    await eventually(async () => expect(await statesOf(first)).toEqual(['completed', 'failed']));
-    await first.crash();
-    bank.refuse();
-    rig.proxy.restore();
+  test.each(keyings)(
+    'runs that ended before a kill settle their messages, and a refunded one is not tried again: %s',
+    async (_, define) => {
+      const { rig, bank, options, send, nextLetter } = await triggered(kind, { define, trigger: { attempts: 3 } });
+      bank.refuse(({ kind, name }) => kind === 'credit' && name === 'b');
+      const held = [bank.hold('credit', 'a'), bank.hold('refund', 'b')];
+      const first = await serve(options);
+      await send('a', 'b');
+      await Promise.all(held.map(({ reached }) => reached));
+      rig.proxy.cut();
+      await eventually(() => expect(kind.broker === 'SQS' || first.log().includes('"level":"warn"')).toBe(true));
+      for (const { release } of held) release();
+      await eventually(async () => expect(await statesOf(first)).toEqual(['completed', 'failed']));
+      await first.crash();
+      bank.refuse();
+      rig.proxy.restore();
 
-    const second = await inProcess(options);
-    await settles(second, 1);
-    expect((await nextLetter()).reason).toMatchObject({ attempts: 1, wrote: true });
-    expect([await statesOf(second), bank.calls.length]).toEqual([['completed', 'failed'], 5]);
-  });
+      const second = await inProcess(options);
+      await settles(second, 1);
+      expect((await nextLetter()).reason).toMatchObject({ attempts: 1, wrote: true });
+      expect([await statesOf(second), bank.calls.length]).toEqual([['completed', 'failed'], 5]);
+    },
+  );
 
   test('SIGTERM hands a run over after its write in flight, and leaves its message with the broker', async () => {
     const { bank, options, send } = await triggered(kind);
@@ -90,25 +97,28 @@ describe.each(onEachStore(rabbitWithoutIds))('$broker, $store', (kind) => {
 });
 
 describe.each(onEachStore(kafka))('$broker, $store', (kind) => {
-  test('a topic that is read again from its start repeats nothing, not even for a dead letter that came back', async () => {
-    const { bank, options, send, nextLetter, moveBack } = await triggered(kind);
-    bank.refuse(({ kind, name }) => kind === 'credit' && name !== 'a');
-    const first = await serve(options);
-    await send('b');
-    await moveBack(await nextLetter());
-    await send('a', 'c');
-    await settles(first, 1);
-    await settles(first, 3, 'dead_lettered');
-    await first.stop();
-    const sent = bank.calls.length;
-    bank.refuse();
+  test.each(keyings)(
+    'a topic that is read again from its start repeats nothing, not even for a dead letter that came back: %s',
+    async (_, define) => {
+      const { bank, options, send, nextLetter, moveBack } = await triggered(kind, { define });
+      bank.refuse(({ kind, name }) => kind === 'credit' && name !== 'a');
+      const first = await serve(options);
+      await send('b');
+      await moveBack(await nextLetter());
+      await send('a', 'c');
+      await settles(first, 1);
+      await settles(first, 3, 'dead_lettered');
+      await first.stop();
+      const sent = bank.calls.length;
+      bank.refuse();
 
-    options.config.triggers[0].group = 'another';
-    const second = await inProcess(options);
-    await settles(second, 1);
-    await settles(second, 3, 'dead_lettered');
-    expect(bank.calls.slice(sent).map(({ json }) => json.name)).toEqual([]);
-  });
+      options.config.triggers[0].group = 'another';
+      const second = await inProcess(options);
+      await settles(second, 1);
+      await settles(second, 3, 'dead_lettered');
+      expect(bank.calls.slice(sent).map(({ json }) => json.name)).toEqual([]);
+    },
+  );
 });
 
 describe.each(onEachStore(rabbit, rabbitWithoutIds))('$broker, $store', (kind) => {

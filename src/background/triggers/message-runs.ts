@@ -164,7 +164,14 @@ export class MessageRuns {
 
   async #findByKey(delivery: Delivery, key: string): Promise<undefined> {
     const { message, workflow, input, waiting } = delivery;
-    const outcome = await this.#parts.keyed.submit({ workflow, input, key, isOwnKey: true, whileWaiting: waiting });
+    const outcome = await this.#parts.keyed.submit({
+      workflow,
+      input,
+      key,
+      isOwnKey: true,
+      whileWaiting: waiting,
+      message,
+    });
     delivery.runId = outcome.runId;
     if (outcome.kind === 'claimed') {
       delivery.afterAttempt = outcome.claim.run.attempt - 1;
