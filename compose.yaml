@@ -9,6 +9,7 @@ x-bridge: &bridge
   environment:
     BRIDGE_ADMIN_KEY: ${BRIDGE_ADMIN_KEY:?make one with openssl rand -hex 24}
     BRIDGE_STORE_KEY: ${BRIDGE_STORE_KEY:-}
+    BRIDGE_PREVIOUS_STORE_KEY: ${BRIDGE_PREVIOUS_STORE_KEY:-}
     DATABASE_URL: postgres://bridge:${POSTGRES_PASSWORD}@postgres:5432/bridge
     RABBITMQ_URL: amqp://bridge:${RABBITMQ_PASSWORD}@rabbitmq:5672
   depends_on:

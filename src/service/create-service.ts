@@ -114,7 +114,14 @@ async function assemble(
     ...(options.extensions ?? []),
   ]);
   const store = own(
-    await openStore({ url: config.store, dataFolder, key: env.BRIDGE_STORE_KEY || undefined, config, log }),
+    await openStore({
+      url: config.store,
+      dataFolder,
+      key: env.BRIDGE_STORE_KEY || undefined,
+      previousKey: env.BRIDGE_PREVIOUS_STORE_KEY || undefined,
+      config,
+      log,
+    }),
   );
   const adminKey = options.adminKey ?? (await keptAdminKey(config, dataFolder));
   const upstream = own(createUpstream({ connections, limits, state: options.tokenState ?? store.tokens, env, log }));

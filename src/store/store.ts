@@ -37,6 +37,8 @@ export interface StoreOptions {
   dataFolder?: string;
   /** The value of BRIDGE_STORE_KEY. */
   key?: string;
+  /** The value of BRIDGE_PREVIOUS_STORE_KEY. */
+  previousKey?: string;
   config: Config;
   log: Log;
   /** How long an instance may be silent before it is taken for dead. Tests shorten it. */

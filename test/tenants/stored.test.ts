@@ -93,6 +93,29 @@ describe.each(places)('on $store', ({ place }) => {
     expect((await second.run(byCustomer([via('me', '/me')]), { customer: 'acme' })).json).toEqual({ name: 'acme' });
   });
 
+  test('the key can be changed, and the old one then opens and stores nothing', async () => {
+    const [host, options] = [await sharedHost(), await place()];
+    const first = await bridgeFor(options);
+    await first.add('acme', onCrm(host, 'acme-token'));
+    await first.close();
+    const where = { dataFolder: options.data, url: options.config.store };
+    const old = await testStore({ ...where, key: env.BRIDGE_STORE_KEY });
+    await old.tokens.set('chain', 'refresh-1');
+    if (!where.url) await old.close();
+
+    const key = 'n'.repeat(32);
+    const changing = (previous) =>
+      bridgeFor({ ...options, env: { BRIDGE_STORE_KEY: key, BRIDGE_PREVIOUS_STORE_KEY: previous } });
+    await expect(changing('x'.repeat(32))).rejects.toThrow(/encrypted/);
+    for (const second of await Promise.all((where.url ? [1, 2] : [1]).map(() => changing(env.BRIDGE_STORE_KEY)))) {
+      expect((await second.run(byCustomer([via('me', '/me')]), { customer: 'acme' })).json).toEqual({ name: 'acme' });
+      await second.close();
+    }
+    if (where.url) await expect(old.tokens.set('chain', 'refresh-2')).rejects.toThrow(/BRIDGE_STORE_KEY/);
+    await expect(bridgeFor(options)).rejects.toThrow(/encrypted/);
+    expect(await (await testStore({ ...where, key })).tokens.get('chain')).toBe('refresh-1');
+  });
+
   test('a refresh token that was stored in the clear opens, and the next one is encrypted', async () => {
     const { data, config } = await place();
     const store = await testStore({ dataFolder: data, url: config.store, key: env.BRIDGE_STORE_KEY });

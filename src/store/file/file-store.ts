@@ -23,6 +23,7 @@ import { databaseFile, upgradeFolder } from './upgrade-folder.ts';
 export async function openFileStore({
   dataFolder,
   key,
+  previousKey,
   config,
   log,
   lapseMs = LAPSE_MS,
@@ -36,7 +37,7 @@ export async function openFileStore({
     const definitions = await FileDefinitions.open(records);
     if (folder) await upgradeFolder(folder, log);
     const database = await SqliteDatabase.open(folder && databaseFile(folder), log);
-    const vault = await Vault.open(database, key, { dataFolder }).catch(async (error) => {
+    const vault = await Vault.open(database, { key, previousKey, log }, { dataFolder }).catch(async (error) => {
       await database.close();
       throw error;
     });

@@ -18,10 +18,10 @@ import { PostgresInstance } from './postgres-instance.ts';
 
 export async function openPostgresStore(
   url: string,
-  { key, config, log, lapseMs = LAPSE_MS }: StoreOptions,
+  { key, previousKey, config, log, lapseMs = LAPSE_MS }: StoreOptions,
 ): Promise<Store> {
   const database = await openDatabase(url, log, lapseMs);
-  const vault = await Vault.open(database, key, 'nowhere').catch(async (error) => {
+  const vault = await Vault.open(database, { key, previousKey, log }, 'nowhere').catch(async (error) => {
     await database.close();
     throw error;
   });

@@ -1,11 +1,13 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { readTextFile } from '../../document/read-file.ts';
 import { Failure } from '../../failure/failure.ts';
 import { StartError } from '../../failure/start-error.ts';
 import { writeDurably } from '../file/durable-files.ts';
-import type { Sql } from '../sql/sql.ts';
+import type { Database, Sql } from '../sql/sql.ts';
+import type { StoreOptions } from '../store.ts';
 
 /** Where the key comes from, if `given` is unset. A shared store has nowhere to keep one. */
 export type KeyHome = { dataFolder: string | undefined } | 'nowhere';
@@ -19,6 +21,15 @@ const CHECK = 'key check';
 
 export function storeKeyFile(dataFolder: string): string {
   return join(dataFolder, 'store.key');
+}
+
+export function tenantPlace(id: string): string {
+  return `tenant ${id}`;
+}
+
+/** The store has only the hash of a token's key. */
+export function tokenPlace(keyHash: Uint8Array): string {
+  return `token ${Buffer.from(keyHash).toString('hex')}`;
 }
 
 export function isSealed(text: string): boolean {
@@ -41,8 +52,12 @@ export class Vault {
     this.#key = secret === undefined ? undefined : derive(secret);
   }
 
-  /** Rejects with a StartError if the store was encrypted under another key. It changes nothing. */
-  static async open(sql: Sql, given: string | undefined, home: KeyHome): Promise<Vault> {
+  /** Rejects with a StartError if the store was encrypted under another key. If that is `previousKey`, it changes the key. */
+  static async open(
+    sql: Database,
+    { key: given, previousKey, log }: Pick<StoreOptions, 'key' | 'previousKey' | 'log'>,
+    home: KeyHome,
+  ): Promise<Vault> {
     if (given !== undefined && given.length < SHORTEST_KEY)
       throw new StartError(
         `BRIDGE_STORE_KEY must have at least ${SHORTEST_KEY} characters. Make one with: openssl rand -base64 32`,
@@ -53,6 +68,13 @@ export class Vault {
     // A data folder on a full disk cannot be read yet. Its key is checked before anything is sealed.
     const check = await vault.#storedCheck().catch(() => undefined);
     if (check === undefined || vault.#decrypt(check, CHECK) !== undefined) return vault;
+    const previous = new Vault(sql, home, previousKey);
+    if (given !== undefined && previous.#decrypt(check, CHECK) !== undefined) {
+      await sql.transaction((within) => vault.#takeOver(previous, check, within));
+      if (file && kept === previousKey) await rm(file);
+      log.info({ audit: 'store.key' }, 'Changed the store key. BRIDGE_PREVIOUS_STORE_KEY is no longer needed');
+      return Vault.open(sql, { key: given, log }, home);
+    }
     const cause = given === undefined ? 'BRIDGE_STORE_KEY is not set' : 'BRIDGE_STORE_KEY is another one';
     const own = given === undefined ? `, and ${file} does not hold it` : `. The data folder's own key is in ${file}`;
     const aside = file && (given === undefined || kept) ? own : '';
@@ -63,11 +85,10 @@ export class Vault {
     return this.#key !== undefined || this.#home !== 'nowhere';
   }
 
-  /** Does all that can fail in sealing. */
+  /** Does all that can fail in sealing. The key is checked each time, since another instance may have changed it. */
   prepare(): Promise<Buffer> {
-    this.#ready ??= this.#prepare().catch((error) => {
+    this.#ready ??= this.#prepare().finally(() => {
       this.#ready = undefined;
-      throw error;
     });
     return this.#ready;
   }
@@ -91,6 +112,31 @@ export class Vault {
     // An instance with another key may have come first.
     this.unseal((await this.#storedCheck()) ?? '', CHECK);
     return this.#key;
+  }
+
+  /** Seals all that `previous` had sealed anew, unless an instance that started at the same time has done so. */
+  async #takeOver(previous: Vault, check: string, sql: Sql): Promise<void> {
+    const anew = (sealed: string, place: string): string =>
+      encrypt(this.#key as Buffer, previous.unseal(sealed, place), place);
+    const won = await sql.query('update api_bridge.key_check set sealed = $1 where sealed = $2 returning 1', [
+      anew(check, CHECK),
+      check,
+    ]);
+    if (won.length === 0) return;
+    const tenants = await sql.query<{ id: string; settings: string }>('select id, settings from api_bridge.tenants');
+    for (const { id, settings } of tenants)
+      await sql.query('update api_bridge.tenants set settings = $2 where id = $1', [
+        id,
+        anew(settings, tenantPlace(id)),
+      ]);
+    const tokens = await sql.query<{ key_hash: Uint8Array; value: string }>(
+      `select key_hash, value from api_bridge.state where value like '${SEALED}%'`,
+    );
+    for (const { key_hash, value } of tokens)
+      await sql.query('update api_bridge.state set value = $2 where key_hash = $1', [
+        key_hash,
+        anew(value, tokenPlace(key_hash)),
+      ]);
   }
 
   async #makeKey(): Promise<string> {

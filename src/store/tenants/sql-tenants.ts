@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Vault } from '../sealing/vault.ts';
+import { tenantPlace, type Vault } from '../sealing/vault.ts';
 import type { Instance } from '../sql/instance.ts';
 import { type Database, NOW } from '../sql/sql.ts';
 import type { StoredTenant, TenantStore } from './tenant-store.ts';
@@ -55,7 +55,7 @@ export class SqlTenants implements TenantStore {
       `insert into api_bridge.tenants (id, life, revision, settings) values ($1, $2, 1, $3)
        on conflict (id) do update set revision = tenants.revision + 1, settings = excluded.settings
        where tenants.removed_at is null returning ${COLUMNS}, ${ANNOUNCE}`,
-      [id, randomUUID(), await this.#vault.seal(settings, placeOf(id))],
+      [id, randomUUID(), await this.#vault.seal(settings, tenantPlace(id))],
     );
     return stored;
   }
@@ -102,11 +102,7 @@ export class SqlTenants implements TenantStore {
       life,
       revision,
       isRemoved: removed_at !== null,
-      settings: () => this.#vault.unseal(settings, placeOf(id)),
+      settings: () => this.#vault.unseal(settings, tenantPlace(id)),
     }));
   }
-}
-
-function placeOf(id: string): string {
-  return `tenant ${id}`;
 }
