@@ -84,8 +84,8 @@ export class AccessService {
   }
 
   /**
-   * Drops those of the named headers that hold a key of the bridge in any way, so that none is forwarded. Another
-   * caller's short key is not looked for: whether a header got through would then confirm a guess.
+   * Drops those of the named headers that hold a key of the bridge in any way, so that none is forwarded. Other
+   * callers' short keys are not removed: a caller could guess one by watching which headers get through.
    */
   removeKeys(headers: HeaderFields, names: readonly string[], caller: Caller): void {
     const isKey = (text: string): boolean => {
@@ -160,7 +160,7 @@ export class AccessService {
 
   /**
    * Many clients can share an address, so one that has failed too often still gets in with a long key.
-   * A short one could be found by trying, so it has to wait.
+   * A short key could be guessed, so from that address it is refused for the rest of the minute.
    */
   #find(secret: string, address: string): Key | undefined {
     const key = this.#keys.find(secret);

@@ -24,7 +24,7 @@ export interface Session {
 type Kind = 'session' | 'ticket';
 type Stored = { version: 1 } & ({ keyName: string; seal: string } | { issuer: string; caller: Caller });
 
-/** Sign-ins and single-use tickets. The store holds nothing that would let its reader sign in or guess at a key. */
+/** Sign-ins and single-use tickets. Someone who reads the store can neither sign in nor guess a key from it. */
 export class Sessions {
   readonly #state: SharedState;
   readonly #keys: KeyRing;

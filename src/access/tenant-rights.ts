@@ -5,7 +5,8 @@ import { wildcardTest } from './wildcards.ts';
 
 /**
  * The caller, with its limit on tenants spelled out. A run stores that, so that it also holds for the children that it
- * starts, on any instance. A key has its own; any other `caller` came with a token.
+ * starts, on any instance. A key with the role `caller` always has a limit, so a `caller` without one came with a
+ * token.
  */
 export function withTenantLimit(caller: Caller): Caller {
   const hasToken = caller.tenants === undefined && caller.roles.includes('caller') && !may(caller, 'edit');

@@ -3,7 +3,7 @@ import type { Cancellation } from './cancellation.ts';
 
 // Libraries cancel with an AbortSignal, and the bridge with a Cancellation. These two convert between them.
 
-/** A cancellation that strikes with `reason` when `signal` aborts. Without a signal it never strikes. */
+/** Is cancelled with `reason` when `signal` aborts. Without a signal, it never is. */
 export function cancelledBy(signal: AbortSignal | undefined, reason: Failure): Cancellation {
   return {
     get reason() {
@@ -18,7 +18,7 @@ export function cancelledBy(signal: AbortSignal | undefined, reason: Failure): C
   };
 }
 
-/** Runs `work` with a signal that aborts when `cancellation` strikes. */
+/** Runs `work` with a signal that aborts on cancellation. */
 export async function withAbortSignal<T>(
   cancellation: Cancellation,
   work: (signal: AbortSignal) => Promise<T>,

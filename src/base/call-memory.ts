@@ -2,7 +2,7 @@ import type { Meter } from '../data/memory-cost.ts';
 import { Failure } from '../failure/failure.ts';
 import { ALLOWANCE, MemoryAccount, type MemoryBudget } from './memory-budget.ts';
 
-/** Of the budget, for the uploads of all callers without a key together. */
+/** The share of the budget that the uploads of all callers without a key may take together. */
 const STRANGERS_SHARE = 1 / 4;
 
 /** What a call holds outside any run: its body as it comes in, and its reply as it goes out. It never waits. */
@@ -45,7 +45,7 @@ export class CallMemory extends MemoryAccount implements Meter {
     this.add(-bytes);
   }
 
-  /** The request is done with. A reply is never refused, since its run may have written. */
+  /** Counts the reply in place of the request. A reply is never refused, since its run may have written. */
   holdReply(bytes: number): void {
     this.clear();
     this.#isReplying = true;

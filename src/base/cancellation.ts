@@ -11,7 +11,9 @@ export interface Cancellation {
   subscribe(listener: (reason: Failure) => void): () => void;
 }
 
-/** Settles as `work` does, or rejects as soon as `cancellation` strikes. For work that others share, or that cannot be stopped. */
+/**
+ * Settles as `work` does, or rejects as soon as it is cancelled. For work that others share, or that cannot be stopped.
+ */
 export function untilCancelled<T>(work: Promise<T>, cancellation: Cancellation): Promise<T> {
   return new Promise((resolve, reject) => {
     if (cancellation.reason) reject(cancellation.reason);
@@ -58,7 +60,7 @@ export class DerivedCancellation implements Cancellation {
   }
 }
 
-/** Strikes when either does. */
+/** Is cancelled as soon as either of them is. */
 export function eitherOf(first: Cancellation, second: Cancellation): Cancellation {
   return new DerivedCancellation(
     Math.min(first.deadline, second.deadline),

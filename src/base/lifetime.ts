@@ -46,7 +46,7 @@ export class Lifetime implements Cancellation {
     return this.#readers.add(listener);
   }
 
-  /** Strikes only on `abort`. */
+  /** For a write in flight: `abort` cancels it, and `stop` does not. */
   forWrites(): Cancellation {
     return new DerivedCancellation(
       this.deadline,
@@ -102,7 +102,7 @@ export class Lifetime implements Cancellation {
   }
 }
 
-/** Runs `work` under a cancellation that strikes when `outer` does, or after `milliseconds`. */
+/** Runs `work` until `outer` is cancelled or `milliseconds` have passed. */
 export async function withTimeLimit<T>(
   outer: Cancellation,
   clock: Clock,

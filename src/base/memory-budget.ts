@@ -3,16 +3,16 @@ import { getHeapStatistics } from 'node:v8';
 import { formatSize } from '../data/quantities.ts';
 import { Failure } from '../failure/failure.ts';
 
-/** On whose behalf memory is wanted. */
+/** Who wants memory: a run whose caller waits, a background run, or a run that has written and so must finish. */
 export type Standing = 'caller' | 'background' | 'written';
 
-/** How full the budget may get on behalf of each. What one leaves is there for those that come before it. */
+/** How full the budget may get for each. The more urgent ones can still use what the others must leave free. */
 const SHARES: Record<Standing, number> = { background: 1 / 2, caller: 3 / 4, written: 1 };
-/** One holder may pass its share up to this, or a large body would need the budget all to itself. */
+/** One large account may go past its share, up to this. Otherwise a large body would fit only an empty budget. */
 const LARGEST_HOLDER_SHARE = 7 / 8;
 /** A caller that needs no more than this share may use the last of the budget. */
 const MODEST_SHARE = 1 / 256;
-/** Holders of no more than this share together are not worth waiting for. */
+/** If all other accounts together hold no more than this share, waiting for them would gain little. */
 const NEGLIGIBLE_SHARE = 1 / 8;
 /** Each account has this much uncounted, so small calls are never held up. `limits.runsInFlight` bounds their sum. */
 export const ALLOWANCE = 32 * 1024;
@@ -37,11 +37,11 @@ export interface MemoryWait {
 /** `limits.memory`: counts the data that this instance holds, and decides who may have more. */
 export class MemoryBudget {
   readonly limit: number;
-  /** Hears that less is left, so that a cache can make way. */
+  /** Called when more is in use, so that the cache can shrink. */
   onGrown: () => void = () => {};
-  /** Hears that an account has begun to wait. */
+  /** Called when an account begins to wait for memory. */
   onWait: (owner: string | undefined) => void = () => {};
-  /** Hears that a call is refused. */
+  /** Called when a call is refused for lack of memory. */
   onShortage: () => void = () => {};
   /** Parts of `used`, which CallMemory keeps. */
   heldByStrangers = 0;
@@ -59,12 +59,12 @@ export class MemoryBudget {
     return this.#used;
   }
 
-  /** More background work would only wait. */
+  /** Memory is too short to begin more background runs. */
   get isShort(): boolean {
     return this.#waits.length > 0 || this.#used > this.limit * SHARES.background;
   }
 
-  /** Replies that wait for their clients fill it. They cannot be refused, so the calls that would make more are. */
+  /** Replies to slow clients fill the whole budget. A reply cannot be refused, so new calls are. */
   get isClogged(): boolean {
     return this.heldByReplies > this.limit;
   }
@@ -96,14 +96,14 @@ export class MemoryBudget {
     return others <= limit * SHARES.background && total <= limit * LARGEST_HOLDER_SHARE;
   }
 
-  /** For accounts. */
+  /** Only a MemoryAccount calls this. */
   count(change: number): void {
     this.#used += change;
     if (change > 0) this.onGrown();
     else this.#reviewSoon();
   }
 
-  /** Gives what to call to stop waiting. */
+  /** Queues a wish for memory. Returns a function that withdraws it. */
   enqueue(wait: MemoryWait): () => void {
     this.#waits.push(wait);
     this.onWait(wait.account.owner);
@@ -114,7 +114,7 @@ export class MemoryBudget {
     };
   }
 
-  /** Not at once, since whoever gives memory back may be in the middle of something. */
+  /** Grants waits on a later turn, since the code that gave memory back may not be ready for callbacks. */
   #reviewSoon(): void {
     if (this.#isReviewDue || this.#waits.length === 0) return;
     this.#isReviewDue = true;
@@ -135,7 +135,7 @@ export class MemoryBudget {
     let heldByWaiting = 0;
     for (const account of new Set(waits.map((wait) => wait.account))) heldByWaiting += account.counted;
     if (this.#used - heldByWaiting > this.limit * NEGLIGIBLE_SHARE) return undefined;
-    // They wait only for each other. The one that has the most to give back goes on, even past the limit.
+    // The waiting accounts hold nearly all of it, so none would ever get any. The largest may go past the limit.
     const written = waits.filter(({ standing }) => standing === 'written');
     return (written.length > 0 ? written : waits).reduce((a, b) => (b.account.held > a.account.held ? b : a));
   }

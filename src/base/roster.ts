@@ -5,14 +5,15 @@ interface Seat<T> {
 }
 
 /**
- * What is in flight, oldest first. A Set would do, but it is dear to make for one member, and when a long-lived one
- * churns, V8 keeps its discarded tables until a full collection: every request would be copied into the old heap.
+ * What is in flight, oldest first. A Set would do, but it is slow to create for one member, and when members come and
+ * go in a long-lived one, V8 keeps its discarded tables until a full collection: every request would be copied into the
+ * old heap.
  */
 export class Roster<T> {
   size = 0;
   #newest: Seat<T> | undefined;
 
-  /** Gives what to call to take `member` off again. */
+  /** Returns a function that removes `member`. */
   add(member: T): () => void {
     let seat: Seat<T> | undefined = { member, older: this.#newest, newer: undefined };
     if (this.#newest) this.#newest.newer = seat;

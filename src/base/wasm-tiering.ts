@@ -11,7 +11,8 @@ export function allowUnoptimisedWasm(): void {
 /** Where that is allowed, the WebAssembly that `load` compiles stays as V8's baseline compiler makes it. */
 export function withoutWasmOptimising<T>(load: () => T): T {
   if (!getEnvironmentData(OWNS_PROCESS)) return load();
-  // A module remembers the second option from when it was made. The first counts only for modules that have the second.
+  // A module keeps the dynamic-tiering setting that it was compiled with, and --no-wasm-tier-up affects only modules
+  // without dynamic tiering. So turning that on again is enough for later modules.
   setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
   try {
     return load();

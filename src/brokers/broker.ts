@@ -61,16 +61,21 @@ export interface IncomingMessage {
   /** The same on every delivery. */
   id: string | undefined;
   key: string | undefined;
-  /** This very message may have been handed out before. With a `position`, only this process's own memory says so. */
+  /** This message may have been delivered before. On Kafka, that is known only if this process had it. */
   redelivered: boolean;
   /** Its place in a topic, which tells it from a copy with the same id, where the broker marks no redeliveries. */
   position?: string;
   /** Content-Type among them, if the message has one. Names are as the sender wrote them. */
   headers: [name: string, value: string][];
   body: Uint8Array;
-  /** Strikes when the broker has taken this delivery back, where that can be known. The same for all of one channel. */
+  /**
+   * Is cancelled when the broker takes this delivery back, if it can tell us. All deliveries on one channel share it.
+   */
   channel?: Cancellation;
-  /** Asks the broker, where a message can have no id. Resolves only if it has not taken this delivery back. */
+  /**
+   * Resolves if the broker confirms that this delivery is still ours. Only brokers whose messages can lack an id have
+   * it.
+   */
   confirmHeld?(): Promise<unknown>;
   /** Resolves once a copy that carries `reason` is safely in the source's `deadLetter`. It gets `newId` if it had no id. */
   deadLetter(reason: string, newId: string): Promise<void>;

@@ -8,8 +8,8 @@ import { restAfter, SLICE_MS } from './spare-time.ts';
 const FIRST_SLICE = 500;
 
 /**
- * Compiles stored definitions before they are called, and logs those that are no longer valid. What does not fit the
- * first slice is only verified, in spare time.
+ * Compiles stored definitions before they are called, and logs those that are no longer valid. Those that the start has
+ * no time for are checked later, in spare time, and their plans are not kept.
  */
 export class CompileAhead {
   readonly #waiting = new Map<string, CatalogEntry>();

@@ -17,7 +17,7 @@ const EARLIER_VERSIONS_SIZE = 4_000_000;
 export class LiveCatalog implements Catalog {
   /** Those of deleted workflows too. */
   readonly heads = new Map<string, Head>();
-  /** Hears that a workflow is about to be served, replaced or withdrawn. */
+  /** Called when a workflow is about to be served, replaced or withdrawn. */
   onChange: () => void = () => {};
   readonly reviews: ServedReviews;
   readonly #sources: Sources = { find: (name) => this.#entries.get(name)?.stored, names: () => this.#entries.keys() };
@@ -51,8 +51,8 @@ export class LiveCatalog implements Catalog {
   }
 
   /**
-   * The version that a background run was accepted with. While instances are replaced one by one, it can be of a file
-   * that this one does not have, so only a delete through the API ends it.
+   * The version that a background run was accepted with. During a rolling update it may come from a file that this
+   * instance lacks, so only a delete through the API makes it unavailable.
    */
   async findAccepted(name: string, version: number): Promise<Workflow | undefined> {
     const served = await this.find(name, version);

@@ -9,7 +9,7 @@ import { FolderLoad, type FolderParts } from './folder-load.ts';
 /** Editors save in steps, such as moving the old file away first. Only what stays unchanged for this long counts. */
 const SETTLE_TIME = 100;
 const SHORTEST_PAUSE = 1000;
-/** Keeps looking at a very large folder to a small share of the time. */
+/** The pause grows with the folder, so that listing a very large one takes a small share of the time. */
 const PAUSE_PER_FILE = 2;
 
 /**
@@ -20,7 +20,7 @@ export class WatchedFolder {
   readonly #folder: string;
   readonly #parts: FolderParts;
   readonly #log: Log;
-  /** Of the last listing that needs no second look. */
+  /** The last listing that was fully dealt with. While the folder still matches it, nothing is read. */
   #settled = '';
   #served = new Set<string>();
   #reported = new Set<string>();

@@ -47,6 +47,7 @@ import { createSignalService } from './signal-service.ts';
 import { createStateService } from './state-service.ts';
 import { storedState } from './stored-state.ts';
 import { createTenantService } from './tenant-service.ts';
+import { waitingPorts } from './waiting-ports.ts';
 import { WorkflowCalls } from './workflow-calls.ts';
 
 export interface ServiceOptions {
@@ -166,31 +167,7 @@ async function assemble(
     publisher: brokers,
     workflows: catalog,
     state: options.workflowState ?? storedState(store.workflowState),
-    signals: {
-      send: (signal, whileAway) => signals.send(signal, whileAway),
-      receive(wait) {
-        background.markWaiting(wait.runId);
-        return signals.receive(wait);
-      },
-    },
-    turns: {
-      take: (wait) =>
-        turns.take({
-          ...wait,
-          onPending() {
-            background.markWaiting(wait.runId);
-            wait.onPending();
-          },
-        }),
-    },
-    background: {
-      start: (child, whileAway) => background.start(child, whileAway),
-      task(task, wait) {
-        background.markWaiting(task.runId);
-        return tasks.run(task, wait);
-      },
-      endTask: (id) => tasks.end(id),
-    },
+    ...waitingPorts({ signals, turns, tasks, queue: () => background }),
   };
   const environment = { ports, limits, secrets, vars };
   const maskOf = (tenant: string): SecretMask | undefined => tenants.find(tenant)?.mask;

@@ -56,7 +56,7 @@ export class RunOperations implements RunService {
     const [stored, ended] = await Promise.all([store.list({ ...filter, attention }), traces.list(filter)]);
     // Only the store knows whether a run still needs attention.
     const traced = [...live.map(asOfNow), ...ended.filter((trace) => attention === undefined || !trace.attention)];
-    // Of two sightings of one run, the one further along this list is the better. A trigger's attempts share an id.
+    // A run can be listed twice, as a trigger's attempts share an id. The last wins: a later trace, or the stored run.
     const sightings = [...traced.sort((a, b) => a.startedAt - b.startedAt).map(withoutSteps), ...stored.map(summaryOf)];
     return [...new Map(sightings.map((run) => [run.id, run])).values()].sort(newestFirst).slice(0, limit);
   }

@@ -17,6 +17,7 @@ import { patchSettings, type TenantPatch } from '../tenants/patch-settings.ts';
 import type { Tenant } from '../tenants/tenant.ts';
 import type { TenantDirectory } from '../tenants/tenant-directory.ts';
 import { readTenantSettings } from '../tenants/tenant-settings.ts';
+import { noSuchTenant } from './known-tenant.ts';
 
 export interface TenantSummary {
   id: string;
@@ -88,7 +89,7 @@ export function createTenantService({
     if (!stored) throw new Failure('conflict', `An earlier tenant "${id}" is still being removed.`);
     const isNew = stored.revision === 1;
     log.info({ audit: 'tenant.put', caller: caller.name, tenant: id }, isNew ? 'Tenant added' : 'Tenant replaced');
-    return { isNew, tenant: viewOf((await current(id)) ?? notFound()) };
+    return { isNew, tenant: viewOf((await current(id)) ?? noSuchTenant()) };
   }
 
   return {
@@ -102,7 +103,7 @@ export function createTenantService({
     },
     async get(caller, id) {
       permit(caller, 'administer');
-      return viewOf((await current(id)) ?? notFound());
+      return viewOf((await current(id)) ?? noSuchTenant());
     },
     async put(caller, id, written) {
       checkChangeable(caller, id);
@@ -111,17 +112,17 @@ export function createTenantService({
     },
     async patch(caller, id, change) {
       checkChangeable(caller, id);
-      if (!TENANT_ID.test(id)) notFound();
+      if (!TENANT_ID.test(id)) noSuchTenant();
       // Two people who each change one setting must not undo each other's change.
       return locks.withLock(`patch tenant ${id}`, async () => {
-        const stored = (await store.get(id)) ?? notFound();
+        const stored = (await store.get(id)) ?? noSuchTenant();
         const written = parseOwnJson(stored.settings()) as JsonObject;
         return (await replace(caller, id, patchSettings(written, change))).tenant;
       });
     },
     async remove(caller, id) {
       checkChangeable(caller, id);
-      if (!TENANT_ID.test(id) || !(await store.markRemoved(id))) notFound();
+      if (!TENANT_ID.test(id) || !(await store.markRemoved(id))) noSuchTenant();
       log.info({ audit: 'tenant.delete', caller: caller.name, tenant: id }, 'Tenant removed');
       const tenant = await current(id);
       for (let looks = 0; tenant?.life.stage === 'removed' && looks < REMOVAL.looks; looks++) {
@@ -145,8 +146,4 @@ function viewOf(tenant: Tenant): TenantView {
 
 function connectionView({ baseUrl, auth, headers, tls = {} }: ConnectionSettings): TenantView['connections'][string] {
   return { baseUrl, auth: auth && { type: auth.type }, headers: Object.keys(headers), tls: Object.keys(tls) };
-}
-
-function notFound(): never {
-  throw new Failure('not_found', 'There is no such tenant.');
 }

@@ -53,7 +53,7 @@ export class Batches {
     if (heldBytes > 0 && (this.#perBatch || batch.length === 0)) step.hold(-heldBytes);
   }
 
-  /** Rounds can be forgotten only if their items are not kept. */
+  /** The journal may drop earlier pages only if their items are not needed for the output. */
   get canCheckpoint(): boolean {
     return this.#perBatch !== undefined;
   }

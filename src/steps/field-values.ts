@@ -17,13 +17,12 @@ export interface Expectation<T> {
 
 export const aDuration: Expectation<number> = {
   description: 'a duration with a unit, such as 250ms, 4s or 1m30s',
-  // A computed wait until a moment that has already passed is negative.
-  read: (result) =>
-    typeof result !== 'string'
-      ? undefined
-      : /^-\d/.test(result)
-        ? parseDuration(result.slice(1)) && 0
-        : parseDuration(result),
+  // A computed wait until a moment that has passed is negative, and counts as zero.
+  read(result) {
+    if (typeof result !== 'string') return undefined;
+    if (!/^-\d/.test(result)) return parseDuration(result);
+    return parseDuration(result.slice(1)) === undefined ? undefined : 0;
+  },
 };
 
 export const aWholeNumber: Expectation<number> = {

@@ -40,7 +40,7 @@ export const stateStep = defineStep({
     const ttlOf = optionalValue(given.ttl, aDuration, ['ttl'], compiler);
     return {
       usesState: true,
-      // With no `writesOnce`, the run keeps a journal, which is what spares a change from being uncertain.
+      // `writesOnce` is left out so that the run keeps a journal. A change can then be repeated safely after a crash.
       writes: action !== 'get',
       // A later run may write a number from this one as XML.
       needsSpelling: action === 'put',
@@ -62,7 +62,7 @@ async function read(place: StatePlace, { ports, run, cancellation }: StepContext
     return await ports.state.get(place);
   } catch (error) {
     if (!run.isJournalled) throw error;
-    // This refuses a run that has nothing stored. Any other waits for the store, and is not undone because of it.
+    // The store is away. A run that is not stored yet fails here; a stored one waits, and so is not rolled back.
     await run.stored();
     return ports.state.get(place, cancellation);
   }

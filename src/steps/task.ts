@@ -51,5 +51,5 @@ export const taskStep = defineStep({
   }),
 });
 
-/** The run is then another instance's, which ends the task in its turn. */
+/** If the journal was not stored, another instance has taken the run over, and will end the task. */
 function ignore(): void {}

@@ -93,7 +93,7 @@ export class VirtualClock implements Clock, RunObserver {
     if (waits > 0 && working <= waits) {
       this.#fire(due);
     } else {
-      // Where nothing waits for the clock, only a plugin's step can be stuck, and it gets its time in full.
+      // If no step is sleeping, a plugin's step is at work. It gets its whole timeout in real time.
       const patience = waits > 0 ? PATIENCE : Math.max(PATIENCE, due.at - this.#now);
       this.#stopPatience = systemClock.after(patience, () => this.#fire(due), 'limit');
     }

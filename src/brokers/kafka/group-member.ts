@@ -24,7 +24,10 @@ export class GroupMember {
   readonly #read: Reader;
   readonly #session: Session;
   readonly #client: KafkaConsumer;
-  /** By partition. A message whose offsets are no longer here is dropped: it will be fetched again, or by another member. */
+  /**
+   * By partition. If a partition's entry is removed or replaced, its waiting messages are dropped: this member or
+   * another will fetch them again.
+   */
   readonly #offsets = new Map<number, PartitionOffsets>();
   readonly #running = new Set<Promise<boolean>>();
   #assigned: readonly number[] = [];

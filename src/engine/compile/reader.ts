@@ -79,7 +79,7 @@ export class Reader {
     if ((def.type !== 'object' && def.type !== 'record') || !isJsonObject(input)) return input;
     const copy: Record<string, unknown> = {};
     const entries = Object.entries(input);
-    // A value that ends a pass needs the pass's steps to have been read, in whichever order the two are written.
+    // Fields such as a loop's `while` refer to the loop's steps, so they are read last.
     const endsPass = ([key]: [string, Json]): number => {
       const field = def.type === 'object' ? getOwn(def.shape, key) : undefined;
       return Number(field !== undefined && innerMarkOf(field)?.afterPassOf !== undefined);

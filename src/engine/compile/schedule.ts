@@ -73,7 +73,7 @@ export function checkScheduledInput({ input, tenants }: Schedule, program: Progr
     const message = 'Every tick has the same input, so with an "idempotencyKey" only the first could run.';
     report({ code: 'invalid_value', path: ['idempotencyKey'], message });
   }
-  // A tenant that only a caller's request names is left out of a scheduled run.
+  // The schedule names the tenant, and a tick has no request, so the workflow's own `tenant` must be optional.
   if (tenants && program.tenant && !program.tenant.whenMissing) {
     const message =
       'With "schedule.tenants", "tenant" must be one that a tick leaves out, such as ${context.customer?}.';

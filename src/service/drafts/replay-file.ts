@@ -45,7 +45,7 @@ export function replayFile(run: RecordedRun, config: Config, mask: Mask): string
         .replaceAll(MASKED, ANY)
         .replace(UUID_OR_TIME, (found) => (known.has(found) || !text.includes(found) ? found : ANY)),
     ) as JsonObject;
-  // A secret that is written in the definition has no stand-in there.
+  // Notes the secrets written in the definition itself. A replay sends those unchanged, so they match anything.
   expected(source);
   const head = setting(run, config, given);
   const inputs = {
@@ -68,7 +68,7 @@ export function replayFile(run: RecordedRun, config: Config, mask: Mask): string
   return (recording.isComplete ? '' : warning) + toYaml({ ...head, cases: [testCase] });
 }
 
-/** The ids and times that the run was given, as against those that it made up and an upstream may have echoed. */
+/** The UUIDs and times that will be the same in a replay: those that the run received before it sent them. */
 function repeatable({ source, request, recording, state }: RecordedRun): Set<string> {
   const isGiven = new Map<string, boolean>();
   const note = (value: unknown, given: boolean): void => {

@@ -4,7 +4,10 @@ import { memoryOf } from '../../engine/run/step-memory.ts';
 import type { StepContext } from '../../engine/step-kind.ts';
 import type { FileMark } from './read-again.ts';
 
-/** A recovered run's file, which is fetched when it is first opened. To whatever cannot wait for that, it is lost. */
+/**
+ * A recovered run's file, which is fetched when it is first opened. Code that reads it synchronously before then finds
+ * it lost.
+ */
 export class DeferredFile extends StoredBytes {
   readonly size: number;
   readonly digest: string;

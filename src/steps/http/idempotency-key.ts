@@ -18,7 +18,10 @@ const aKey: Expectation<string> = {
 
 export type KeyMaker = (step: StepContext, request: () => RequestParts) => string;
 
-/** Whose key a step's requests carry. One among headers that are passed on whole says nothing about the upstream. */
+/**
+ * Whether a step's key is derived by the bridge or written by the author. One among computed headers does not count, as
+ * the author may not know whether the upstream honours it.
+ */
 export function keyKindOf({ idempotencyKey: key, input }: HttpFields): 'none' | 'derived' | 'written' {
   if (key && key.source !== false) return key.source === true ? 'derived' : 'written';
   const names = [...(input?.headers?.fields?.keys() ?? [])];
@@ -41,8 +44,8 @@ export function compileKey({ idempotencyKey: key, input }: HttpFields, compiler:
 
 /**
  * Under a key that it has seen, an upstream answers for the first write and drops the second. Registration cannot
- * rule that out where a loop calls another workflow, or where two items share an id. Only a key made from data can mean
- * that an equal write is a repeat, which is then the upstream's to drop.
+ * rule that out where a loop calls another workflow, or where two items share an id. With a key made from data, an
+ * equal request is an intended repeat and is let through. With any other key, every reuse fails.
  */
 export function checkKeyIsUnused(
   { headers, origin, path, body }: HttpRequest,

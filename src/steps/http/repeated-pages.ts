@@ -7,7 +7,10 @@ interface Page {
   bytes: Buffer;
 }
 
-/** Notices a page whose items are those of the page before. Counting pages cannot show that, as a cursor would. */
+/**
+ * Notices a page whose items are those of the page before. With a cursor, a repeated cursor shows that; with page
+ * numbers or offsets, only the items do.
+ */
 export class RepeatedPages {
   #last: Page | undefined;
   readonly #resumedAfter: string | undefined;

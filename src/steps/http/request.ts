@@ -144,7 +144,10 @@ export class RequestMaker {
     return Object.keys(query).length === 0 ? request : { ...request, path: replaceQuery(request.path, query) };
   }
 
-  /** What makes a request the same as another. A connection may move to another host, and still be the same upstream. */
+  /**
+   * What a journal compares to recognise a request. A connection may move to another host, and still be the same
+   * upstream.
+   */
   partsOf({ method, connection, origin, home, path, headers, body = '' }: HttpRequest): RequestParts {
     const lines = Object.keys(headers)
       .filter((name) => !this.#incidentalHeaders.has(name))

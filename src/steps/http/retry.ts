@@ -44,7 +44,7 @@ export class RetryPolicy {
     write?: { doubt: WriteDoubt; whileIdle: Cancellation },
   ): Promise<HttpResponse> {
     const { clock } = step.ports;
-    // A call that several runs share through the cache is none of theirs to be put away in.
+    // A cached read can serve several runs, so its pauses are not recorded in any run's journal.
     const isOwn = write !== undefined || cancellation === step.cancellation;
     const resumed = isOwn ? step.resumeAttempts(write?.doubt.exists ? write.whileIdle : step.cancellation) : undefined;
     for (let number = resumed ? (await resumed.catch(unsent)) + 1 : 1; ; number++) {

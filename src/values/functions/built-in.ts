@@ -12,7 +12,7 @@ interface JsonFunction extends ExpressionFunction {
   readonly takesKeyLoop?: boolean;
   /** In a loop, its result is kept while its arguments cannot change. */
   readonly buildsIndex?: boolean;
-  /** A plugin's function of the same name takes its place, since that may be older. */
+  /** A plugin may replace it. It was added after release 0.1.0, when plugins could already use its name. */
   readonly yields?: boolean;
   /** It takes text for its bytes, so `request.raw` reaches it as the bytes that came. */
   readonly readsBytes?: boolean;

@@ -10,7 +10,7 @@ import { asInteger, asList, asObject, asText, type BuiltInFunction } from './bui
 const LONG_LIST = 100;
 const KEY_FORMS = '`key` is a field name; or compute it, as in';
 
-/** The list, paid for: nearly every function here builds something of its size. */
+/** Charges the list's size to the memory budget, since nearly every function here builds something that large. */
 function listToCopy(list: Json): Json[] {
   const items = asList(list);
   spendMemory(items.length * SLOT_BYTES);

@@ -31,7 +31,10 @@ export function pickEarlyChecks(outline: Outline, unguarded: ReadonlySet<Read>):
     .map(({ check }) => check);
 }
 
-/** `undefined` means the response. Check it early only if a step writes. */
+/**
+ * The steps that start after or beside one with an effect. `undefined` in the set means the response, which is checked
+ * early only if a step writes.
+ */
 function stepsAfterEffects({ steps }: Outline): Set<StepNode | undefined> {
   const late = new Set<StepNode | undefined>();
   let hasEffect = false;

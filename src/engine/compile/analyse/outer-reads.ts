@@ -16,7 +16,10 @@ export function markOuterReads(outline: Outline): void {
   for (const [node, reads] of found) node.outerReads = [...reads.values()];
 }
 
-/** The steps that hold a read's source. Undefined for a source that is the same in every attempt of a run. */
+/**
+ * The step whose output a value reads, and the steps around that one. Undefined for a source that is the same in every
+ * attempt of a run.
+ */
 function homeOf(use: Use, { byOutputName }: Outline): Set<StepNode | undefined> | undefined {
   const { root } = use.read;
   const local = findLocal(root, use);

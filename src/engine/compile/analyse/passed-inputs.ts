@@ -27,10 +27,10 @@ export function tracePassedInputs(outline: Outline): Map<string, PassedInput[]> 
 
   function behind(node: StepNode | undefined): string[] {
     if (!node || traced.has(node)) return (node && traced.get(node)) ?? [];
-    // A loop's own fields can read its pass.
+    // A loop's fields can read its own items, which would lead back here.
     traced.set(node, []);
     const { uses: own = [] } = outline.steps.get(node) ?? {};
-    // The request that pages come from says little about what they hold.
+    // A paged step's items come from the upstream, whatever the caller put into its request.
     const data = node.action?.upstream === undefined ? own.filter(({ gates }) => !gates) : [];
     const sources = [...new Set(data.flatMap(sourcesOf))];
     traced.set(node, sources);
