@@ -51,6 +51,10 @@ export function parseInPattern(text: string, pattern: string, zone?: string, occ
       fits ? 'the text is a date or time that does not exist' : 'the text does not fit the pattern',
     );
   }
+  // The library lets `13:00 AM` through, and takes three digits for `yy`.
+  const contradictsAm = letters.includes('a') && read.hour >= 12 && !/pm/i.test(text);
+  if (contradictsAm || (read.year < 1000 && !pattern.includes('yyyy')))
+    throw new ExpressionError('the text does not fit the pattern');
   if (letters.includes('Z')) checkOffset(text, read.offset);
   if (zone === undefined || letters.includes('Z')) return timestampAt(read.toMillis());
   const local = read.setZone(zoneOf(zone), { keepLocalTime: true });
@@ -101,6 +105,8 @@ function checkOffset(text: string, offset: number): void {
 }
 
 function checkReadable(letters: string, zone: string | undefined): void {
+  if (letters.includes('H') && letters.includes('h'))
+    throw new ExpressionError('a pattern to read has either H or h for the hour');
   // The library would fill in a missing year or month from today's date.
   if (!letters.includes('y') || (letters.includes('d') && !letters.includes('M')))
     throw new ExpressionError('a pattern to read must have the year, and the month if it has the day');

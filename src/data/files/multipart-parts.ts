@@ -20,7 +20,8 @@ export function splitParts(bytes: Uint8Array, boundary: string | undefined): Par
   const opening = findDelimiter(body, `--${boundary}`, 0);
   if (!opening) throw new DataError('the multipart body is cut off, or lacks the boundary that its Content-Type names');
   // Whatever comes before the first boundary is passed over, which must not be the fate of a part.
-  if (/^content-disposition:/im.test(body.toString('latin1', 0, Math.min(opening.start, LONGEST_HEAD))))
+  const preamble = body.toString('latin1', 0, Math.min(opening.start, LONGEST_HEAD));
+  if (preamble.includes(`--${boundary}`) || /content-disposition:/i.test(preamble))
     throw new DataError('the first part of the multipart body has no boundary before it');
   // Some senders end their lines in a bare LF.
   const lineEnd = body[opening.end - 2] === 0x0d ? '\r\n' : '\n';
