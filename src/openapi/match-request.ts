@@ -1,13 +1,19 @@
 import { nearestName } from '../document/nearest.ts';
+import { isSlipFor } from '../document/slip.ts';
 import { isNever } from '../shapes/shape.ts';
 import type { OpenApiDocument } from './document.ts';
-import type { Operation } from './operation.ts';
+import type { Operation, Parameter } from './operation.ts';
 import { canBeEqual, type Fit, fitOf, parseSegment, parseSegments, type Segment, spanningFit } from './path-fit.ts';
-import { pathSegments } from './servers.ts';
+import { pathSegments, segmentsOf } from './servers.ts';
 
 export type Match =
   /** Several if a value in the path decides between them, and none if the document cannot tell. */
-  | { readonly operations: readonly Operation[]; readonly isDoubtful?: boolean }
+  | {
+      readonly operations: readonly Operation[];
+      readonly isDoubtful?: boolean;
+      /** Text that passes for a parameter's value is nearly a fixed part of their paths. */
+      readonly perhapsMeant?: readonly Operation[];
+    }
   | { readonly operations?: undefined; readonly nearest: readonly Operation[] };
 
 interface Listed {
@@ -37,26 +43,35 @@ export function matchRequest(document: OpenApiDocument, method: string, path: st
   const ofMethod = listed.filter(({ operation }) => operation.method === method);
 
   const exact = best(readings, ofMethod, exactly);
-  const ofOtherMethods = best(readings, listed, exactly).operations;
+  const ofOtherMethods = best(readings, listed, exactly);
+  // Servers answer these two wherever they answer anything, and documents seldom say so.
+  const isAnsweredAnywhere = method === 'HEAD' || method === 'OPTIONS';
   const spanning = best(readings, method === 'HEAD' ? listed : ofMethod, spanningly);
   const misspelt = best(readings, ofMethod, withOneSlip);
   // A slip in a fixed part can pass for a parameter, or let a value pass for a fixed part.
   const isSlipInstead = ({ fixed }: Fit): boolean => misspelt.guesses === 0 && misspelt.fixed > fixed;
   if (exact.operations.length > 0) {
-    const isFarFetched = exact.guesses > 0 || exact.operations.every((one) => hasTextForNumber(one, own));
-    return isFarFetched && isSlipInstead(exact) ? { nearest: misspelt.operations } : { operations: exact.operations };
+    const isFarFetched = exact.guesses > 0 || exact.operations.every((one) => refusesText(one, own));
+    if (isFarFetched && isSlipInstead(exact)) return { nearest: misspelt.operations };
+    const covered = ofMethod.filter(({ segments }) => fitOf(segments, parseSegments(exact.operations[0]?.path ?? '')));
+    const closest = best(readings, covered, (asked, one) => withOneSlip(asked, one, isSlipFor));
+    if (closest.guesses === 0 && closest.fixed > exact.fixed)
+      return { operations: exact.operations, perhapsMeant: closest.operations };
+    const isOtherMethod = isFarFetched && ofOtherMethods.guesses === 0 && ofOtherMethods.fixed > exact.fixed;
+    return isOtherMethod && !isAnsweredAnywhere
+      ? { nearest: ofOtherMethods.operations }
+      : { operations: exact.operations };
   }
   const unread = document.unreadPaths.map(parseSegments);
   if (readings.some((asked) => unread.some((other) => fitOf(asked, other) ?? spanningFit(asked, other))))
     return { operations: [] };
-  // Servers answer these two wherever they answer anything, and documents seldom say so.
-  if (ofOtherMethods.length > 0 && (method === 'HEAD' || method === 'OPTIONS')) return { operations: [] };
+  if (ofOtherMethods.operations.length > 0 && isAnsweredAnywhere) return { operations: [] };
   // With nothing listed below that parameter, the rest of the path can only be a part of it.
   const atLeaf = spanning.operations.filter((one) => takesSegments(one) || !hasPathsBelow(one, listed));
   if (atLeaf.length > 0 && !isSlipInstead(spanning)) return { operations: atLeaf };
   if (baseUrl === undefined && ofMethod.some(({ segments }) => endsWith(segments, own))) return { operations: [] };
-  if (misspelt.guesses === 0 && ofOtherMethods.length === 0) return { nearest: misspelt.operations };
-  if (ofOtherMethods.length > 0) return { nearest: ofOtherMethods };
+  if (misspelt.guesses === 0 && ofOtherMethods.operations.length === 0) return { nearest: misspelt.operations };
+  if (ofOtherMethods.operations.length > 0) return { nearest: ofOtherMethods.operations };
   if (spanning.operations.length > 0) return { operations: spanning.operations, isDoubtful: true };
   return { nearest: best(readings, listed, withOneSlip).operations };
 }
@@ -110,29 +125,44 @@ function best(
 
 function spanningly(asked: readonly Segment[], { operation, segments }: Listed): Fit | undefined {
   const fit = spanningFit(asked, segments);
-  const shape = fit && lastParameter(operation)?.shape;
-  return !shape || shape.isUnknown || shape.can('string') ? fit : undefined;
+  const last = fit && lastParameter(operation);
+  if (!last) return fit;
+  const takesSlash = choicesOf(last)?.some((choice) => choice.includes('/')) ?? !isNever(last.shape, ['string']);
+  return takesSlash ? fit : undefined;
 }
 
 /** Fits if one fixed segment is taken for the one that it is close to. The closest gives the best fit. */
-function withOneSlip(asked: readonly Segment[], { segments }: Listed): Fit | undefined {
+function withOneSlip(asked: readonly Segment[], { segments }: Listed, isClose = isNear): Fit | undefined {
   if (asked.length !== segments.length) return undefined;
   const at = segments.findIndex((segment, index) => !canBeEqual(asked[index] as Segment, segment));
   const [given, wanted] = [asked[at], segments[at]];
-  if (!given || !wanted || given.end !== undefined || !nearestName(given.start, [wanted.start])) return undefined;
+  if (!given || !wanted || given.end !== undefined || !isClose(given.start, wanted.start)) return undefined;
   return fitOf(asked.with(at, wanted), segments);
 }
 
-function lastParameter(operation: Operation): Operation['parameters'][number] | undefined {
+function lastParameter(operation: Operation): Parameter | undefined {
   const name = /\{([^{}]*)\}[^{}]*$/.exec(operation.path)?.[1];
   return operation.parameters.find((parameter) => parameter.in === 'path' && parameter.name === name);
 }
 
-function hasTextForNumber(operation: Operation, own: readonly Segment[]): boolean {
-  const shape = lastParameter(operation)?.shape;
-  const segments = parseSegments(operation.path);
-  const given = own.at(segments.findLastIndex(({ end }) => end !== undefined) - segments.length);
-  return shape !== undefined && isNever(shape, ['string']) && given?.end === undefined && /\D/.test(given?.start ?? '');
+function isNear(given: string, wanted: string): boolean {
+  return nearestName(given, [wanted]) !== undefined;
+}
+
+function choicesOf({ schema }: Parameter): string[] | undefined {
+  return Array.isArray(schema?.enum) ? schema.enum.map(String) : undefined;
+}
+
+/** Whether the request has text where a parameter takes a number, or other words. */
+function refusesText(operation: Operation, own: readonly Segment[]): boolean {
+  const segments = segmentsOf(operation.path);
+  return operation.parameters.some((parameter) => {
+    const at = parameter.in === 'path' ? segments.indexOf(`{${parameter.name}}`) : -1;
+    const given = at < 0 ? undefined : own.at(at - segments.length);
+    if (!given || given.end !== undefined) return false;
+    const choices = choicesOf(parameter);
+    return choices ? !choices.includes(given.start) : isNever(parameter.shape, ['string']) && /\D/.test(given.start);
+  });
 }
 
 function takesSegments(operation: Operation): boolean {

@@ -1,21 +1,18 @@
 import type { Path } from '../document/finding.ts';
-import {
-  describeShape,
-  isFile,
-  isNever,
-  itemsOf,
-  NEVER,
-  type ObjectVariant,
-  type Shape,
-  type Variant,
-} from './shape.ts';
+import { isFile, isNever, itemsOf, NEVER, type ObjectVariant, type Shape, type Variant } from './shape.ts';
 
 /** A way in which a value can never be what is wanted. `keys` lead to the place within it. */
 export type Misfit = { readonly keys: Path } & (
   | { readonly fault: 'missing' }
   | { readonly fault: 'unlisted'; listed(): string[] }
-  | { readonly fault: 'type'; readonly found: string; readonly wanted: string }
+  | TypeMisfit
 );
+
+export interface TypeMisfit {
+  readonly fault: 'type';
+  readonly found: Shape;
+  readonly wanted: Shape;
+}
 
 /** Shapes can be circular, so a comparison gives up after this many steps. */
 const MOST_STEPS = 5000;
@@ -32,17 +29,18 @@ export function misfits(given: Shape, wanted: Shape): Misfit[] {
     const kinds = target.without('absent').variants.map(({ kind }) => kind);
     if (value.can('null') && kinds.includes('null')) return [];
     if (kinds.length > 0 && isNever(value, kinds)) {
-      return [{ fault: 'type', keys, found: describeShape(value), wanted: describeShape(target) }];
+      return [{ fault: 'type', keys, found: value, wanted: target }];
     }
     const attempts = value.without('null', 'absent').variants.flatMap((variant): Misfit[][] => {
-      if (variant.kind === 'object') return target.objects.map((object) => compareObjects(variant, object, keys));
+      if (variant.kind === 'object')
+        return target.objects.map((object) => compareObjects(variant, object, keys, target));
       if (!target.can(variant.kind)) return variant.kind === 'number' || variant.kind === 'integer' ? [[]] : [];
       return [variant.kind === 'list' ? compare(variant.items, itemsOf(target), [...keys, 0]) : []];
     });
     return attempts.sort((a, b) => weight(a) - weight(b))[0]?.slice(0, MOST_MISFITS) ?? [];
   }
 
-  function compareObjects(value: ObjectVariant, target: ObjectVariant, keys: Path): Misfit[] {
+  function compareObjects(value: ObjectVariant, target: ObjectVariant, keys: Path, choices: Shape): Misfit[] {
     const found: Misfit[] = [];
     for (const [name, field] of target.fields) {
       if (!value.others && !value.fields.has(name) && !field.can('absent'))
@@ -52,7 +50,8 @@ export function misfits(given: Shape, wanted: Shape): Misfit[] {
       const place = target.fields.get(name) ?? target.others;
       if (place) found.push(...compare(field, place, [...keys, name]));
       else if (!field.can('absent')) {
-        const listed = (): string[] => [...target.fields.keys()].filter((other) => !value.fields.has(other));
+        const listed = (): string[] =>
+          choices.objects.flatMap(({ fields }) => [...fields.keys()]).filter((other) => !value.fields.has(other));
         found.push({ fault: 'unlisted', keys: [...keys, name], listed });
       }
     }

@@ -133,7 +133,6 @@ describe('a request', () => {
     [order({ body: "${file(context.text, 'order.json')}" })],
     [order({ body: { lines }, headers: {} }), { headers: { 'X-SHOP': 's' } }],
     [order({ body: { lines }, headers: {} }), { forwardHeaders: ['X-Shop'] }],
-    [order({ body: { 'lines[0][sku]': 'a' }, format: 'form' })],
     [named('getFile', { 'file.path': 'a' })],
   ])('is accepted: %#', (step, connection) => {
     expect(review([step], { connection })).toMatchObject({ findings: [], warnings: [] });

@@ -1,7 +1,7 @@
 import { formatPath, type Mistake, type Path } from '../../document/finding.ts';
 import { nearestName } from '../../document/nearest.ts';
 import type { Misfit } from '../../shapes/compare.ts';
-import type { Variant } from '../../shapes/shape.ts';
+import { describeShape, type Variant } from '../../shapes/shape.ts';
 import type { FieldOf } from '../../values/shapes/checker.ts';
 
 /** Each is compared with every field that is there, so a definition with thousands is told only of some. */
@@ -43,7 +43,8 @@ export class Notes {
 
 /** `path` is where the value is written, and `taker` is what it does not fit. */
 export function misfitMistake(misfit: Misfit, path: Path, taker: string): Mistake {
-  const name = `"${formatPath(misfit.keys).replaceAll('[0]', '[*]')}"`;
+  const [only] = misfit.keys;
+  const name = `"${misfit.keys.length === 1 && typeof only === 'string' ? only : formatPath(misfit.keys).replaceAll('[0]', '[*]')}"`;
   const at = [...path, ...misfit.keys];
   switch (misfit.fault) {
     case 'missing':
@@ -53,8 +54,9 @@ export function misfitMistake(misfit: Misfit, path: Path, taker: string): Mistak
       return { code: 'unknown_field', path: at, atKey: true, message: `${taker} has no ${name}.`, suggestion };
     }
     case 'type': {
+      const [wanted, found] = [misfit.wanted, misfit.found].map(describeShape);
       const place = misfit.keys.length > 0 ? ` as ${name}` : '';
-      return { code: 'wrong_type', path: at, message: `${taker} needs ${misfit.wanted}${place}, not ${misfit.found}.` };
+      return { code: 'wrong_type', path: at, message: `${taker} needs ${wanted}${place}, not ${found}.` };
     }
   }
 }

@@ -24,7 +24,7 @@ export function httpShape(fields: WrittenHttpFields, flow: StepShapes): Shape {
   }
   const api = flow.known.apis?.get(target.connection ?? '');
   const operations = flow.hasOwnSchema ? [] : found;
-  if (api && operations[0] && operations.length === 1) checkRequest(fields, operations[0], api, flow);
+  if (api) checkRequest(fields, operations, api, flow);
   return outputShape(fields, responseBodyShape(fields, operations, api), flow);
 }
 
@@ -73,6 +73,9 @@ function findOperations(fields: WrittenHttpFields, flow: StepShapes): readonly O
   if (match.operations) {
     const message = `${lacks}, unless it is ${match.operations[0]} with a / in the last parameter.`;
     if (match.isDoubtful) flow.warn({ code: 'unknown_operation', path: at, message });
+    const [meant] = match.perhapsMeant ?? [];
+    const doubt = `This is taken for ${match.operations[0]}, but is one slip away from ${meant}.`;
+    if (meant) flow.warn({ code: 'unknown_operation', path: at, message: doubt });
     return match.operations;
   }
   const nearest = match.nearest.slice(0, MOST_SUGGESTED).join(', ');
