@@ -183,12 +183,13 @@ test('arguments go where the workflow reads them, and headers stay with the clie
     id: '${request.params.id}',
     tags: '${request.query.tag}',
     team: '${request.headers["x-team"]}',
+    language: '${request.headers.accept-language}',
     path: '${request.path}',
     body: '${request.body}',
     key: '${request.headers.authorization?}',
   };
   await bridge.put('w', giving(value, { route: 'PUT /orders/{id}' }));
-  const agent = await overHttp(sdk, bridge.url, { headers: { 'x-team': 'red' } });
+  const agent = await overHttp(sdk, bridge.url, { headers: { 'x-team': 'red', 'accept-language': 'de' } });
   expect((await agent.list())[0].inputSchema).toEqual({
     type: 'object',
     properties: { id: {}, tag: {} },
@@ -199,6 +200,7 @@ test('arguments go where the workflow reads them, and headers stay with the clie
     id: 'a/b',
     tags: ['x&y', '2'],
     team: 'red',
+    language: 'de',
     path: '/orders/a%2Fb',
     body: { 'x-team': 'blue' },
   });

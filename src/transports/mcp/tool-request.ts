@@ -5,7 +5,7 @@ import { Failure } from '../../failure/failure.ts';
 import { KEY_ARGUMENT, type Tool } from './tool.ts';
 
 /** These speak of the MCP message, not of the request that it carries. */
-const ENVELOPE_HEADER = /^(?:mcp-.*|content-.*|accept.*|last-event-id|transfer-encoding)$/;
+const ENVELOPE_HEADER = /^(?:mcp-.*|content-.*|accept(?:-encoding|-charset)?|last-event-id|transfer-encoding)$/;
 
 /** The request that a REST caller would have sent: each argument goes where the workflow looks for it. */
 export function toolRequest({ workflow, takesKey }: Tool, given: JsonObject, sent: HeaderFields): RunRequest {
