@@ -8,7 +8,16 @@ import { Failure } from '../failure/failure.ts';
 import { cannedRpcResponse } from './canned-rpc.ts';
 import { onlyNamed } from './compare.ts';
 import type { Comparison, ExpectedCalls } from './expected-calls.ts';
-import { bodyInBase64, bodyLike, expectedBody, headerValues, queryValue, splitQuery, toMessage } from './messages.ts';
+import {
+  asSentIn,
+  bodyInBase64,
+  bodyLike,
+  expectedBody,
+  headerValues,
+  queryValue,
+  splitQuery,
+  toMessage,
+} from './messages.ts';
 import type { CannedExchange } from './test-format.ts';
 
 export const NO_CANNED_REPLY = 'No canned reply matches this call.';
@@ -73,7 +82,7 @@ export class CannedUpstream implements Upstream {
     const query = queryInUrl === undefined ? wanted.query : Object.assign(queryValue(queryInUrl) ?? {}, wanted.query);
     const { method = request.rpc ? 'POST' : 'GET', headers, body, base64 } = wanted;
     return [
-      definedFields({ method, url, query, headers, body, base64 }),
+      definedFields({ method, url, query, headers, body: body && asSentIn(request, body), base64 }),
       definedFields({
         method: request.method,
         url: url.startsWith('/') ? this.#pathLike(url, path, request) : request.origin + path,

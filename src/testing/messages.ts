@@ -5,7 +5,7 @@ import { DataError } from '../data/data-error.ts';
 import { type Body, bufferOf } from '../data/files/bytes.ts';
 import { isMultipart } from '../data/files/multipart-write.ts';
 import { parseForm, parseQuery } from '../data/form.ts';
-import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
+import { isJsonObject, type Json, type JsonObject, scalarText } from '../data/json.ts';
 import { parseJson, stringifyJson } from '../data/json-text.ts';
 import { charsetOf, formatOf } from '../data/media-type.ts';
 import { decodeText } from '../data/text.ts';
@@ -57,6 +57,17 @@ export function bodyValue({ headers, body }: Message): Json {
 export function bodyLike(expected: Json, message: Message): Json {
   const value = bodyValue(message);
   return typeof expected === 'string' && typeof value !== 'string' ? messageText(message) : value;
+}
+
+/** A form holds only text, so a number or a boolean that is expected in one stands for its text, as in a query. */
+export function asSentIn({ headers }: Message, expected: Json): Json {
+  return formatOf(String(headers['content-type'])) === 'form' ? withText(expected) : expected;
+}
+
+function withText(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withText);
+  if (!isJsonObject(value)) return scalarText(value) ?? value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withText(item)]));
 }
 
 export function bodyInBase64({ body = '' }: Message): string {
