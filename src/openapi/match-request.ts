@@ -1,3 +1,4 @@
+import { scalarText } from '../data/json.ts';
 import { nearestName } from '../document/nearest.ts';
 import { isSlipFor } from '../document/slip.ts';
 import { isNever } from '../shapes/shape.ts';
@@ -150,7 +151,7 @@ function isNear(given: string, wanted: string): boolean {
 }
 
 function choicesOf({ schema }: Parameter): string[] | undefined {
-  return Array.isArray(schema?.enum) ? schema.enum.map(String) : undefined;
+  return Array.isArray(schema?.enum) ? schema.enum.flatMap((choice) => scalarText(choice) ?? []) : undefined;
 }
 
 /** Whether the request has text where a parameter takes a number, or other words. */

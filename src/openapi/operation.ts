@@ -62,7 +62,7 @@ export class Operation {
       return [
         {
           name,
-          in: String(written.in),
+          in: textOrNothing(written.in) ?? '',
           required: written.required === true || written.in === 'path',
           description: textOrNothing(description),
           shape: this.#document.sent.of(schema),

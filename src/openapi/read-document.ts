@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { dirname, resolve } from 'node:path';
 import type * as JsYaml from 'js-yaml';
-import { getOwn, isJsonObject, type Json } from '../data/json.ts';
+import { getOwn, isJsonObject, type Json, scalarText } from '../data/json.ts';
 import { readTextFile } from '../document/read-file.ts';
 import { StartError } from '../failure/start-error.ts';
 import { atPointer, unescapePercents } from '../shapes/from-schema.ts';
@@ -16,7 +16,7 @@ export function readOpenApi(path: string): OpenApiDocument {
   const refuse = (reason: string): StartError => new StartError(`${path}:1:1: ${reason}`);
   if (!isJsonObject(root)) throw refuse('An OpenAPI document must be an object.');
   if ('swagger' in root) throw refuse('This is a Swagger 2.0 document. Convert it to OpenAPI 3.0 or 3.1.');
-  if (!/^3(?:\.|$)/.test(String(root.openapi)))
+  if (!/^3(?:\.|$)/.test(scalarText(root.openapi) ?? ''))
     throw refuse('This is not an OpenAPI 3.0 or 3.1 document: it has no "openapi" key with such a version.');
   if (!isJsonObject(root.paths ?? {})) throw refuse('"paths" must be an object.');
   const files = new Map<string, Json | undefined>([[resolve(path), root]]);

@@ -1,11 +1,11 @@
-import { getOwn, isJsonObject, type Json } from '../data/json.ts';
+import { getOwn, isJsonObject, type Json, scalarText } from '../data/json.ts';
 
 /** The URLs in a list of servers, with each variable at its default. */
 export function serverUrls(servers: Json | undefined): string[] {
-  return (Array.isArray(servers) ? servers : []).filter(isJsonObject).map(({ url = '', variables }) =>
-    String(url).replace(/\{([^{}]*)\}/g, (whole, name) => {
+  return (Array.isArray(servers) ? servers : []).filter(isJsonObject).map(({ url, variables }) =>
+    (scalarText(url) ?? '').replace(/\{([^{}]*)\}/g, (whole, name) => {
       const variable = isJsonObject(variables) ? getOwn(variables, name) : undefined;
-      return isJsonObject(variable) ? String(variable.default ?? whole) : whole;
+      return isJsonObject(variable) ? (scalarText(variable.default) ?? whole) : whole;
     }),
   );
 }

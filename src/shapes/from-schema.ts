@@ -1,4 +1,4 @@
-import { getOwn, isJsonObject, type Json, type JsonObject } from '../data/json.ts';
+import { getOwn, isJsonObject, type Json, type JsonObject, scalarText } from '../data/json.ts';
 import { ANYTHING, intersect, looseObject } from './intersect.ts';
 import {
   BOOLEAN,
@@ -103,12 +103,16 @@ export class SchemaShapes {
   #ofType(type: Json, schema: JsonObject): Shape {
     if (type === 'object') return this.#object(schema);
     if (type === 'array') return listOf('prefixItems' in schema ? UNKNOWN : this.of(schema.items ?? true));
-    return schema.format === 'binary' ? UNKNOWN : (getOwn(SCALARS, String(type)) ?? UNKNOWN);
+    // In YAML, `type: null` without quotes is no text.
+    if (type === null) return NULL;
+    return schema.format === 'binary' ? UNKNOWN : (getOwn(SCALARS, scalarText(type) ?? '') ?? UNKNOWN);
   }
 
   #object(schema: JsonObject): Shape {
     const properties = Object.entries(isJsonObject(schema.properties) ? schema.properties : {});
-    const required = new Set(Array.isArray(schema.required) ? schema.required.map(String) : []);
+    const required = new Set(
+      Array.isArray(schema.required) ? schema.required.flatMap((name) => scalarText(name) ?? []) : [],
+    );
     const fields = new Map([...required].map((name) => [name, ANYTHING]));
     for (const [name, property] of properties) {
       const isThere = required.has(name) && !this.#isExcused(property);

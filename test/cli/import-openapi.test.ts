@@ -33,6 +33,7 @@ const shop = (more) =>
           parameters: [
             { name: '$select', in: 'query', required: true, explode: false, schema: list },
             { name: 'select', in: 'query', schema: list },
+            { name: 'expand', in: 'query', required: true, style: 'deepObject', explode: true, schema: list },
             { name: 'X-Key', in: 'header', required: true, schema: text },
             { name: 'X-Shop', in: 'header', required: true, schema: text },
             { name: 'theme', in: 'cookie', schema: text },
@@ -73,6 +74,7 @@ test('what is written passes check and test, and makes the right call', async ()
   });
   for (const id of ['changeCustomer', 'delete /customers/{customer.id}', 'sendForm', 'upload', 'putPhoto'])
     importIn(cwd, id);
+  expect(read(cwd, 'workflows/get-customer.yaml')).toContain('expand[]: ${context.expand}');
   const upstream = await mockUpstream({ '*': {} });
   const input = JSON.stringify({ customer_id: 7, body: { name: 'Ada', phone: null } });
   const env = { SHOP_URL: upstream.url, SHOP_KEY: 'the-key' };

@@ -27,6 +27,7 @@ test.each([
   ['api.yaml', '', /api\.yaml:1:1: The file is empty/],
   ['api.yaml', 'swagger: "2.0"', /Swagger 2\.0/],
   ['api.yaml', '<html>Not found</html>', /must be an object/],
+  ['api.yaml', 'openapi: { toString: 1 }', /not an OpenAPI/],
   ['api.yaml', 'steps: []', /not an OpenAPI/],
 ])('%s with %j cannot be read', (name, content, message) => {
   expect(() => read({ [name]: content })).toThrow(message);
@@ -62,6 +63,8 @@ test.each([
   ...[
     { type: 'file' },
     { allOf: 3 },
+    { type: { toString: 1 } },
+    { required: [{ toString: 1 }] },
     { oneOf: [object({ a: text }), 'x'] },
     { properties: [] },
     { $dynamicRef: '#a' },

@@ -1,5 +1,5 @@
 import { definedFields } from '../../base/defined-fields.ts';
-import { getOwn, isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
+import { getOwn, isJsonObject, type Json, type JsonObject, scalarText } from '../../data/json.ts';
 import type { OpenApiDocument } from '../../openapi/document.ts';
 import type { Operation } from '../../openapi/operation.ts';
 
@@ -22,7 +22,7 @@ export function connectionFor(name: string, file: string, document: OpenApiDocum
     const scheme = document.resolve(getOwn(schemes, key)) ?? {};
     const found = authFor(scheme, scopes, variable);
     if (found && !auth) auth = found;
-    else if (scheme.in === 'header') headers[String(scheme.name)] = variable(key);
+    else if (scheme.in === 'header') headers[scalarText(scheme.name) ?? key] = variable(key);
     else if (scheme.in === 'cookie') headers.Cookie = `${asText(scheme.name)}=${variable(key)}`;
   }
   return definedFields({
@@ -44,7 +44,7 @@ function authFor(
   scopes: Json,
   variable: (part: string, fallback?: string) => string,
 ): JsonObject | undefined {
-  const kind = scheme.type === 'http' ? String(scheme.scheme).toLowerCase() : scheme.type;
+  const kind = scheme.type === 'http' ? scalarText(scheme.scheme)?.toLowerCase() : scheme.type;
   // Many APIs take a key as the user name, with an empty password.
   if (kind === 'basic') return { type: 'basic', username: variable('USERNAME'), password: variable('PASSWORD', ':-') };
   if (kind === 'apiKey' && (scheme.in === 'header' || scheme.in === 'query'))
@@ -53,7 +53,7 @@ function authFor(
   if (isJsonObject(flow)) {
     return definedFields({
       type: 'oauth2',
-      tokenUrl: PLAIN_URL.test(String(flow.tokenUrl)) ? flow.tokenUrl : variable('TOKEN_URL'),
+      tokenUrl: PLAIN_URL.test(scalarText(flow.tokenUrl) ?? '') ? flow.tokenUrl : variable('TOKEN_URL'),
       clientId: variable('CLIENT_ID'),
       clientSecret: variable('CLIENT_SECRET'),
       scope: Array.isArray(scopes) && scopes.length > 0 ? scopes.map(asText) : undefined,
@@ -65,5 +65,5 @@ function authFor(
 
 /** A document is someone else's text, and must not read this machine's variables or files through the configuration. */
 function asText(given: Json | undefined): string {
-  return String(given).replaceAll('${', () => '$${');
+  return (scalarText(given) ?? '').replaceAll('${', () => '$${');
 }

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
+import { getOwn, isJsonObject, type Json, type JsonObject, scalarText } from '../../data/json.ts';
 import { headerPlace } from '../../engine/message/text-fields.ts';
 import type { OpenApiDocument } from '../../openapi/document.ts';
 import type { Operation, Parameter } from '../../openapi/operation.ts';
@@ -36,11 +36,14 @@ export function parameterInput(parameter: Parameter): Input | string | undefined
   if (scalar) return { ...input, schema: typesOf(scalar), sample: sampleOf(scalar, name) };
   const items = scalarsOf(union(shape.variants.flatMap((variant) => (variant.kind === 'list' ? variant.items : []))));
   const { style = 'form', explode = style === 'form' } = written;
-  if (items && place === 'query' && explode === true)
-    return { ...input, schema: { type: 'array', items: typesOf(items) }, sample: [sampleOf(items, name)] };
+  if (items && place === 'query' && (explode === true || style === 'deepObject')) {
+    // In that style, `tag=a&tag=b` would be read as one value.
+    const sent = style === 'deepObject' && !name.endsWith('[]') ? `${name}[]` : name;
+    return { ...input, name: sent, schema: { type: 'array', items: typesOf(items) }, sample: [sampleOf(items, name)] };
+  }
   if (!items && place === 'query' && (!required || shape.can('object')))
     return `The query parameter "${name}" is left out, since it holds objects. Add its fields under input.query.`;
-  const description = `Several values, separated by ${LIST_SEPARATORS[String(style)] ?? 'commas'}`;
+  const description = `Several values, separated by ${getOwn(LIST_SEPARATORS, scalarText(style) ?? '') ?? 'commas'}`;
   return { ...input, schema: { type: 'string', description }, sample: sampleOf(TEXT, name) };
 }
 

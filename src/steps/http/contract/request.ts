@@ -21,11 +21,7 @@ const IMPLIED_HEADERS = /^(?:accept|content-type|authorization|content-length|ho
 const TOKEN_PARAMETER = /^(?:(?:access|oauth)_)?token$/;
 
 /** Whether something other than the step's `input` gives this name. */
-export function isImplied(
-  { fields, api }: Request,
-  place: string,
-  name: string,
-): boolean {
+export function isImplied({ fields, api }: Request, place: string, name: string): boolean {
   const { paginate } = fields;
   const lower = name.toLowerCase();
   const paged = (paginate?.in ?? 'query') === place ? paginate?.param?.toLowerCase() : undefined;
