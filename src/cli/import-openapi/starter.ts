@@ -134,7 +134,8 @@ function testCase(
   const request = definedFields({
     method: operation.method,
     url: `/${path.replace(/^\//, '').replace(/\{([^{}]+)\}/g, (_, name) => String(inPath[name]))}`,
-    query: byName(given, 'query', sample),
+    // A list of one is sent as that one value.
+    query: byName(given, 'query', (input) => [input.sample].flat()[0] as Json),
     headers: byName(given, 'header', sample),
     body: isJsonType(bodyType) ? byName(given, 'body', sample)?.body : undefined,
   });
