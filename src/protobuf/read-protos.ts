@@ -12,6 +12,7 @@ export type RpcMethods = ReadonlyMap<string, RpcMethod>;
 /** The part of `google.rpc.Status` that an error's trailers do not hold already. */
 const ERROR_DETAILS = `syntax = "proto3"; package apibridge.upstream;
   message ErrorDetails { repeated google.protobuf.Any details = 3; }`;
+const LAST_FIELD_NUMBER = 2 ** 29 - 1;
 
 /** The methods in some .proto files and in those that they import. Throws a StartError that says where a fault is. */
 export function readProtos(files: readonly string[]): RpcMethods {
@@ -44,9 +45,22 @@ export function readProtos(files: readonly string[]): RpcMethods {
   for (const file of files) addFile(file);
   const advice = notFound.length > 0 ? ` These imports were not found: ${[...new Set(notFound)].join(', ')}.` : '';
   orStop(files.join(', '), () => root.resolveAll(), advice);
+  orStop(files.join(', '), () => checkFields(root));
   const methods = methodsIn(root);
   if (methods.size === 0) throw new StartError(`${files.join(', ')} defines no service with a method.${advice}`);
   return methods;
+}
+
+/** The library lets these pass, and no message with such a field could be read. */
+function checkFields(namespace: NamespaceBase): void {
+  const { Namespace, Type } = protobuf();
+  for (const { id, fullName, options } of namespace instanceof Type ? namespace.fieldsArray : []) {
+    const name = fullName.slice(1);
+    if (id < 1 || id > LAST_FIELD_NUMBER)
+      throw new Error(`the number of ${name} must be from 1 to ${LAST_FIELD_NUMBER}`);
+    if (typeof (options?.json_name ?? '') !== 'string') throw new Error(`the json_name of ${name} must be text`);
+  }
+  for (const each of namespace.nestedArray) if (each instanceof Namespace) checkFields(each);
 }
 
 function methodsIn(root: Root): RpcMethods {

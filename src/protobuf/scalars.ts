@@ -153,7 +153,7 @@ export function enumScalar({ values, fullName }: Enum): Scalar {
   return {
     kind: isNull ? 'null' : 'enum',
     wire: 0,
-    zero: names.get(0) ?? '0',
+    zero: names.get(Object.values(values)[0] ?? 0) ?? '0',
     write(writer, value) {
       const number = isNull && value === null ? 0 : (numbers.get(value) ?? Number(wholeNumber(value)));
       if (names.has(number)) return void writer.int32(number);

@@ -128,6 +128,9 @@ describe('.proto files', () => {
   test('that cannot be used are named', () => {
     expect(() => read('import "b.proto";', { 'b.proto': 'syntax = "proto3";\n\nmessage {' })).toThrow(/b\.proto:3: /);
     expect(() => read(`syntax = "proto3"; import "lost.proto"; ${service}`)).toThrow(/type: A.*not found: lost\.proto/);
+    const withField = (field) => () => read(`syntax = "proto3"; message A { ${field}; } ${service}`);
+    expect(withField('int32 a = 0')).toThrow('the number of A.a');
+    expect(withField('int32 a = 1 [json_name = 1]')).toThrow('the json_name of A.a');
     expect(() => read('syntax = "proto3";')).toThrow('no service');
     expect(() => readProtos(['/no/such.proto'])).toThrow('no such file');
   });
