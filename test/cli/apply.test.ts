@@ -54,7 +54,7 @@ test('--prune deletes what has no file, and routes move to their new workflows',
 });
 
 test('nothing changes if any change would be refused, or would break a file', async () => {
-  const config = { workflows: scratchFolder({ 'fixed.yaml': replying(0) }) };
+  const config = { workflows: scratchFolder({ 'fixed.yaml': 'steps: [{ id: a, type: call, workflow: child }]' }) };
   const bridge = await bridgeWith(
     { child: replying(1), x: replying(1, 'GET /x'), y: replying(1, 'GET /y') },
     { config },
@@ -73,6 +73,7 @@ test('nothing changes if any change would be refused, or would break a file', as
   expect(stderr).toContain('b.yaml: a.yaml has the same route.');
   expect(stderr).toContain('fixed.yaml: the workflow "fixed" is read-only');
   expect(stderr).toContain('parent.yaml: it runs "child", which --prune would delete.');
+  expect(stderr).toContain('"fixed", in the bridge\'s own folder, runs "child"');
   expect(stderr).toContain('"x" already serves GET /x');
   expect(await bridge.versions()).toEqual(before);
 });

@@ -41,6 +41,10 @@ export class BridgeApi {
     return (await this.#send<WorkflowVersion>('GET', pathOf(name))).source;
   }
 
+  async usedBy(name: string): Promise<string[]> {
+    return (await this.#send<{ usedBy: string[] }>('GET', `${pathOf(name)}/uses`)).usedBy;
+  }
+
   /** Checks the files against each other, and gives what was found by name. */
   async check(files: readonly DefinitionText[]): Promise<Reports> {
     const json = { workflows: Object.fromEntries(files.map(({ name, text }) => [name, text])) };

@@ -36,6 +36,11 @@ export async function planChanges(files: readonly DefinitionText[], prune: boole
   const { changes, withFreedRoute } = inOrder(drafts, pruned);
 
   const problems = nameClashes(files);
+  for (const { name } of pruned) {
+    const users = await api.usedBy(name);
+    for (const user of registered.filter((other) => other.readOnly && users.includes(other.name)))
+      problems.push(`"${user.name}", in the bridge's own folder, runs "${name}", which --prune would delete.`);
+  }
   const reports = await api.check(files);
   for (const draft of drafts) {
     const { file } = draft;
