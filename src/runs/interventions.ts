@@ -55,16 +55,11 @@ export class Interventions {
   /** Changes nothing. Its refusals come from the very checks that `rerun` and `undo` make. */
   async report(found: FoundRun): Promise<WriteReport> {
     const ended = await this.#read(found);
-    const { catalog, compiler } = this.#parts;
-    const { definition } = ended.input ?? {};
-    const { workflow, version } = ended.run;
-    const workflowRun =
-      definition === undefined ? await catalog.findBegun(workflow, version) : compiler.compile(definition);
     const refusals = {
       rerun: await refusalOf(() => this.#prepareRerun(ended)),
       undo: await refusalOf(() => prepareUndo(ended)),
     };
-    return { ...reportWrites(ended, workflowRun?.plan), refusals };
+    return { ...reportWrites(ended, await this.#planOf(ended)), refusals };
   }
 
   /** The fields that a waiting run would miss in a signal's value, whichever of its waits that were to end. */
@@ -121,13 +116,19 @@ export class Interventions {
   }
 
   /** A run that missed the output would fail, and undo what came before a write that did happen. */
-  async #checkUnread({ run }: EndedRun, step: string): Promise<void> {
-    const accepted = await this.#parts.catalog.findAccepted(run.workflow, run.version);
-    if (accepted?.plan.unread.has(step)) return;
+  async #checkUnread(ended: EndedRun, step: string): Promise<void> {
+    if ((await this.#planOf(ended))?.unread.has(step)) return;
     throw new Failure(
       'bad_request',
       `The run goes on with what "${step}" gave, so send the upstream's answer as "output".`,
     );
+  }
+
+  /** What the run goes on by, even if its workflow has been deleted since. */
+  async #planOf({ input, run }: EndedRun): Promise<Plan | undefined> {
+    const { catalog, compiler } = this.#parts;
+    if (input?.definition !== undefined) return compiler.compile(input.definition).plan;
+    return (await catalog.findBegun(run.workflow, run.version))?.plan;
   }
 
   async #read(found: FoundRun): Promise<EndedRun> {

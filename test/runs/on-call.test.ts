@@ -48,6 +48,18 @@ describe('the report of writes', () => {
     expect([report.owed, report.refusals, report.ahead.length]).toEqual([[], {}, 3]);
   });
 
+  it('asks for no output that a settlement would then miss, once the workflow is deleted', async () => {
+    const [bank, bridge] = await Promise.all([startBank(), inProcess({ data: scratchFolder() })]);
+    bank.after = ({ kind }) => (kind === 'credit' ? respond(500) : undefined);
+    await bridge.put('transfer', { steps: transferSteps(bank), response: { body: 'done' } });
+    const id = await runOf(bridge, 'transfer', { name: 'ada' });
+    await bridge.api('DELETE', '/api/workflows/transfer');
+    expect((await get(bridge, `/api/runs/${id}/writes`)).writes[1].outputFields).toBeUndefined();
+    const reply = await bridge.api('POST', `/api/runs/${id}/settle`, { body: { step: 'credit', happened: true } });
+    expect(reply.status, reply.text).toBeLessThan(300);
+    await bridge.becomes(id, 'completed');
+  });
+
   it('is also given for a run that kept no journal', async () => {
     const [upstream, bridge] = await Promise.all([mockUpstream({ '/pay': respond(500) }), inProcess()]);
     await bridge.put('pay', [post('pay', `${upstream.url}/pay`)]);

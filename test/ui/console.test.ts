@@ -37,7 +37,7 @@ describe.runIf(hasChromium)('the console', () => {
     await button(page, 'Set up desk').click();
     await page.getByLabel('Base URL').fill(upstream.url);
     await page.getByLabel('Credentials').selectOption('bearer');
-    await page.getByLabel('token').fill('the-token-of-birch');
+    await page.getByLabel('token').fill(' the-token-of-birch ');
     await submit('Save');
     await shows(page, 'bearer is set');
     await button(page, 'Set up desk').click();

@@ -55,6 +55,11 @@ function casesFor(url) {
       faults: { credit: REFUSED, waive: REFUSED },
       remedies: [['cancel', { Sends: ['waive'], 'Is not undone': ['debit'] }, ['waive']]],
     },
+    'a write has no compensation': {
+      steps: [write('note'), debit, credit],
+      faults: { credit: LOST },
+      remedies: [['credit did not', { Sends: ['refund'], 'Is not undone': ['note'] }, ['refund']]],
+    },
     'a catch entry pays by another route': {
       steps: [debit, write('credit', { catch: [{ children: [write('cheque')] }] })],
       faults: { credit: LOST },

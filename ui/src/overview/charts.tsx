@@ -32,13 +32,16 @@ export function Bars({ minutes, top = highest(minutes, 'calls') }: { minutes: Fi
   );
 }
 
-/** A minute with no call is a gap, and one that stands alone is a dot. */
+/** A minute with no call is a gap, and one that stands alone is a dash. */
 export function Lines({ minutes, top = highest(minutes, 'p95Ms') }: { minutes: Figures[]; top?: number }): ReactNode {
   const line = (figure: 'medianMs' | 'p95Ms'): string =>
     minutes
-      .map(({ [figure]: value }, at) =>
-        value === undefined ? '' : `${minutes[at - 1]?.calls ? 'L' : 'M'}${at + 0.5} ${100 - (100 * value) / top}h.01`,
-      )
+      .map(({ [figure]: value }, at) => {
+        if (value === undefined) return '';
+        const y = 100 - (100 * value) / top;
+        if (minutes[at - 1]?.calls) return `L${at + 0.5} ${y}`;
+        return minutes[at + 1]?.calls ? `M${at + 0.5} ${y}` : `M${at + 0.14} ${y}h.72`;
+      })
       .join('');
   return (
     <svg className="plot" viewBox={`0 0 ${minutes.length} 100`} preserveAspectRatio="none" aria-hidden="true">

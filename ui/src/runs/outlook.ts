@@ -14,6 +14,7 @@ export interface Outlook {
 }
 
 const NOT_AGAIN = 'Does not send again';
+const STAYS = 'Is not undone';
 const AGAIN = 'Sends again as it was, with any key that it had';
 const IF_IT_FAILS = 'Sends only if the run fails';
 
@@ -43,7 +44,7 @@ export function undoOutlook(report: WriteReport): Outlook {
   const nothing = report.owed.length === 0 && 'No compensation is owed, so nothing is sent.';
   return outlook(['It ends as cancelled, and cannot be rerun afterwards.', nothing], {
     Sends: listOwed(report.owed),
-    'Is not undone': listWrites(standingWrites(report).filter(({ isUndoable }) => !isUndoable)),
+    [STAYS]: listStaying(report),
   });
 }
 
@@ -71,10 +72,11 @@ export function settleOutlook(
   const ahead = report.ahead.filter(({ wasTried }) => !wasTried);
   if (!happened && !write.mayBeCaught) {
     const undoing = listUndoing(owed, made, []);
-    const rest = undoing.length > 0 ? 'Its writes are undone.' : 'No compensation is owed.';
+    const rest = undoing.length > 0 ? 'Its compensations run.' : 'No compensation is owed.';
     return outlook([`"${writeName(write)}" fails, and so does the run.`, rest], {
       [AGAIN]: listWrites(others),
       Sends: undoing,
+      [STAYS]: listStaying(report),
     });
   }
   const failed = [...report.ahead.filter(({ wasTried }) => wasTried), ...(happened ? [] : [write])].map(writeName);
@@ -143,6 +145,10 @@ function listWrites(writes: ReportedWrite[]): ListedCall[] {
     const passes = writes.filter(({ step }) => step === write.step).length;
     return { ...write, label: passes > 1 ? `${write.step} ×${passes}` : writeName(write) };
   });
+}
+
+function listStaying(report: WriteReport): ListedCall[] {
+  return listWrites(standingWrites(report).filter(({ isUndoable }) => !isUndoable));
 }
 
 function listAhead(ahead: WriteAhead[]): ListedCall[] {

@@ -117,7 +117,7 @@ function Entries({ tenant, namespace, asOf, onChange }: Shelf & { asOf: object; 
         {({ entries, next }) => (
           <>
             <div className="scroll">
-              <table className="table entries">
+              <table className="table state-entries">
                 <thead>
                   <tr>
                     {['Key', 'Value', 'Changed', 'Expires'].map((heading) => (

@@ -37,10 +37,11 @@ export function ConnectionDialog(
 
   const save = (): Promise<void> => {
     const more = typedObject(further, 'Further settings');
-    // A Basic password may be empty. Any other empty field is left out.
+    // Spaces come along when a token is pasted, and nobody can see them afterwards. Only a Basic password may have
+    // them, or be empty.
     const given = fields
-      .filter((field) => typed[field] || field === 'password')
-      .map((field) => [field, typed[field] ?? '']);
+      .map((field) => [field, field === 'password' ? (typed[field] ?? '') : typed[field]?.trim()])
+      .filter(([field, text]) => text || field === 'password');
     const moreAuth = more.auth !== undefined && isJsonObject(more.auth) ? more.auth : {};
     const auth = type === 'none' ? null : { type, ...Object.fromEntries(given), ...moreAuth };
     if (fields.length === 0 && more.auth !== undefined)

@@ -14,7 +14,8 @@ export function RunError({ error }: Pick<RunTrace, 'error'>): ReactNode {
   const verb = error.code === 'interrupted' ? 'Cut off' : error.code === 'cancelled' ? 'Cancelled' : 'Failed';
   return (
     <Notice tone={error.code === 'cancelled' ? 'info' : 'bad'}>
-      <strong>{error.step ? `${verb} at ${error.step}` : verb}</strong> <code>{error.code}</code>
+      <strong>{error.step ? `${verb} at ${error.step}` : verb}</strong>{' '}
+      {error.code !== 'cancelled' && <code>{error.code}</code>}
       <p>
         <Prose text={error.detail} />
       </p>
