@@ -32,6 +32,8 @@ const TRANSFER_HEADERS = new Set(['connection', 'content-length', 'date', 'keep-
 export class Recording {
   /** In the order in which they began. */
   readonly calls: RecordedCall[] = [];
+  /** As a test file expects them. */
+  readonly sentSignals: JsonObject[] = [];
   readonly baseUrls: Record<string, string> = {};
   /** The recorded requests and replies as they were, in which credentials can be looked for. */
   readonly messages: (Message & { url?: string })[] = [];
@@ -89,7 +91,12 @@ export class Recording {
           }),
       },
       signals: {
-        send: (signal, whileAway) => signals.send(signal, whileAway),
+        send: (signal, whileAway) => {
+          const sent = definedFields({ key: signal.key, value: signal.value });
+          this.#bytes += stringifyJson(sent).length;
+          if (this.isComplete) this.sentSignals.push(sent);
+          return signals.send(signal, whileAway);
+        },
         // An await that got no signal is replayed by giving none.
         receive: (wait) =>
           signals.receive(wait).then((value) =>

@@ -8,9 +8,8 @@ type Kept = StatePlace & { value: Json | undefined; expiresAt: number };
 
 /** The state of one test run. Its changes stay in memory, so that no registered workflow ever sees them. */
 export class TestState implements State {
-  /** What the run found there before it changed anything, as a test file writes it. */
-  readonly found: JsonObject[] = [];
   readonly #entries = new Map<string, Kept>();
+  readonly #found = new Map<string, StateChange>();
   readonly #used = new Set<string>();
   readonly #workflow: string;
   readonly #clock: Clock;
@@ -30,13 +29,28 @@ export class TestState implements State {
     const isFirstUse = !this.#used.has(name);
     this.#used.add(name);
     const value = kept ? this.#valueOf(kept) : await this.#real?.get(place);
-    if (isFirstUse && value !== undefined) this.found.push(this.#written({ ...place, value }));
+    if (isFirstUse && value !== undefined) this.#found.set(name, { ...place, value });
     return value;
   }
 
   async change(change: StateChange): Promise<void> {
     this.#used.add(nameOf(change));
     this.#keep(change);
+  }
+
+  /** What the run found there before it changed anything, as a test file writes it. */
+  get found(): JsonObject[] {
+    return [...this.#found.values()].map((entry) => this.#written(entry));
+  }
+
+  /** What a run that starts from `found` must leave. Undefined if this one used no state. */
+  get left(): JsonObject[] | undefined {
+    if (this.#used.size === 0) return undefined;
+    const used = [...this.#used].flatMap((name) => {
+      const kept = this.#entries.get(name);
+      return (kept ? { ...kept, value: this.#valueOf(kept) } : this.#found.get(name)) ?? [];
+    });
+    return this.asWritten(used.filter(({ value }) => value !== undefined));
   }
 
   /** All that is there now, as `asWritten` gives it. */

@@ -96,6 +96,10 @@ describe.runIf(hasChromium)('a test run', () => {
     await run('Canned replies', 'b', '{}');
     await run('Canned replies', 'a', 'count: 2');
 
+    expect(await page.getByText('edited since this run').count()).toBe(0);
+    await textbox(page, 'description').fill('Changed');
+    await shows(page, 'edited since this run');
+
     await page.context().setOffline(true);
     await button(page, 'Run test').click();
     await shows(page, /no result\s+The bridge cannot be reached/);

@@ -150,6 +150,25 @@ test('masked cursors, schemes and numbers keep their form, so that a replay goes
   expect((await cli(['test', '.'], { cwd: scratchFolder(files) })).stdout).toContain('1 passed, 0 failed.');
 });
 
+test('a test file holds a workflow to the signals that it sent and the state that it left', async () => {
+  const { testRun, run } = await drafting();
+  const state = (id, action, key, more) => ({ id, type: 'state', namespace: 'n', action, key, ...more });
+  await run([state('a', 'put', 'read', { value: 1 }), state('b', 'put', 'gone', { value: 2 })]);
+  const steps = [
+    state('read', 'get', 'read'),
+    state('gone', 'delete', 'gone'),
+    state('put', 'put', 'cursor', { value: { at: '${now()}', page: 'third' } }),
+    { id: 'tell', type: 'signal', key: 'done', value: { id: '${uuid()}', word: 'paid' } },
+    { id: 'end', type: 'transform', value: 0 },
+  ];
+  const { testFile } = (await testRun(steps)).json;
+  const source = JSON.stringify({ steps });
+  const replay = (definition) =>
+    cli(['test', '.'], { cwd: scratchFolder({ 'w.json': definition, 'w.test.yaml': testFile }) });
+  expect((await replay(source)).stdout).toContain('1 passed, 0 failed.');
+  for (const word of ['third', 'paid']) expect((await replay(source.replace(word, 'other'))).code).toBe(1);
+});
+
 test('a request shows what its connection added, masked', async () => {
   const up = await mockUpstream({ '*': {} });
   const connection = (auth) => ({ baseUrl: up.url, auth, headers: { 'X-Region': 'eu' } });

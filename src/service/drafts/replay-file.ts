@@ -8,6 +8,7 @@ import { testBaseUrls } from '../../testing/canned-upstream.ts';
 import { ANY } from '../../testing/compare.ts';
 import { bodyValue, expectedBody } from '../../testing/messages.ts';
 import { MAX_RECORDED_BYTES, type Recording } from '../../testing/recording.ts';
+import type { TestState } from '../../testing/test-state.ts';
 import { toYaml } from '../../testing/yaml-text.ts';
 import { type Hide, MASKED, type Mask, mapTexts } from '../masking/mask.ts';
 
@@ -18,8 +19,7 @@ export interface RecordedRun {
   caller: RunCaller;
   tenant: RunTenant | undefined;
   recording: Recording;
-  /** The entries that the run found stored. */
-  state: JsonObject[];
+  state: Pick<TestState, 'found' | 'left'>;
   result: RunResult;
 }
 
@@ -56,14 +56,16 @@ export function replayFile(run: RecordedRun, config: Config, mask: Mask): string
       secrets: Object.fromEntries(Object.entries(tenant.secrets).map(([name, value]) => [name, given(value)])),
     },
     request: request === undefined ? undefined : given(request),
-    state: state.length > 0 ? given(state) : undefined,
+    state: state.found.length > 0 ? given(state.found) : undefined,
   };
   const lists: Record<string, JsonObject[]> = {};
   for (const { list, call, outcome } of recording.calls) {
     lists[list] ??= [];
     lists[list].push({ ...expected(withAnyKey(call)), ...given(outcome) });
   }
-  const testCase = { name: 'replays a test run', ...inputs, ...lists, expect: expected(expectation(result)) };
+  const signals = recording.sentSignals.length > 0 ? recording.sentSignals : undefined;
+  const outcome = { ...expectation(result), ...definedFields({ signals, state: state.left }) };
+  const testCase = { name: 'replays a test run', ...inputs, ...lists, expect: expected(outcome) };
   const warning = `# Only the first ${formatSize(MAX_RECORDED_BYTES)} of calls were kept, so this case will not pass as it is.\n`;
   return (recording.isComplete ? '' : warning) + toYaml({ ...head, cases: [testCase] });
 }
@@ -75,7 +77,7 @@ function repeatable({ source, request, recording, state }: RecordedRun): Set<str
     for (const [found] of stringifyJson(value).matchAll(UUID_OR_TIME))
       if (!isGiven.has(found)) isGiven.set(found, given);
   };
-  note([source, request, state], true);
+  note([source, request, state.found], true);
   for (const { call, outcome } of recording.calls) {
     note(call, false);
     note(outcome, true);

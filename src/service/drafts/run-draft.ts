@@ -80,7 +80,10 @@ export async function runDraft(
   const body = bodyText(result.reply.body);
   const otherCalls = recording.calls.filter(({ list }) => list !== 'upstreams');
   const outputs = result.trace.steps.map(({ inspection }) => inspection?.output);
-  const otherData = { headers: {}, body: stringifyJson([otherCalls, state.found, outputs]) };
+  const otherData = {
+    headers: {},
+    body: stringifyJson([otherCalls, recording.sentSignals, state.found, state.left, outputs]),
+  };
   const mask = maskFor(
     [...setup.credentials(), ...(tenant?.credentials() ?? [])],
     [
@@ -97,7 +100,7 @@ export async function runDraft(
     unanswered: unansweredIn(result.trace, mask),
     unsignalled: [...(world?.signals.unanswered ?? [])].map((key) => mask.text(key, () => ANY)),
     testFile: replayFile(
-      { source, request: (test as { request?: Json }).request, caller, tenant, recording, state: state.found, result },
+      { source, request: (test as { request?: Json }).request, caller, tenant, recording, state, result },
       config,
       mask,
     ),

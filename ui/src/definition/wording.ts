@@ -10,7 +10,7 @@ export function shifted(text: string, by: number): string {
   return text.replace(/\n( *)(?=[^\n])/g, (_, indent) => `\n${' '.repeat(Math.max(0, indent.length + by))}`);
 }
 
-export function isFilled(value: Json): boolean {
+function isFilled(value: Json): boolean {
   return (Array.isArray(value) || isJsonObject(value)) && Object.keys(value).length > 0;
 }
 

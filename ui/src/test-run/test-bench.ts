@@ -19,6 +19,8 @@ export interface BenchState {
   /** The last run, or else why it has no result. */
   run?: TestRun;
   problem?: string;
+  /** The draft as that run had it. */
+  testedText?: string;
   wasCanned: boolean;
   hasRun?: boolean;
 }

@@ -5,6 +5,7 @@ import type { JsonObject } from '../../../src/data/json.ts';
 import { api } from '../api/api.ts';
 import { messageOf } from '../api/client.ts';
 import { Button } from '../components/button.tsx';
+import { useCell } from '../components/cell.ts';
 import { confirm } from '../components/confirm.tsx';
 import { copyText } from '../components/export-text.ts';
 import { Empty, Loading, Notice } from '../components/states.tsx';
@@ -47,6 +48,7 @@ export function TestPanel({ bench, toolbar, onStart, onFindings }: Props): React
   const editing = useEditing();
   const latest = useLatest(editing);
   const { draft, definition, outline, report } = editing;
+  const { text } = useCell(draft.state);
   const { state, update } = bench;
   const { form, upstreams, run, problem } = state;
   const [isEditingReplies, setEditingReplies] = useState(false);
@@ -59,7 +61,7 @@ export function TestPanel({ bench, toolbar, onStart, onFindings }: Props): React
   const missing = run ? missingIn(run) : [];
 
   /** Undefined if the author thinks better of it. */
-  const prepare = async (): Promise<JsonObject | undefined> => {
+  const prepare = async (): Promise<(JsonObject & { source: string }) | undefined> => {
     const { name } = draft;
     const source = draft.settle().text;
     // The report on screen may be one keystroke behind, and that keystroke may have added a write.
@@ -86,7 +88,7 @@ export function TestPanel({ bench, toolbar, onStart, onFindings }: Props): React
       if (!test) return;
       update({ running, run: undefined, problem: undefined });
       const result = await api.test(test, running.signal);
-      update({ running: undefined, run: result, wasCanned: !isReal, hasRun: true });
+      update({ running: undefined, run: result, testedText: test.source, wasCanned: !isReal, hasRun: true });
       const { recorded: earlier, edited } = bench.current();
       const recorded = isReal ? recordedReplies(result.testFile, earlier) : earlier;
       if (recorded !== earlier) update({ recorded, isBehind: edited !== undefined });
@@ -161,7 +163,7 @@ export function TestPanel({ bench, toolbar, onStart, onFindings }: Props): React
       {state.running ? (
         <Loading label={isReal && awaits ? 'Running. An await step waits for a real signal' : 'Running'} />
       ) : run ? (
-        <TestResult key={run.trace.id} run={run} isCanned={state.wasCanned}>
+        <TestResult key={run.trace.id} run={run} isCanned={state.wasCanned} isOutdated={text !== state.testedText}>
           {missing.length > 0 && (
             <Notice tone="warning" action={<Button onClick={addMissingReplies}>Add to the replies</Button>}>
               No canned reply matches {missing.join(', ')}.

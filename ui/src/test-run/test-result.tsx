@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import type { StepTrace } from '../../../src/engine/trace.ts';
 import type { TestRun } from '../../../src/service/service.ts';
-import { StatusBadge } from '../components/badges.tsx';
+import { Badge, StatusBadge } from '../components/badges.tsx';
 import { Button } from '../components/button.tsx';
 import { downloadText } from '../components/export-text.ts';
 import { elapsed } from '../components/format.tsx';
@@ -16,11 +16,13 @@ import { StepInspection } from './step-inspection.tsx';
 interface Props {
   run: TestRun;
   isCanned: boolean;
+  /** The draft has been edited since. */
+  isOutdated: boolean;
   /** Stands above the reply. */
   children: ReactNode;
 }
 
-export function TestResult({ run: { reply, trace, testFile }, isCanned, children }: Props): ReactNode {
+export function TestResult({ run: { reply, trace, testFile }, isCanned, isOutdated, children }: Props): ReactNode {
   const { draft, outline, select } = useEditing();
   const [openIndex, setOpenIndex] = useState<number>();
   const traced = openIndex === undefined ? undefined : trace.steps[openIndex];
@@ -47,6 +49,8 @@ export function TestResult({ run: { reply, trace, testFile }, isCanned, children
             <StatusBadge status={reply.status} />
             <span className="hint">{elapsed(trace.durationMs)}</span>
           </button>
+          {isCanned && <Badge title="No upstream was reached">canned</Badge>}
+          {isOutdated && <Badge tone="warning">edited since this run</Badge>}
           <span className="spacer" />
           <Button icon="download" tone="quiet" onClick={() => downloadText(testFile, `${draft.name}.test.yaml`)}>
             Save as a test
