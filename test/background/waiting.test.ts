@@ -117,8 +117,12 @@ describe.each(places)('waiting, on $store', ({ place }) => {
     if (how === 'came late') await bridge.becomes(runId, 'failed');
     await signal(bridge, { key: 'payout:1', value: 1 });
     await bridge.becomes(runId, 'failed');
+    await signal(bridge, { key: 'payout:1', value: 1, id: 'a second word on the first payout' });
     await bridge.put('hook', [{ id: 'pass', type: 'signal', key: 'payout:1', value: 2 }]);
     await bridge.api('POST', `/api/runs/${runId}/rerun`);
+    await eventually(async () =>
+      expect((await bridge.api('GET', `/api/runs/${runId}`)).json.waitsFor).toEqual(['payout:1']),
+    );
     await bridge.execute('hook');
     await bridge.becomes(runId, 'completed');
     expect(bank.paths()).toEqual(['/pay', '/refund', '/pay']);

@@ -18,6 +18,11 @@ const HOLDS_KEY = `(state in ('gone', 'late') and undoable
   and not exists (select 1 from api_bridge.waiters sibling where sibling.run = waiters.run
     and sibling.round = waiters.round and sibling.key = waiters.key and sibling.state = 'open'))`;
 
+const ATTEMPT_BEGAN = '(select started_at from api_bridge.runs where runs.id = $3)';
+/** An earlier attempt had its answer under this key, so one more that came before this attempt is about the same write. */
+const IS_LEFT_OVER = `(stored_at < ${ATTEMPT_BEGAN} and exists (
+  select 1 from api_bridge.signals taken where taken.key = $1 and taken.run = $3 and taken.stored_at < ${ATTEMPT_BEGAN}))`;
+
 /**
  * A waiter is `open` while it is in line, `ready` once it has a signal, and `told` once its run was woken for that.
  * If it stops waiting it is `gone`, then `late` if the signal still comes, and `dismissed` once a person has seen that.
@@ -66,6 +71,7 @@ export class SqlSignals implements SignalStore {
 
   take({ id, run, round, followsUndoable, key, label, until }: Waiter): Promise<string | undefined> {
     const { isAmong } = this.#database.dialect;
+    const isFree = round > 0 && followsUndoable ? `waiter is null and not ${IS_LEFT_OVER}` : 'waiter is null';
     return this.#withKey(key, async (sql) => {
       // A run that waits for a key again, in a later pass or a rerun, is in time for the signal that was late before.
       const replaced = await sql.query<{ id: string }>(
@@ -76,7 +82,7 @@ export class SqlSignals implements SignalStore {
       const [signal] = await sql.query<{ id: string; value: string }>(
         `update api_bridge.signals set waiter = $2, run = $3 where key = $1 and id = (
            select id from api_bridge.signals
-           where key = $1 and value is not null and (waiter is null or ${isAmong('waiter', '$4')})
+           where key = $1 and value is not null and (${isFree} or ${isAmong('waiter', '$4')})
            order by coalesce(waiter, '') <> $2, stored_at limit 1
          ) returning id, value`,
         [key, id, run, [id, ...replaced.map((waiter) => waiter.id)]],
