@@ -25,7 +25,8 @@ export function lazyRealStore(config: Config, dataFolder: string): RealStore {
       dataFolder,
       key: process.env.BRIDGE_STORE_KEY || undefined,
       config,
-      log: silentLog,
+      // Opening it may upgrade it.
+      log: { ...silentLog, info: (_fields, message) => process.stderr.write(`${message}.\n`) },
     });
     return store;
   };
