@@ -51,6 +51,7 @@ export class JournalledRun {
   readonly #takesTurns: boolean;
   readonly #recoveries: Recovery[] | undefined;
   #isAwaited: boolean;
+  #earlyReply: Reply | undefined;
   #hasLeftCaller = false;
   #answer!: (reply: Reply) => void;
   #stopWaiting: (() => void) | undefined;
@@ -118,6 +119,7 @@ export class JournalledRun {
   #leaveCaller(reply: Reply | undefined): boolean {
     this.#isAwaited = false;
     this.#hasLeftCaller = true;
+    if (this.#claim.run.key !== undefined) this.#earlyReply ??= reply;
     this.#answer(waitingReply(this.#claim.run.id, reply));
     return true;
   }
@@ -150,7 +152,12 @@ export class JournalledRun {
         const { due } = this.#journal.stop ?? {};
         const { earlierAttempts } = this.#input;
         const shown = (): string =>
-          encodeResult({ steps: result.trace.steps, earlierAttempts, recoveries: this.#recoveries });
+          encodeResult({
+            steps: result.trace.steps,
+            earlierAttempts,
+            recoveries: this.#recoveries,
+            earlyReply: this.#earlyReply,
+          });
         await (due === undefined ? claim.release(rest()) : claim.putAway(rest(), due, shown()));
       } else if (result.stop === 'lost') {
         this.#parts.log.warn(fields, 'A run was taken from this instance, and goes on elsewhere');

@@ -1,6 +1,7 @@
 import { hash, randomUUID } from 'node:crypto';
 import type { Cancellation } from '../base/cancellation.ts';
 import type { JournalSettings } from '../engine/journal/journal.ts';
+import type { Reply } from '../engine/message/messages.ts';
 import type { Workflow } from '../engine/plan.ts';
 import { Failure } from '../failure/failure.ts';
 import type { LiveCatalog } from '../registry/live-catalog.ts';
@@ -11,6 +12,7 @@ import { footprintOf } from './footprint.ts';
 import { type JournalledRuns, newRun } from './journalled-runs.ts';
 import { differOnlyInHeaders, readableRequest, requestDigest } from './readable-request.ts';
 import { encodeInput, type RunInput } from './run-input.ts';
+import { decodeResult } from './run-result.ts';
 import type { RunTurns } from './run-turns.ts';
 
 export interface KeyedRunParts {
@@ -41,7 +43,7 @@ export type KeyedOutcome =
   /** A new run, or the next attempt of one that left nothing standing. It is the asker's to start. */
   | { kind: 'claimed'; runId: string; claim: Claim; input: RunInput }
   /** It is queued, running or waiting. */
-  | { kind: 'accepted'; runId: string }
+  | { kind: 'accepted'; runId: string; earlyReply?: Reply }
   /** It may be stored, or it did not end in time. */
   | { kind: 'continues'; runId: string }
   | { kind: 'ended'; runId: string; ended: EndedRun; isSame: boolean };
@@ -86,7 +88,8 @@ export class KeyedRuns {
       if (wasInProgress && !whileWaiting) return { kind: 'accepted', runId };
       const last = wasInProgress && whileWaiting ? await journalled.untilEnded(runId, whileWaiting, true) : found;
       if (!last) return { kind: 'continues', runId };
-      if (!hasEnded(last.run.state)) return { kind: 'accepted', runId };
+      if (!hasEnded(last.run.state))
+        return { kind: 'accepted', runId, earlyReply: decodeResult(last.result).earlyReply };
       // Another repeat has begun the next attempt meanwhile, perhaps with another request.
       if (last.run.request !== found.run.request) continue;
       const ended = await EndedRun.read(last, store, settings);

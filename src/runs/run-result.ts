@@ -40,6 +40,8 @@ export interface StoredResult {
   steps: StepTrace[];
   /** The reply byte for byte, if anyone may still ask for it. */
   sent?: Reply;
+  /** While it waits: the `await` step's own reply, for a caller who repeats its request. */
+  earlyReply?: Reply;
   /** In format 1, in place of `sent`. */
   reply?: ShownReply;
   earlierAttempts?: EarlierAttempt[];
@@ -57,8 +59,17 @@ export interface StoredResult {
 const LARGEST_STORED_FILE = 64 * 2 ** 20;
 
 export function encodeResult(result: StoredResult): string {
-  const sent = result.sent && storable(result.sent);
-  return stringifyJson(sent ? { ...result, sent: { ...sent, body: bufferOf(sent.body).toString('base64') } } : result);
+  const { sent, earlyReply } = result;
+  return stringifyJson(
+    sent || earlyReply
+      ? { ...result, sent: sent && encodeReply(sent), earlyReply: earlyReply && encodeReply(earlyReply) }
+      : result,
+  );
+}
+
+function encodeReply(reply: Reply): Reply {
+  const kept = storable(reply);
+  return { ...kept, body: bufferOf(kept.body).toString('base64') };
 }
 
 function storable(reply: Reply): Reply {
@@ -73,9 +84,9 @@ function storable(reply: Reply): Reply {
 export function decodeResult(text: string | undefined): StoredResult {
   if (text === undefined) return { steps: [] };
   const result = parseOwnJson(text) as unknown as StoredResult;
-  return result.sent
-    ? { ...result, sent: { ...result.sent, body: Buffer.from(String(result.sent.body), 'base64') } }
-    : result;
+  for (const reply of [result.sent, result.earlyReply])
+    if (reply) reply.body = Buffer.from(reply.body as string, 'base64');
+  return result;
 }
 
 export function endingOf({ trace, unsettled }: Pick<RunResult, 'trace' | 'unsettled'>): RunEnding {

@@ -167,7 +167,7 @@ export class WorkflowCalls implements ExecutionService {
     try {
       const outcome = await this.#parts.keyed.submit({ ...keyed, whileWaiting: isAsync ? undefined : waiting });
       const { runId } = outcome;
-      if (outcome.kind === 'accepted') return isAsync ? acceptedReply(runId) : waitingReply(runId);
+      if (outcome.kind === 'accepted') return isAsync ? acceptedReply(runId) : waitingReply(runId, outcome.earlyReply);
       if (outcome.kind === 'ended') {
         const empty = { status: 204, headers: { 'bridge-run-id': runId }, body: '' };
         return replayed((outcome.isSame && outcome.ended.result.sent) || empty);

@@ -40,6 +40,24 @@ describe.each(places)('waiting, on $store', ({ place }) => {
     await second.becomes(await second.accept('payout', { id: 1 }), 'waiting');
   });
 
+  test("a caller who repeats its request gets the await's own reply again, and no final one", async () => {
+    const { steps } = await payouts({
+      response: { status: 201, headers: { 'x-next': 'pay' }, body: { link: '${uuid()}' } },
+    });
+    const options = await place();
+    const first = await inProcess(options);
+    await first.put('payout', steps);
+    const shown = ({ status, headers, text }) => [status, headers['x-next'], headers.location, text];
+    const reply = await first.execute('payout', { id: 1 }, keyed('k'));
+    await first.close();
+    const second = await inProcess(options);
+    expect(shown(await second.execute('payout', { id: 1 }, keyed('k')))).toEqual(shown(reply));
+    expect([reply.status, (await second.becomes(reply.headers['bridge-run-id'], 'waiting')).reply]).toEqual([
+      201,
+      undefined,
+    ]);
+  });
+
   test('early signals are taken oldest first, each by one await', async () => {
     const bridge = await inProcess(await place());
     const outcomes = [];
