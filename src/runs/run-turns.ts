@@ -32,7 +32,7 @@ export class RunTurns implements TurnTaking {
     try {
       const tenant = id === undefined ? undefined : this.#tenants.find(id);
       const key = turnKey(workflow, await scopeBeforeSteps(program, request, caller, this.#environment, tenant), id);
-      if (key !== undefined) await this.#store.join(key, runId);
+      if (key !== undefined) await this.#store.reserve(key, runId);
     } catch {
       // The run is accepted. When it begins, it reports a bad request by itself, or joins the line.
     }
@@ -45,13 +45,15 @@ export class RunTurns implements TurnTaking {
     this.#nudges.set(runId, nudges.add(nudge));
     const unsubscribe = cancellation.subscribe(nudge);
     try {
-      for (let looks = 1; !cancellation.reason; looks++) {
+      while (!cancellation.reason) {
         const nudged = new Promise<void>((resolve) => {
           wake = resolve;
         });
         if (await untilStored(() => this.#store.join(key, runId), cancellation)) return;
-        if (looks === 1) onPending();
+        const stopWaiting = onPending();
         await nudged;
+        // A run that was put away just as it took its turn would never be woken, and would hold up the whole line.
+        stopWaiting();
       }
     } finally {
       unsubscribe();

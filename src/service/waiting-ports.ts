@@ -33,7 +33,7 @@ export function waitingPorts({
           ...wait,
           onPending() {
             queue().markWaiting(wait.runId);
-            wait.onPending();
+            return wait.onPending();
           },
         }),
     },

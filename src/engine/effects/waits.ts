@@ -94,8 +94,9 @@ export class Waits {
     const workTime = isPatient ? this.workTime : undefined;
     const perform = async (): Promise<void> => {
       let stopWaiting: (() => void) | undefined;
-      const onPending = (): void => {
+      const onPending = (): (() => void) => {
         stopWaiting = journal.idleness.wait(wait.cancellation.deadline);
+        return stopWaiting;
       };
       workTime?.hold();
       try {

@@ -5,8 +5,8 @@ export interface TurnWait {
   /** Stands for a workflow, its `oneAtATime` value and the run's tenant. */
   key: string;
   cancellation: Cancellation;
-  /** Called once it is known that another run has the turn. */
-  onPending(): void;
+  /** Called each time that another run is found to have the turn. The run may be put away until the result is called. */
+  onPending(): () => void;
 }
 
 export interface TurnTaking {

@@ -35,19 +35,20 @@ export class SqlTurns implements TurnStore {
 
   join(key: string, run: string): Promise<boolean> {
     return this.#withKeys([key], async (sql) => {
-      await sql.query(
-        `insert into api_bridge.turns (key, run, state, position)
-         values ($1, $2, 'waiting', ${BACK_OF_LINE})
-         on conflict (key, run) do update set state = 'waiting', position = excluded.position
-         where turns.state = 'lapsed'`,
-        [key, run],
-      );
+      await enterLine(sql, key, run);
       if ((await settle(sql, key, run)) !== run) return false;
       await sql.query(`update api_bridge.turns set state = 'held' where ${OF_KEY} and run = $2 and state = 'granted'`, [
         key,
         run,
       ]);
       return true;
+    });
+  }
+
+  reserve(key: string, run: string): Promise<void> {
+    return this.#withKeys([key], async (sql) => {
+      await enterLine(sql, key, run);
+      await settle(sql, key);
     });
   }
 
@@ -125,6 +126,16 @@ export class SqlTurns implements TurnStore {
       return work(sql);
     });
   }
+}
+
+async function enterLine(sql: Sql, key: string, run: string): Promise<void> {
+  await sql.query(
+    `insert into api_bridge.turns (key, run, state, position)
+     values ($1, $2, 'waiting', ${BACK_OF_LINE})
+     on conflict (key, run) do update set state = 'waiting', position = excluded.position
+     where turns.state = 'lapsed'`,
+    [key, run],
+  );
 }
 
 /** Passes the turn down the line until a run that needs it has it, and gives that run. `asker` needs no telling. */

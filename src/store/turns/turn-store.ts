@@ -5,6 +5,8 @@
 export interface TurnStore {
   /** Puts a stored run in line, unless it is there already, and says whether it has the turn. */
   join(key: string, run: string): Promise<boolean>;
+  /** Puts a run in line on its behalf. If its turn comes of that, it is told, since it may already be waiting. */
+  reserve(key: string, run: string): Promise<void>;
   /** Takes a run out of a line whose turn it has not begun to use. */
   leave(key: string, run: string): Promise<void>;
   /** For a run that had ended and goes on: puts it back in line for the turns that it had. True once it has them all. */
