@@ -35,7 +35,9 @@ export function misfits(given: Shape, wanted: Shape): Misfit[] {
       if (variant.kind === 'object')
         return target.objects.map((object) => compareObjects(variant, object, keys, target));
       if (!target.can(variant.kind)) return variant.kind === 'number' || variant.kind === 'integer' ? [[]] : [];
-      return [variant.kind === 'list' ? compare(variant.items, itemsOf(target), [...keys, 0]) : []];
+      if (variant.kind !== 'list') return [[]];
+      const taken = itemsOf(target);
+      return [(variant.written ?? [variant.items]).flatMap((item, index) => compare(item, taken, [...keys, index]))];
     });
     return attempts.sort((a, b) => weight(a) - weight(b))[0]?.slice(0, MOST_MISFITS) ?? [];
   }

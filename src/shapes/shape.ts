@@ -6,6 +6,8 @@ export type ScalarKind = 'absent' | 'null' | 'boolean' | 'integer' | 'number' | 
 export interface ListVariant {
   readonly kind: 'list';
   readonly items: Shape;
+  /** Each item, if the list is written out. */
+  readonly written?: readonly Shape[];
 }
 
 export interface ObjectVariant {
@@ -92,6 +94,10 @@ export function lazy(compute: () => Shape): Shape {
 
 export function listOf(items: Shape): Shape {
   return new Shape([{ kind: 'list', items }]);
+}
+
+export function writtenList(written: readonly Shape[]): Shape {
+  return new Shape([{ kind: 'list', items: union(written), written }]);
 }
 
 export function isFile(variant: Variant): boolean {

@@ -44,7 +44,7 @@ export class Notes {
 /** `path` is where the value is written, and `taker` is what it does not fit. */
 export function misfitMistake(misfit: Misfit, path: Path, taker: string): Mistake {
   const [only] = misfit.keys;
-  const name = `"${misfit.keys.length === 1 && typeof only === 'string' ? only : formatPath(misfit.keys).replaceAll('[0]', '[*]')}"`;
+  const name = `"${misfit.keys.length === 1 && typeof only === 'string' ? only : formatPath(misfit.keys).replaceAll(/\[\d+\]/g, '[*]')}"`;
   const at = [...path, ...misfit.keys];
   switch (misfit.fault) {
     case 'missing':

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json } from '../../data/json.ts';
 import type { Path } from '../../document/finding.ts';
-import { listOf, objectOf, optional, type Shape, shapeOfData, TEXT, UNKNOWN, union } from '../../shapes/shape.ts';
+import { objectOf, optional, type Shape, shapeOfData, TEXT, UNKNOWN, union, writtenList } from '../../shapes/shape.ts';
 import { ValueMistake } from '../errors.ts';
 import { plainReference } from '../json-path/json-path.ts';
 import { parseJsonPath } from '../json-path/library.ts';
@@ -21,7 +21,7 @@ export interface ValuePlace {
 /** Checks a value as it is written, and gives its shape, which has `absent` if it may give nothing. */
 export function valueShape(source: Json, at: Path, place: ValuePlace): Shape {
   if (Array.isArray(source))
-    return listOf(union(source.map((item, index) => valueShape(item, [...at, index], place).without('absent'))));
+    return writtenList(source.map((item, index) => valueShape(item, [...at, index], place).without('absent')));
   if (isJsonObject(source))
     return objectOf(Object.entries(source).map(([key, item]) => [key, valueShape(item, [...at, key], place)]));
   return typeof source === 'string' ? stringShape(source, place.siteAt(at), place.embedsData) : shapeOfData(source);

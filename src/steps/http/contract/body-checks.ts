@@ -1,13 +1,14 @@
-import { isJsonObject, type Json } from '../../../data/json.ts';
+import { getOwn, isJsonObject, type Json } from '../../../data/json.ts';
 import { formatPath, type Path } from '../../../document/finding.ts';
 import { writtenContentType } from '../../../engine/message/text-fields.ts';
 import { misfitMistake } from '../../../engine/review/notes.ts';
 import { misfits, type TypeMisfit } from '../../../shapes/compare.ts';
-import { isNever, objectOf } from '../../../shapes/shape.ts';
+import { isNever, type Kind, objectOf } from '../../../shapes/shape.ts';
 import { isImplied, isSentAsCredential, namesIn, noteUnlisted, type Request, withoutBrackets } from './request.ts';
 
 /** Text that an upstream might read as a number, a boolean or JSON, or as nothing. */
 const CONVERTIBLE = /^\s*(?:[-+.\d[{]|(?:true|false|yes|no|on|off|null|none|)\s*$)/i;
+const SCALARS: readonly Kind[] = ['string', 'number', 'boolean'];
 const FORMAT_TYPES: Readonly<Record<string, RegExp>> = {
   json: /[/+]json$/,
   form: /^application\/x-www-form-urlencoded$/,
@@ -44,7 +45,7 @@ export function checkBody(request: Request): void {
       else if (isJson || (misfit.found.can('object') && !misfit.wanted.can('list'))) request.warnings.push(mistake);
     }
     // An object that is passed on whole usually holds more than its taker wants.
-    else if (written.length > 0) noteUnlisted(request, mistake, String(misfit.keys.at(-1)), misfit.listed());
+    else if (written !== undefined) noteUnlisted(request, mistake, String(misfit.keys.at(-1)), misfit.listed());
   }
 }
 
@@ -58,20 +59,16 @@ function checkEncoding({ operation, api, warnings }: Request, mediaTypes: readon
 }
 
 /** Upstreams convert more freely than their documents say, as between `7` and `"7"`, or one value and a list of it. */
-function cannotBeConverted({ found, wanted }: TypeMisfit, written: readonly Json[], encoding: string): boolean {
-  const isWord = (value: Json): boolean =>
-    typeof value === 'string' && !value.includes('$') && !CONVERTIBLE.test(value);
-  if (written.some(isWord)) return !wanted.can('list');
-  // A part of a multipart form can hold JSON.
+function cannotBeConverted({ found, wanted }: TypeMisfit, written: Json | undefined, encoding: string): boolean {
+  if (found.can('list') || wanted.can('list')) return false;
+  if (typeof written === 'string' && !written.includes('$') && !CONVERTIBLE.test(written)) return true;
+  // A part of a multipart form can hold JSON, and so can the text in any form.
   if (/multipart/i.test(encoding)) return false;
-  const isJson = /json/i.test(encoding);
-  if (isNever(found, ['string', 'number', 'boolean', 'list'])) return !wanted.can('list');
-  return isJson && isNever(wanted, ['string', 'number', 'boolean', 'list']);
+  return isNever(found, SCALARS) || (/json/i.test(encoding) && isNever(wanted, SCALARS));
 }
 
-/** What is written out at that place. A list position stands for every item. */
-function writtenAt(source: Json | undefined, [key, ...rest]: Path): Json[] {
-  if (key === undefined) return source === undefined ? [] : [source];
-  if (Array.isArray(source)) return source.flatMap((item) => writtenAt(item, rest));
-  return isJsonObject(source) && Object.hasOwn(source, key) ? writtenAt(source[key], rest) : [];
+function writtenAt(source: Json | undefined, [key, ...rest]: Path): Json | undefined {
+  if (key === undefined) return source;
+  if (Array.isArray(source)) return writtenAt(source[Number(key)], rest);
+  return isJsonObject(source) ? writtenAt(getOwn(source, String(key)), rest) : undefined;
 }

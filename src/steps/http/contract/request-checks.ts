@@ -69,10 +69,15 @@ function checkQuery(request: Request): void {
   ];
   const written = [...(fields.input?.query?.fields?.keys() ?? [])];
   const unused = names.filter((name) => ![...inUrl, ...written].map(withoutBrackets).includes(name));
-  for (const name of [...written, ...inUrl]) {
+  const paged = (fields.paginate?.in ?? 'query') === 'query' ? fields.paginate?.param : undefined;
+  const places = new Map<string, Path>([
+    ...inUrl.map((name): [string, Path] => [name, ['target', 'url']]),
+    ...written.map((name): [string, Path] => [name, ['input', 'query', name]]),
+  ]);
+  if (paged !== undefined && !places.has(paged)) places.set(paged, ['paginate', 'param']);
+  for (const [name, path] of places) {
     if (name === '' || name.includes('{') || names.includes(withoutBrackets(name))) continue;
-    if (isImplied(request, 'query', name) || isSentAsCredential(request, name)) continue;
-    const path = written.includes(name) ? ['input', 'query', name] : ['target', 'url'];
+    if (request.api.givenQuery.includes(name) || isSentAsCredential(request, name)) continue;
     const message = `${operation} has no query parameter "${name}".`;
     const mistake = { code: 'unknown_field', path, atKey: written.includes(name), message } as const;
     const suggestion = unused.find((other) => isSlipFor(withoutBrackets(name), other));
