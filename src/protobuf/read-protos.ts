@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import type { NamespaceBase, Root, Service } from 'protobufjs';
 import { readTextFile } from '../document/read-file.ts';
 import { StartError } from '../failure/start-error.ts';
+import { layoutOf } from './layout.ts';
 import { bundledProtos, protobuf } from './library.ts';
 import { RpcMethod } from './rpc-method.ts';
 
@@ -54,11 +55,14 @@ export function readProtos(files: readonly string[]): RpcMethods {
 /** The library lets these pass, and no message with such a field could be read. */
 function checkFields(namespace: NamespaceBase): void {
   const { Namespace, Type } = protobuf();
+  const slots = namespace instanceof Type ? layoutOf(namespace).slots : [];
   for (const { id, fullName, options } of namespace instanceof Type ? namespace.fieldsArray : []) {
-    const name = fullName.slice(1);
+    const [name, jsonName] = [fullName.slice(1), options?.json_name];
     if (id < 1 || id > LAST_FIELD_NUMBER)
       throw new Error(`the number of ${name} must be from 1 to ${LAST_FIELD_NUMBER}`);
-    if (typeof (options?.json_name ?? '') !== 'string') throw new Error(`the json_name of ${name} must be text`);
+    if (jsonName === undefined) continue;
+    if (typeof jsonName !== 'string' || slots.some((slot) => slot.id !== id && slot.jsonName === jsonName))
+      throw new Error(`the json_name of ${name} must be text, and not the name of another field`);
   }
   for (const each of namespace.nestedArray) if (each instanceof Namespace) checkFields(each);
 }

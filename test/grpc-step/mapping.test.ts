@@ -131,6 +131,7 @@ describe('.proto files', () => {
     const withField = (field) => () => read(`syntax = "proto3"; message A { ${field}; } ${service}`);
     expect(withField('int32 a = 0')).toThrow('the number of A.a');
     expect(withField('int32 a = 1 [json_name = 1]')).toThrow('the json_name of A.a');
+    expect(withField('int32 a = 1 [json_name = "b"]; int32 b = 2')).toThrow('the json_name of A.a');
     expect(() => read('syntax = "proto3";')).toThrow('no service');
     expect(() => readProtos(['/no/such.proto'])).toThrow('no such file');
   });
