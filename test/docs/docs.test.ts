@@ -81,3 +81,8 @@ test.each(['docs/tutorial.md', 'docs/sync-guide.md'])('the files in %s pass its 
     stdout: expect.stringContaining('1 passed'),
   });
 });
+
+test('.dockerignore lets in every folder that the build script names', () => {
+  const folders = matches(JSON.parse(read('package.json')).scripts.build, /(?:node|vite build) ([\w-]+)/g);
+  expect(matches(read('.dockerignore'), /^!(.*)/gm)).toEqual(expect.arrayContaining(folders));
+});
