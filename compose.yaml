@@ -1,4 +1,4 @@
-# Two instances with PostgreSQL and RabbitMQ. See docs/operations.md for the three variables that it needs.
+# Two instances with PostgreSQL and RabbitMQ. See docs/operations.md for the variables that it needs.
 name: api-bridge
 
 x-bridge: &bridge
