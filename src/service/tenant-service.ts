@@ -37,8 +37,8 @@ export interface TenantView extends TenantSummary {
 export interface TenantService {
   list(caller: Caller): Promise<TenantSummary[]>;
   get(caller: Caller, id: string): Promise<TenantView>;
-  /** Adds a tenant, or replaces all its settings. */
-  put(caller: Caller, id: string, settings: Json): Promise<{ isNew: boolean; tenant: TenantView }>;
+  /** Adds a tenant, or replaces all its settings. With `mustBeNew`, it refuses to replace them. */
+  put(caller: Caller, id: string, settings: Json, mustBeNew: boolean): Promise<{ isNew: boolean; tenant: TenantView }>;
   /** Changes some settings, and keeps the credentials that it does not name. */
   patch(caller: Caller, id: string, change: TenantPatch): Promise<TenantView>;
   /** Waits a few seconds for the tenant's runs to end. If they have not, it is erased when they do. */
@@ -70,6 +70,11 @@ export function createTenantService({
     permit(caller, 'administer');
     if (tenants.find(id)?.life.isConfigured)
       throw new Failure('conflict', `The tenant "${id}" is in the configuration, and can be changed only there.`);
+  }
+
+  /** Two people who change one tenant at the same time must not undo each other's change. */
+  function inTurn<T>(id: string, change: () => Promise<T>): Promise<T> {
+    return locks.withLock(`change tenant ${id}`, change);
   }
 
   async function current(id: string): Promise<Tenant | undefined> {
@@ -105,16 +110,20 @@ export function createTenantService({
       permit(caller, 'administer');
       return viewOf((await current(id)) ?? noSuchTenant());
     },
-    async put(caller, id, written) {
+    async put(caller, id, written, mustBeNew) {
+      permit(caller, 'administer');
+      if (mustBeNew && tenants.find(id)?.life.isConfigured) throw alreadyThere(id);
       checkChangeable(caller, id);
       if (!TENANT_ID.test(id)) throw new Failure('bad_request', `A tenant's id ${TENANT_ID_RULE}`);
-      return replace(caller, id, written);
+      return inTurn(id, async () => {
+        if (mustBeNew && (await store.get(id))) throw alreadyThere(id);
+        return replace(caller, id, written);
+      });
     },
     async patch(caller, id, change) {
       checkChangeable(caller, id);
       if (!TENANT_ID.test(id)) noSuchTenant();
-      // Two people who each change one setting must not undo each other's change.
-      return locks.withLock(`patch tenant ${id}`, async () => {
+      return inTurn(id, async () => {
         const stored = (await store.get(id)) ?? noSuchTenant();
         const written = parseOwnJson(stored.settings()) as JsonObject;
         return (await replace(caller, id, patchSettings(written, change))).tenant;
@@ -132,6 +141,10 @@ export function createTenantService({
       return { isErased: tenant?.life.stage !== 'removed' };
     },
   };
+}
+
+function alreadyThere(id: string): Failure {
+  return new Failure('stale_version', `There already is a tenant "${id}".`);
 }
 
 function summaryOf({ id, life, isServing }: Tenant): TenantSummary {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { withHttpScheme } from '../config/sections/grpc-connections.ts';
 import { getOwn, isJsonObject, type Json, type JsonObject } from '../data/json.ts';
 import { Failure } from '../failure/failure.ts';
 
@@ -46,7 +47,7 @@ function patchConnection(name: string, before: JsonObject, change: JsonObject): 
 }
 
 function originOf(url: Json | undefined): Json | undefined {
-  return URL.parse(String(url))?.origin ?? url;
+  return URL.parse(withHttpScheme(String(url)))?.origin ?? url;
 }
 
 function merged(before: JsonObject, change: JsonObject): JsonObject {

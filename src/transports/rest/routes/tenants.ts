@@ -1,5 +1,4 @@
 import { jsonReply } from '../../../engine/message/messages.ts';
-import { Failure } from '../../../failure/failure.ts';
 import type { BridgeService } from '../../../service/service.ts';
 import { tenantPatch } from '../../../tenants/patch-settings.ts';
 import { type BuiltInRoute, checked, checkedQuery, emptyReply, jsonBody, noFields } from '../route.ts';
@@ -21,9 +20,8 @@ export function tenantRoutes({ tenants, config }: BridgeService): BuiltInRoute[]
     route('GET', '/api/tenants', async ({ caller }) => jsonReply({ tenants: await tenants.list(caller), connections })),
     route('GET', TENANT, async ({ caller }, id) => jsonReply(await tenants.get(caller, id))),
     route('PUT', TENANT, async (call, id) => {
-      if (call.headers['if-none-match'] === '*' && (await tenants.list(call.caller)).some((other) => other.id === id))
-        throw new Failure('stale_version', `There already is a tenant "${id}".`);
-      const { isNew, tenant } = await tenants.put(call.caller, id, jsonBody(call, config.limits.nesting));
+      const settings = jsonBody(call, config.limits.nesting);
+      const { isNew, tenant } = await tenants.put(call.caller, id, settings, call.headers['if-none-match'] === '*');
       return jsonReply(tenant, isNew ? 201 : 200);
     }),
     route('PATCH', TENANT, async (call, id) =>
