@@ -56,6 +56,7 @@ export class PostgresTraces implements TraceStore {
 
   async forget(tenant: string): Promise<void> {
     await this.#write();
+    await this.#recent.forget(tenant);
     await this.#sql.query('delete from api_bridge.traces where tenant = $1', [toColumn(tenant)]);
   }
 
