@@ -148,9 +148,12 @@ function throughTunnel(proxy: ProxyServer, origin: URL, secure: (tunnel: Socket)
   const { request } = proxy.url.protocol === 'https:' ? https : http;
   return (receive, done) => {
     let abandonHandshake: (() => void) | undefined;
+    const timer = setTimeout(() => tunnel.destroy(new WireError('ETIMEDOUT')), CONNECT_TIMEOUT);
     const tunnel = request(proxy.url, { method: 'CONNECT', path: host, headers, servername, agent: false })
       .on('error', (error) => done(unreachable(error, 'proxy')))
+      .on('close', () => clearTimeout(timer))
       .on('connect', ({ statusCode }, socket, head) => {
+        clearTimeout(timer);
         if (statusCode === 200) {
           // An HTTP/2 server may speak first.
           if (head.length > 0) socket.unshift(head);

@@ -1,7 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import { connect } from 'node:net';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { makeCertificates } from '../support/certificates.ts';
 import { mockUpstream } from '../support/mock-upstream.ts';
 import { cancellable, client, closedUrl, listening, rawServer } from './client.ts';
@@ -113,6 +113,23 @@ describe('proxies', () => {
       'The proxy refused to reach the upstream, with status 407.',
     );
     expect((await through(await closedUrl())).message).toBe('The proxy cannot be reached: the connection was refused.');
+  });
+
+  test('a proxy that never answers is given up on, like any host that does not connect', async () => {
+    let onAsked = () => {};
+    const asked = new Promise((resolve) => {
+      onAsked = resolve;
+    });
+    const proxy = await rawServer(() => onAsked());
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => vi.useRealTimers());
+    const failed = client(undefined, { env: { HTTPS_PROXY: proxy.url } }).failure('https://crm.invalid');
+    await asked;
+    vi.advanceTimersByTime(10_000);
+    expect(await failed).toMatchObject({
+      message: 'The proxy cannot be reached: the connection timed out.',
+      facts: { harmless: true },
+    });
   });
 
   test.each([
