@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { TempSpace } from '../../src/base/temp-file.ts';
-import { client, eventually, listening, rawServer } from './client.ts';
+import { cancellable, client, eventually, listening, rawServer } from './client.ts';
 
 const reply = (text, headers = '') => `HTTP/1.1 200 OK\r\n${headers}content-length: ${text.length}\r\n\r\n${text}`;
 
@@ -187,4 +187,20 @@ describe('back-pressure', () => {
     grant();
     expect((await answered).body.equals(whole)).toBe(true);
   });
+});
+
+test('a write that is cancelled before the writing stage never leaves its idle socket', async () => {
+  const methods = [];
+  const server = await rawServer((socket, chunk) => {
+    methods.push(String(chunk).split(' ')[0]);
+    socket.write('HTTP/1.1 204 No Content\r\n\r\n');
+  });
+  const { send, failure } = client();
+  await send(server.url);
+  const cancellation = cancellable();
+  const failed = failure(server.url, { method: 'POST', cancellation });
+  cancellation.cancel();
+  expect((await failed).facts.harmless).toBe(true);
+  await send(server.url);
+  expect(methods).toEqual(['GET', 'GET']);
 });
