@@ -1,4 +1,4 @@
-import { getOwn, isJsonObject, type JsonObject } from '../data/json.ts';
+import { type JsonObject, objectAt } from '../data/json.ts';
 import type { Plan, PlanInput, Workflow } from '../engine/plan.ts';
 import { type DocumentedReply, documentedReplies, type Replies } from './replies.ts';
 
@@ -82,10 +82,4 @@ function fieldsOf({ route, inputSchema, inputs }: Plan, usual: InputLocation): F
   for (const { source, name, required } of inputs)
     if (name !== '' && source === 'context') addContextKey(name, required);
   return fields;
-}
-
-/** The object under a key; empty if there is anything else. */
-export function objectAt(parent: JsonObject | undefined, key: string): JsonObject {
-  const value = parent && getOwn(parent, key);
-  return isJsonObject(value) ? value : {};
 }

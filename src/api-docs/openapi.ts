@@ -1,9 +1,9 @@
 import { STATUS_CODES } from 'node:http';
-import { isJsonObject, type Json, type JsonObject } from '../data/json.ts';
+import { isJsonObject, type Json, type JsonObject, objectAt } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import type { Plan } from '../engine/plan.ts';
 import { failureCodes } from '../failure/codes.ts';
-import { type Endpoint, type Field, isUpload, objectAt } from './endpoint.ts';
+import { type Endpoint, type Field, isUpload } from './endpoint.ts';
 
 const PLACEHOLDER = /\{([^}]*)\}/g;
 /** These belong to the root of a schema, which is not what a request body's schema is. */

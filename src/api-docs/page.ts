@@ -1,7 +1,7 @@
-import { isJsonObject, type Json } from '../data/json.ts';
+import { isJsonObject, type Json, objectAt } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import { curlExample, signatureHeaders } from './curl-example.ts';
-import { type Endpoint, type Field, objectAt } from './endpoint.ts';
+import type { Endpoint, Field } from './endpoint.ts';
 import { html, Markup } from './html.ts';
 import { PAGE_STYLE } from './page-style.ts';
 import type { DocumentedReply } from './replies.ts';

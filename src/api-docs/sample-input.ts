@@ -1,9 +1,9 @@
 import { sample } from 'openapi-sampler';
 import RandExp from 'randexp';
-import { getOwn, isJsonObject, type Json, type JsonObject } from '../data/json.ts';
+import { getOwn, isJsonObject, type Json, type JsonObject, objectAt } from '../data/json.ts';
 import { stringifyJson } from '../data/json-text.ts';
 import type { Path } from '../document/finding.ts';
-import { type Endpoint, type Field, type InputLocation, objectAt } from './endpoint.ts';
+import type { Endpoint, Field, InputLocation } from './endpoint.ts';
 
 const SAMPLING = { skipNonRequired: true, quiet: true };
 /** A schema can ask for a list of a million items, or a workflow read the last of them. */

@@ -1,12 +1,12 @@
 import { DataError } from './data-error.ts';
 import { describeType, getOwn, isJsonObject, type Json, type JsonObject, scalarText, setOwn } from './json.ts';
 import { pathText, type ValuePath } from './path-text.ts';
+import { unescapeBytes } from './percent-escapes.ts';
 import { strictDecoder } from './text.ts';
 
 /** A form's fields while it is read: the values given for a name, or the names under it. */
-type Branch = Map<string, Branch | string[]>;
+type FormNode = Map<string, FormNode | string[]>;
 
-const ESCAPE = /%[0-9a-f]{2}/gi;
 /** From an escape to the end of the ASCII around it: in some charsets a plain letter completes an escaped byte. */
 const ESCAPED_BYTES = /%[0-9a-f]{2}[ -~]*/gi;
 /** Each key takes far more memory than the two bytes that it can be written in. */
@@ -28,7 +28,7 @@ export function parseQuery(text: string): Record<string, string | string[]> {
 export function parseForm(text: string, nesting: number, charset?: string): JsonObject {
   // What `curl -d '{…}'` sends. As a form it would be one strange key with no value.
   if (/^\s*[{[]/.test(text)) throw new DataError('it looks like JSON, but its Content-Type says that it is a form');
-  const root: Branch = new Map();
+  const root: FormNode = new Map();
   let keyCount = 0;
   forEachField(text, charset, (name, value, position) => {
     const keys = name.split('[', nesting + 1);
@@ -90,7 +90,7 @@ function forEachField(
     const spaced = part.includes('+') ? part.replaceAll('+', ' ') : part;
     if (!spaced.includes('%')) return spaced;
     try {
-      return spaced.replace(ESCAPED_BYTES, (run) => decoder.decode(Buffer.from(run.replace(ESCAPE, byteOf), 'latin1')));
+      return spaced.replace(ESCAPED_BYTES, (run) => decoder.decode(Buffer.from(unescapeBytes(run), 'latin1')));
     } catch {
       throw new DataError(`field ${position} has percent escapes that are not valid ${decoder.encoding.toUpperCase()}`);
     }
@@ -104,19 +104,15 @@ function forEachField(
   }
 }
 
-function byteOf(escaped: string): string {
-  return String.fromCharCode(Number.parseInt(escaped.slice(1), 16));
-}
-
 /** False if the field would overwrite another, as `a=1&a[b]=2` would. */
-function place(root: Branch, keys: string[], value: string): boolean {
-  let node: Branch | string[] = root;
+function place(root: FormNode, keys: string[], value: string): boolean {
+  let node: FormNode | string[] = root;
   for (const [depth, written] of keys.entries()) {
     if (Array.isArray(node)) return false;
     const appends = written === '' && depth > 0;
     const key: string = appends ? String(node.size) : written;
     if (appends && node.has(key)) return false;
-    const child: Branch | string[] = node.get(key) ?? (depth === keys.length - 1 ? [] : new Map());
+    const child: FormNode | string[] = node.get(key) ?? (depth === keys.length - 1 ? [] : new Map());
     node.set(key, child);
     node = child;
   }
@@ -124,14 +120,14 @@ function place(root: Branch, keys: string[], value: string): boolean {
   return Array.isArray(node);
 }
 
-function toValue(node: Branch | string[]): Json {
+function toValue(node: FormNode | string[]): Json {
   if (Array.isArray(node)) return node.length > 1 ? node : (node[0] ?? '');
-  const items: (Branch | string[])[] = [];
+  const items: (FormNode | string[])[] = [];
   for (let item = node.get('0'); item; item = node.get(String(items.length))) items.push(item);
   // Numbers with gaps, such as ids, stay the keys of an object.
   return items.length === node.size ? items.map(toValue) : toObject(node);
 }
 
-function toObject(branch: Branch): JsonObject {
+function toObject(branch: FormNode): JsonObject {
   return Object.fromEntries(Array.from(branch, ([key, node]) => [key, toValue(node)]));
 }

@@ -22,6 +22,12 @@ export function getOwn<T>(object: Readonly<Record<string, T>>, key: string): T |
   return Object.hasOwn(object, key) ? object[key] : undefined;
 }
 
+/** The object under a key; empty if there is anything else. */
+export function objectAt(parent: JsonObject | undefined, key: string): JsonObject {
+  const value = parent && getOwn(parent, key);
+  return isJsonObject(value) ? value : {};
+}
+
 /** Sets a key that came from data: `__proto__` is a key like any other. */
 export function setOwn<T>(object: Record<string, T>, key: string, value: T): void {
   if (key !== '__proto__') object[key] = value;

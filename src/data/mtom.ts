@@ -2,6 +2,7 @@ import { parse } from 'content-type';
 import { DataError } from './data-error.ts';
 import { type Part, splitParts } from './files/multipart-parts.ts';
 import { withCharset } from './media-type.ts';
+import { unescapeBytes } from './percent-escapes.ts';
 import { decodeText } from './text.ts';
 
 const INCLUDE = /<((?:[\w.-]+:)?Include)\s[^<>]*?\bhref\s*=\s*["']cid:([^"']*)["'][^<>]*?(?:\/>|>\s*<\/\1\s*>)/g;
@@ -16,9 +17,7 @@ export function unwrapMtom(bytes: Uint8Array, contentType: string, charset?: str
   const included = new Set<Part>();
   const rootType = charset ? withCharset(undefined, charset) : root.header('content-type');
   return decodeText(root.content, rootType).replace(INCLUDE, (_, _name, id: string) => {
-    const attachment = byId.get(
-      id.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16))),
-    );
+    const attachment = byId.get(unescapeBytes(id));
     if (!attachment) throw new DataError('the MTOM message lacks an attachment that its XML includes');
     // XOP forbids it, and it would let a small message grow without bound.
     if (included.has(attachment)) throw new DataError('the MTOM message includes one attachment twice');

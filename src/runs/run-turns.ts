@@ -1,6 +1,6 @@
 import type { Workflow } from '../engine/plan.ts';
 import type { TurnTaking, TurnWait } from '../engine/ports/turns.ts';
-import { turnKey } from '../engine/run/turns.ts';
+import { turnKey } from '../engine/run/one-at-a-time.ts';
 import { type Configured, scopeBeforeSteps } from '../engine/scope/admission.ts';
 import { untilStored } from '../store/outage-retry.ts';
 import type { TurnStore } from '../store/turns/turn-store.ts';

@@ -2,8 +2,8 @@ import { type Caller, permit } from '../access/caller.ts';
 import { DataError } from '../data/data-error.ts';
 import { formatOf } from '../data/media-type.ts';
 import { type Meter, parsingCost } from '../data/memory-cost.ts';
+import type { DocumentFormat } from '../data/xml/conversion.ts';
 import { convertDocument } from '../data/xml/convert.ts';
-import type { DocumentFormat } from '../data/xml/worker.ts';
 import type { Limits } from '../engine/limits.ts';
 import { Failure } from '../failure/failure.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { withHttpScheme } from '../config/sections/grpc-connections.ts';
-import { getOwn, isJsonObject, type Json, type JsonObject } from '../data/json.ts';
+import { isJsonObject, type Json, type JsonObject, objectAt } from '../data/json.ts';
 import { Failure } from '../failure/failure.ts';
 
 const object = z.custom<JsonObject>((value) => isJsonObject(value as Json), 'must be an object');
@@ -52,9 +52,4 @@ function originOf(url: Json | undefined): Json | undefined {
 
 function merged(before: JsonObject, change: JsonObject): JsonObject {
   return Object.fromEntries(Object.entries({ ...before, ...change }).filter(([, value]) => value !== null));
-}
-
-function objectAt(parent: JsonObject, key: string): JsonObject {
-  const value = getOwn(parent, key);
-  return isJsonObject(value) ? value : {};
 }

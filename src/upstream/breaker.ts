@@ -7,6 +7,15 @@ import { Failure } from '../failure/failure.ts';
 /** What a call showed of its upstream. One that its own run cancelled shows nothing. */
 export type Health = 'well' | 'ill' | 'unknown';
 
+export function healthByStatus(status: number, accepted: readonly number[] | undefined): Health {
+  return status < 500 || accepted?.includes(status) ? 'well' : 'ill';
+}
+
+/** A timeout counts against the upstream, unless the caller set it or the reply had to wait for our memory. */
+export function healthAfterCancel({ code, facts }: Failure, wasKeptWaiting: boolean): Health {
+  return code === 'timeout' && !facts.callersDeadline && !wasKeptWaiting ? 'ill' : 'unknown';
+}
+
 export interface OpenBreaker {
   connection: string;
   /** When a call will be let through as a trial, in milliseconds since the epoch. */

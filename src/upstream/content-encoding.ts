@@ -1,11 +1,10 @@
 import { DataError } from '../data/data-error.ts';
 import { codingsOf, isContentCoding, unpacked } from '../data/decompress.ts';
 import type { StoredBytes } from '../data/files/bytes.ts';
+import { NO_BYTES } from '../data/files/bytes.ts';
 import type { UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
 import type { Download } from './download.ts';
-
-const NO_BODY = Buffer.alloc(0);
 
 /**
  * The response with its Content-Encoding undone, and without the headers that described the encoded bytes. What it
@@ -14,7 +13,7 @@ const NO_BODY = Buffer.alloc(0);
 export async function decodeResponse(response: UpstreamResponse, download: Download): Promise<UpstreamResponse> {
   const { 'content-encoding': encoding, 'content-length': _, ...headers } = response.headers;
   const { status } = response;
-  if (download.isUnwanted) return { status, headers, body: NO_BODY };
+  if (download.isUnwanted) return { status, headers, body: NO_BYTES };
   let content: Buffer | StoredBytes = response.file ?? response.body;
   let packed = download;
   for (const coding of codingsOf(String(encoding))) {
@@ -37,7 +36,7 @@ export async function decodeResponse(response: UpstreamResponse, download: Downl
   }
   return content instanceof Uint8Array
     ? { status, headers, body: content }
-    : { status, headers, body: NO_BODY, file: content };
+    : { status, headers, body: NO_BYTES, file: content };
 }
 
 function badBody(complaint: string, upstreamStatus: number): Failure {

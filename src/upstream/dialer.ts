@@ -6,9 +6,9 @@ import { LRUCache } from 'lru-cache';
 import type { Failure } from '../failure/failure.ts';
 import { proxyRefused, unreachable } from './failures.ts';
 import { READ_SIZE } from './http1/llhttp.ts';
-import { WireError } from './http1/wire-error.ts';
 import { type Proxies, type ProxyServer, portOf, withoutBrackets } from './proxies.ts';
 import { sharedLookup } from './shared-lookup.ts';
+import { WireError } from './wire-error.ts';
 
 /** Is given a socket's bytes, which are its own only until it returns. */
 type Receive = (bytes: Buffer) => void;

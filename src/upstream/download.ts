@@ -1,6 +1,6 @@
 import type { Cancellation } from '../base/cancellation.ts';
 import type { TempFile } from '../base/temp-file.ts';
-import { LARGE_BYTES } from '../data/files/bytes.ts';
+import { LARGE_BYTES, NO_BYTES } from '../data/files/bytes.ts';
 import { mayBeText, OPENING_BYTES } from '../data/files/is-file.ts';
 import { formatOf } from '../data/media-type.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
@@ -8,14 +8,13 @@ import { tooLarge } from './failures.ts';
 
 /** Above this, a body of known length goes straight into one buffer, which spares holding it twice. */
 const LARGE_BODY = 256 * 1024;
-const NO_BODY = Buffer.alloc(0);
 
 type Head = Pick<UpstreamResponse, 'status' | 'contentType'>;
 type Wishes = Pick<UpstreamRequest, 'memory' | 'large'>;
 
 /** The body of one reply as it arrives: in memory, or if it is large and its request allows, in a temporary file. */
 export class Download {
-  /** It has had to wait for memory, which can take long. The disk never does. */
+  /** It has had to wait for memory, which can take long. Waiting for the disk does not count. */
   wasKeptWaiting = false;
   readonly #wishes: Wishes;
   readonly cancellation: Cancellation;
@@ -41,12 +40,12 @@ export class Download {
     return this.#wishes.large === 'dropped' && this.#head.status < 300;
   }
 
-  /** `add` keeps none of the buffers that it is given. */
+  /** If so, `add` keeps none of the buffers that it is given. */
   get isOnDisk(): boolean {
     return typeof this.#place === 'object';
   }
 
-  /** It keeps the memory that it has been granted, also when it starts over. */
+  /** If so, it keeps the memory that it has been granted, even when it starts over. */
   get isInMemory(): boolean {
     return this.#place === 'memory' || this.#place === 'undecided';
   }
@@ -87,7 +86,7 @@ export class Download {
     const chunks = this.#chunks;
     this.#chunks = [];
     if (this.#whole) return this.#whole.subarray(0, this.#size);
-    return chunks.length > 1 ? Buffer.concat(chunks, this.#size) : (chunks[0] ?? NO_BODY);
+    return chunks.length > 1 ? Buffer.concat(chunks, this.#size) : (chunks[0] ?? NO_BYTES);
   }
 
   /** Frees the memory or the file that it has taken. */

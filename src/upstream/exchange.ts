@@ -2,10 +2,10 @@ import type { Cancellation } from '../base/cancellation.ts';
 import { afterReading } from '../base/event-loop-round.ts';
 import type { UpstreamRequest, UpstreamResponse } from '../engine/ports/upstream.ts';
 import { Failure } from '../failure/failure.ts';
-import type { Health } from './breaker.ts';
+import { type Health, healthAfterCancel, healthByStatus } from './breaker.ts';
 import { decodeResponse } from './content-encoding.ts';
 import { Download } from './download.ts';
-import { cancelledUnsent, connectionLost, type NetworkError, proxyRefused, unreachable } from './failures.ts';
+import { cancelledCall, connectionLost, gateClosed, type NetworkError, proxyRefused, unreachable } from './failures.ts';
 import type { Call, Line } from './http1/line.ts';
 import type { WireRequest } from './http1/wire-request.ts';
 import type { WireResponse } from './http1/wire-response.ts';
@@ -59,12 +59,8 @@ export class Exchange implements Call {
 
   onLeaving(): void {
     // Connecting can take seconds, in which another instance may have taken the run.
-    if (this.#request.gate?.isOpen === false) {
-      const detail = "The run is no longer certain to be this instance's.";
-      this.#fail(new Failure('run_continues', detail, { harmless: !this.#wasSent }), 'unknown');
-    } else {
-      this.#wasSent = true;
-    }
+    if (this.#request.gate?.isOpen === false) this.#fail(gateClosed(this.#wasSent), 'unknown');
+    else this.#wasSent = true;
   }
 
   onHead(head: WireResponse): void {
@@ -149,7 +145,7 @@ export class Exchange implements Call {
   }
 
   #healthByStatus(): Health {
-    return this.#status < 500 || this.#request.acceptStatus?.includes(this.#status) ? 'well' : 'ill';
+    return healthByStatus(this.#status, this.#request.acceptStatus);
   }
 
   #deliver(): void {
@@ -178,11 +174,7 @@ export class Exchange implements Call {
   }
 
   #cancel(reason: Failure): void {
-    const health =
-      reason.code === 'timeout' && !reason.facts.callersDeadline && !this.#download.wasKeptWaiting ? 'ill' : 'unknown';
-    if (!this.#wasSent) this.#fail(cancelledUnsent(reason, 'a connection to the upstream'), health);
-    // The reason may be another step's failure, whose harmlessness says nothing about this request.
-    else this.#fail(reason.facts.harmless ? reason.with({ harmless: false }) : reason, health);
+    this.#fail(cancelledCall(reason, this.#wasSent), healthAfterCancel(reason, this.#download.wasKeptWaiting));
   }
 
   /** The download cannot take the reply. */

@@ -86,3 +86,14 @@ export function cancelledUnsent(reason: Failure, waitingFor?: string): Failure {
       : reason.message;
   return new Failure(reason.code, message, { ...reason.facts, harmless: true });
 }
+
+/** The reason may be another step's failure, whose harmlessness says nothing about a call that has left. */
+export function cancelledCall(reason: Failure, wasSent: boolean): Failure {
+  if (!wasSent) return cancelledUnsent(reason, 'a connection to the upstream');
+  return reason.facts.harmless ? reason.with({ harmless: false }) : reason;
+}
+
+/** For a call that was about to leave when its run's gate closed. */
+export function gateClosed(wasSent: boolean): Failure {
+  return new Failure('run_continues', "The run is no longer certain to be this instance's.", { harmless: !wasSent });
+}

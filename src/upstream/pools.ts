@@ -1,7 +1,7 @@
 import type { Dialer, Way } from './dialer.ts';
 import { Line, type LineOwner } from './http1/line.ts';
-import { WireError } from './http1/wire-error.ts';
 import type { WireResponse } from './http1/wire-response.ts';
+import { WireError } from './wire-error.ts';
 
 /** Just under the 5 seconds after which many servers close an idle socket. */
 const DEFAULT_IDLE_TIME = 4000;

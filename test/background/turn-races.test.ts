@@ -3,7 +3,7 @@ import { Lifetime } from '../../src/base/lifetime.ts';
 import { silentLog } from '../../src/base/log.ts';
 import { parseConfig } from '../../src/config/load.ts';
 import { jsonRequest } from '../../src/engine/message/messages.ts';
-import { turnKey } from '../../src/engine/run/turns.ts';
+import { turnKey } from '../../src/engine/run/one-at-a-time.ts';
 import { RunTurns } from '../../src/runs/run-turns.ts';
 import { createCompiler } from '../../src/service/create-compiler.ts';
 import { openStore } from '../../src/store/open-store.ts';

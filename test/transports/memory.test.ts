@@ -3,7 +3,7 @@ import { connect as connectHttp2 } from 'node:http2';
 import { connect } from 'node:net';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { STALL_MS } from '../../src/transports/rest/paced-transfer.ts';
+import { TIME_PER_PIECE_MS } from '../../src/transports/rest/paced-transfer.ts';
 import { mockUpstream, respond } from '../support/mock-upstream.ts';
 import { ADMIN_KEY, eventually, startBridge } from '../support/server.ts';
 import { get, transform } from '../support/steps.ts';
@@ -105,7 +105,7 @@ test("strangers' unfinished uploads leave room for callers with a key, and end w
   await eventually(() => expect(answers.length).toBeGreaterThanOrEqual(16));
   expect(answers[0]).toMatch('HTTP/1.1 503 ');
   expect((await execute('closed', bodyOf(MEBIBYTE))).json).toBe(MEBIBYTE);
-  vi.advanceTimersByTime(STALL_MS);
+  vi.advanceTimersByTime(TIME_PER_PIECE_MS);
   await eventually(() => expect([answers.length, memory.used]).toEqual([20, 0]));
 });
 
@@ -144,7 +144,7 @@ test.each([
   ask(bridge);
   await eventually(() => expect(bridge.memory.heldByReplies).toBeGreaterThan(29 * MEBIBYTE));
   await eventually(() => {
-    vi.advanceTimersByTime(STALL_MS);
+    vi.advanceTimersByTime(TIME_PER_PIECE_MS);
     expect(bridge.memory.used).toBe(0);
   });
 });

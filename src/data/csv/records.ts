@@ -23,7 +23,7 @@ const QUOTED_TSV_FIELD = /^"(?:[^"]|"")*"$/;
 const TSV_FIELD = /(?<=^|\t)(?:"(?:[^"]|"")*"(?=\t|$)|[^\t]*)/g;
 
 /** Splits whole lines of CSV or TSV into records of fields. */
-export class Records {
+export class CsvRecords {
   /** How many fields a record should have, once the header has said so. */
   width: number | undefined;
   readonly #dialect: Dialect;

@@ -4,7 +4,7 @@ import { type JsonObject, setOwn } from '../json.ts';
 import { formatOf, mediaTypeOf, TSV_TYPE } from '../media-type.ts';
 import { type ListReader, type Piece, WholeLines } from '../whole-lines.ts';
 import { noHeader, OPENING_LENGTH, readOpening } from './opening.ts';
-import { Records } from './records.ts';
+import { CsvRecords } from './records.ts';
 
 export interface CsvOptions {
   separator?: string;
@@ -42,9 +42,9 @@ export class CsvReader implements ListReader<JsonObject> {
   readonly #isLabelled: boolean;
   #opening = '';
   /** Undefined until the opening has shown how the file is written. */
-  #body: { lines: WholeLines; records: Records; isTsv: boolean } | undefined;
+  #body: { lines: WholeLines; records: CsvRecords; isTsv: boolean } | undefined;
   #columns: (string | undefined)[] | undefined;
-  /** Records after the header so far. */
+  /** CsvRecords after the header so far. */
   #count = 0;
 
   constructor(options: CsvOptions = {}, contentType?: string, isLabelled = formatOf(contentType) === 'csv') {
@@ -76,7 +76,7 @@ export class CsvReader implements ListReader<JsonObject> {
   #open(): JsonObject[] {
     const { dialect, table } = readOpening(this.#opening, this.#options);
     const lines = new WholeLines(this.#options.headerRow, dialect.quote);
-    this.#body = { lines, records: new Records(dialect), isTsv: dialect.isTsv };
+    this.#body = { lines, records: new CsvRecords(dialect), isTsv: dialect.isTsv };
     this.#opening = '';
     return this.read(table);
   }

@@ -3,6 +3,8 @@ import { hash } from 'node:crypto';
 /** A file above this size is kept on disk, and a body above it is known by its digest. */
 export const LARGE_BYTES = 2 ** 20;
 
+export const NO_BYTES = Buffer.alloc(0);
+
 /** Bytes that are not in memory all at once. They can be read any number of times. */
 export abstract class StreamedBytes {
   abstract readonly size: number;
@@ -42,7 +44,7 @@ export type Bytes = Uint8Array | StreamedBytes;
 export type Body = string | Bytes;
 
 export function sizeOf(body: Body): number {
-  return body instanceof StreamedBytes ? body.size : Buffer.byteLength(body);
+  return typeof body === 'string' || body instanceof Uint8Array ? Buffer.byteLength(body) : body.size;
 }
 
 export function digestOf(body: Body): string {

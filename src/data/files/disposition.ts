@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
+import { unescapeBytes } from '../percent-escapes.ts';
 
 /** In quotes a backslash escapes, as HTTP says. Where that leaves no whole value, it is only text, as browsers send it. */
 const PARAMETER = /;\s*([^\s;=]+)\s*=\s*(?:"((?:\\.|[^"\\])*|[^"]*)"(?=\s*(?:;|$))|([^;]*))/g;
 const EXTENDED = /^(utf-8|iso-8859-1)'[^']*'(.*)$/i;
-const ESCAPED_BYTE = /%([\da-f]{2})/gi;
 
 export interface Disposition {
   /** The name of a form's field. */
@@ -20,17 +20,17 @@ export function parseDisposition(header: string): Disposition {
   const plain = (key: string): string | undefined => {
     const value = parameters.get(key);
     // These three are how browsers write a quote and a line break.
-    return value && asText(value.replace(/%(22|0D|0A)/gi, byteOf));
+    return value && asText(value.replace(/%(?:22|0D|0A)/gi, unescapeBytes));
   };
   const extended = EXTENDED.exec(parameters.get('filename*') ?? '')?.[2];
-  const filename = extended === undefined ? plain('filename') : asText(extended.replace(ESCAPED_BYTE, byteOf));
+  const filename = extended === undefined ? plain('filename') : asText(unescapeBytes(extended));
   return { name: plain('name'), filename: filename && withoutFolders(filename) };
 }
 
 /** The last segment of a URL's path, if it looks like a file's name. Any other segment could be a token. */
 export function nameInPath(path: string): string | undefined {
   const segment = path.replace(/\?.*/s, '').split('/').at(-1) ?? '';
-  return /\.[a-z\d]{1,8}$/i.test(segment) ? withoutFolders(asText(segment.replace(ESCAPED_BYTE, byteOf))) : undefined;
+  return /\.[a-z\d]{1,8}$/i.test(segment) ? withoutFolders(asText(unescapeBytes(segment))) : undefined;
 }
 
 /** The Content-Disposition under which a client saves a reply by this name, whatever the name holds (RFC 6266). */
@@ -52,10 +52,6 @@ export function filenameParameters(name: string, mayExtend = true): string {
 export function withoutFolders(path: string): string {
   const name = path.slice(Math.max(path.lastIndexOf('/'), path.lastIndexOf('\\')) + 1);
   return name === '.' || name === '..' ? '' : name;
-}
-
-function byteOf(_escape: string, hex: string): string {
-  return String.fromCharCode(Number.parseInt(hex, 16));
 }
 
 /** Senders write names in UTF-8, or else in Latin-1, as HTTP once said. */

@@ -23,7 +23,7 @@ type Content = () => AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 /** Parsing this much takes a few milliseconds, and its text is small enough for V8's young generation. */
 const PART_BYTES = 48 * 1024;
-const OPENING_BYTES = 4096;
+const ARCHIVE_HEAD_BYTES = 4096;
 /** So many of a file's last parts can still be made into text once all have been read. */
 export const ENDING_PARTS = 8;
 
@@ -115,7 +115,7 @@ export class TextFile {
 
 async function openingOf(bytes: Buffer | StoredBytes): Promise<Uint8Array> {
   if (bytes instanceof Uint8Array) return bytes;
-  for await (const piece of bytes.open(0, Math.min(bytes.size, OPENING_BYTES))) return piece;
+  for await (const piece of bytes.open(0, Math.min(bytes.size, ARCHIVE_HEAD_BYTES))) return piece;
   return new Uint8Array();
 }
 

@@ -3,8 +3,8 @@ import { packageFile } from '../../package-files.ts';
 import { DataError } from '../data-error.ts';
 import type { Json } from '../json.ts';
 import { ThreadPool } from '../threads/thread-pool.ts';
+import type { Conversion, Converted } from './conversion.ts';
 import type { XmlReading } from './mapping.ts';
-import type { Conversion, Converted } from './worker.ts';
 
 /** A document of this size takes a few milliseconds. Larger ones go to a worker thread. */
 const LARGEST_INLINE = 64 * 1024;
@@ -34,7 +34,7 @@ export async function convertDocument(conversion: Conversion): Promise<Buffer> {
 }
 
 async function inline(conversion: Conversion): Promise<Converted> {
-  return (await import('./worker.ts')).convert(conversion);
+  return (await import('./conversion.ts')).convert(conversion);
 }
 
 function onThread(conversion: Conversion): Promise<Converted> {

@@ -1,5 +1,6 @@
 import { DataError } from '../data-error.ts';
 import { isKnownCharset } from '../text.ts';
+import { withReferences } from './references.ts';
 
 const DECLARATION = /^\s*<\?xml\s[^>]*?\bencoding\s*=\s*["']([\w.:-]+)["']/;
 const LATIN_1 = /^(?:iso[-_]?8859-1|latin-?1|windows-1252|cp1252)$/i;
@@ -17,12 +18,12 @@ export function inDeclaredEncoding(xml: string): { bytes: Buffer; charset: strin
   if (!isKnownCharset(charset)) throw new DataError('the XML declares an encoding that is not known');
   // All the others agree with ASCII, and XML can write any character as a reference.
   const foreign = LATIN_1.test(charset) ? /[^\0-\x7f\xa0-\xff]/gu : /[^\0-\x7f]/gu;
-  return { bytes: Buffer.from(withReferences(xml, foreign), 'latin1'), charset };
+  return { bytes: Buffer.from(withoutForeign(xml, foreign), 'latin1'), charset };
 }
 
-function withReferences(xml: string, foreign: RegExp): string {
+function withoutForeign(xml: string, foreign: RegExp): string {
   if (xml.search(foreign) === -1) return xml;
-  const refer = (text: string): string => text.replace(foreign, (character) => `&#${character.codePointAt(0)};`);
+  const refer = (text: string): string => withReferences(text, foreign);
   const asItIs = (text: string): string => {
     if (text.search(foreign) === -1) return text;
     throw new DataError('a name or comment in the XML has a character that cannot be written in its declared encoding');

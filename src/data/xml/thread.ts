@@ -1,5 +1,5 @@
 import { type MessagePort, parentPort } from 'node:worker_threads';
-import { type Conversion, convert } from './worker.ts';
+import { type Conversion, convert } from './conversion.ts';
 
 // The program of a thread that converts large documents. See ThreadProgram for what it must post.
 const port = parentPort as MessagePort;

@@ -4,12 +4,12 @@ import { getOwn, isJsonObject, type Json, type JsonObject, scalarText } from '..
 import { pathText, type ValuePath } from '../path-text.ts';
 import { CONTENT, TEXT, XSI } from './mapping.ts';
 import { escapeName, NOT_XML_CHARACTER } from './names.ts';
+import { withReferences } from './references.ts';
 
 const DECLARES_PREFIX = '@xmlns:';
 // A parser would turn a bare carriage return into a line feed, and any line break or tab in an attribute into a space.
 const SPECIAL_IN_TEXT = /[&<>\r]/g;
 const SPECIAL_IN_ATTRIBUTE = /[&<>"\r\n\t]/g;
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
 
 /** The XML document for a value. Throws a DataError. */
 export function writeXml(value: Json): string {
@@ -136,7 +136,7 @@ class XmlWriter {
     if (value instanceof FileValue) this.#refuse(`is ${A_FILE}`);
     if (typeof value !== 'string') return scalarText(value) ?? '';
     this.#checkCharacters(value);
-    return value.replace(special, (character) => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`);
+    return withReferences(value, special);
   }
 
   #checkCharacters(text: string): void {

@@ -48,7 +48,7 @@ export class RunFiles {
     return true;
   }
 
-  /** A run that is put away loses its files. This one is not, until the function that it gives is called. */
+  /** Keeps the run from being put away, which would lose its files, until the returned function is called. */
   keepRunInMemory(): (() => void) | undefined {
     return this.#journal?.idleness.work();
   }

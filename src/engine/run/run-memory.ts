@@ -11,7 +11,7 @@ import { RunFiles } from './run-files.ts';
 
 /** Upstreams commonly close a connection that has not been read for a minute. */
 const LONGEST_WAIT = 20_000;
-/** For what a caller is waiting for. */
+/** The longest that `takeOwed` waits while a caller is waiting for the run. */
 const LONGEST_ATTENDED_WAIT = 2000;
 /** The answer to a write does not wait at all unless it is larger. */
 const ORDINARY_ANSWER = 2 ** 20;
@@ -23,7 +23,7 @@ export class RunMemory {
   readonly account: MemoryAccount;
   readonly #effects: Effects;
   readonly #isUnattended: boolean;
-  /** What is owed has waited in vain once, and does not wait again for every piece of a reply. */
+  /** `takeOwed` has waited in vain once and then taken the memory anyway, so later pieces of a reply do not wait. */
   #hasInsisted = false;
   readonly #temp: TempSpace | undefined;
   #files: RunFiles | undefined;

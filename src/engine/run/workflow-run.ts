@@ -19,9 +19,9 @@ import { chooseTenant, otherTenant } from '../scope/tenant.ts';
 import type { Awaitable, RunFacts } from '../step-kind.ts';
 import { runInOrder } from './blocks.ts';
 import { blameForInput } from './child-input.ts';
+import { CallsInTurn, turnKey } from './one-at-a-time.ts';
 import type { CallSite, RunParts, Setting, StepHost } from './setting.ts';
 import { StepRun } from './step-run.ts';
-import { CallsInTurn, turnKey } from './turns.ts';
 
 const NO_DOMAINS: TaskDomains = {};
 

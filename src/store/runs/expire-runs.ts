@@ -4,7 +4,7 @@ import { type Database, NOW } from '../sql/sql.ts';
 const DELETED_AT_ONCE = 500;
 /** Word for word the condition of an index. */
 const IS_DROPPABLE = "state in ('failed', 'cancelled') and not wrote and not attention";
-/** The next tick goes on from it, however far off that is. */
+/** A schedule's next tick reruns this run, so it is kept however far off that tick is. */
 const IS_SCHEDULES_LAST = `state = 'failed' and wrote
   and id in (select run from api_bridge.schedules where run is not null and timing <> '')`;
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type BackoffPolicy, backoff } from '../../base/backoff.ts';
 import { afterRunning } from '../../base/event-loop-round.ts';
 import { Roster } from '../../base/roster.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -12,8 +13,7 @@ export const FULL_BATCH_BYTES = 2 ** 20;
 const LARGEST_CHANGE_BYTES = 128 * 2 ** 20;
 /** So few changes are not worth a second commit. */
 const SMALL_BATCH = 16;
-const FIRST_PAUSE_MS = 25;
-const LONGEST_PAUSE_MS = 250;
+const BACKOFF: BackoffPolicy = { first: 25, longest: 250 };
 
 /** A change on its way to the database, and whoever waits for it. */
 export interface PendingChange {
@@ -84,7 +84,7 @@ export class SharedCommits {
 
   async #work(): Promise<void> {
     let attempt: Attempt | undefined;
-    let pause = FIRST_PAUSE_MS;
+    let failures = 0;
     // This lets the changes of all replies that have arrived join.
     await new Promise<void>(afterRunning);
     while (this.#pending.size > 0) {
@@ -94,12 +94,12 @@ export class SharedCommits {
         attempt ??= this.#nextAttempt(await this.#instance.lease());
         if (attempt) await this.#send(attempt);
         attempt = undefined;
-        pause = FIRST_PAUSE_MS;
+        failures = 0;
       } catch (error) {
         if (!attempt?.isInDoubt) attempt = undefined;
         for (const pending of this.#pending.members()) if (pending.leaveLine) pending.delayed(Failure.from(error));
-        if (this.#pending.size > 0) await sleep(pause);
-        pause = Math.min(pause * 2, LONGEST_PAUSE_MS);
+        failures++;
+        if (this.#pending.size > 0) await sleep(backoff(failures, BACKOFF));
       }
     }
     this.#mostInBatch = Infinity;

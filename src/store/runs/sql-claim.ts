@@ -206,7 +206,7 @@ export class SqlClaim implements Claim {
     }
   }
 
-  /** The journal can never have this change, and no later one may pass it. So the run goes to a person as it stands. */
+  /** The database refused a change, and later ones would leave a gap in the journal. So the run is marked for a person. */
   #interrupt({ message }: Refusal): void {
     const { id } = this.run;
     const ending = { durationMs: 0, error: { code: 'interrupted', detail: message } } as const;

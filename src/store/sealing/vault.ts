@@ -9,7 +9,7 @@ import { writeDurably } from '../file/durable-files.ts';
 import type { Database, Sql } from '../sql/sql.ts';
 import type { StoreOptions } from '../store.ts';
 
-/** Where the key comes from, if `given` is unset. A shared store has nowhere to keep one. */
+/** Where a key of our own making is kept when BRIDGE_STORE_KEY is not set. A shared store has nowhere to keep one. */
 export type KeyHome = { dataFolder: string | undefined } | 'nowhere';
 
 const SEALED = 'sealed1.';

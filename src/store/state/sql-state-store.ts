@@ -28,14 +28,14 @@ export class SqlStateStore implements StateStore {
 
   async get({ tenant, namespace, key }: StatePlace): Promise<StateEntry | undefined> {
     const [row] = await this.#database.query<EntryRow>(`${SELECT} and key = $3`, [
-      ...shelf(tenant, namespace),
+      ...scopeValues(tenant, namespace),
       toColumn(key),
     ]);
     return row && toEntry(row);
   }
 
   async list(namespace: string, after: string, limit: number, tenant?: string): Promise<StateEntry[]> {
-    const values = [...shelf(tenant, namespace), toColumn(after), limit];
+    const values = [...scopeValues(tenant, namespace), toColumn(after), limit];
     return (await this.#database.query<EntryRow>(`${SELECT} and key > $3 order by key limit $4`, values)).map(toEntry);
   }
 
@@ -60,7 +60,10 @@ export class SqlStateStore implements StateStore {
   }
 
   async clear(namespace: string, tenant?: string): Promise<void> {
-    await this.#database.query(`delete from api_bridge.state_entries where ${IN_NAMESPACE}`, shelf(tenant, namespace));
+    await this.#database.query(
+      `delete from api_bridge.state_entries where ${IN_NAMESPACE}`,
+      scopeValues(tenant, namespace),
+    );
   }
 
   async expire(): Promise<void> {
@@ -73,7 +76,7 @@ export class SqlStateStore implements StateStore {
 }
 
 function statementFor({ tenant, namespace, key, value, ttl }: StoredChange): Statement {
-  const place = [...shelf(tenant, namespace), toColumn(key)];
+  const place = [...scopeValues(tenant, namespace), toColumn(key)];
   if (value === undefined) return [`delete from api_bridge.state_entries where ${IN_NAMESPACE} and key = $3`, place];
   return [
     `insert into api_bridge.state_entries (tenant, namespace, key, updated_at, expires_at, value)
@@ -84,7 +87,7 @@ function statementFor({ tenant, namespace, key, value, ttl }: StoredChange): Sta
   ];
 }
 
-function shelf(tenant: string | undefined, namespace: string): string[] {
+function scopeValues(tenant: string | undefined, namespace: string): string[] {
   return [toColumn(tenant ?? ''), toColumn(namespace)];
 }
 

@@ -1,10 +1,10 @@
 import type { RunTrace } from '../../engine/trace.ts';
 import type { TraceFilter } from './trace-store.ts';
 
-type Place = Pick<RunTrace, 'startedAt' | 'id'>;
+type ListPosition = Pick<RunTrace, 'startedAt' | 'id'>;
 
 /** The order of every list of runs. */
-export function newestFirst(a: Place, b: Place): number {
+export function newestFirst(a: ListPosition, b: ListPosition): number {
   return b.startedAt - a.startedAt || Number(a.id < b.id) - Number(a.id > b.id);
 }
 

@@ -5,7 +5,7 @@ export type TraceFilter = Omit<RunFilter, 'owner' | 'attention'>;
 
 /** The traces of the last `traces.keep` finished runs. */
 export interface TraceStore {
-  /** Only keeps the reference, so the trace must not change afterwards. */
+  /** It shares the trace's nested values, such as its `error`, so those must not change afterwards. */
   record(trace: RunTrace): void;
   /** The latest with this id: a message that is delivered again runs under the same one. */
   get(id: string): Promise<RunTrace | undefined>;

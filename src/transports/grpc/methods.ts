@@ -1,7 +1,7 @@
 import { type Action, anonymous, type Caller, permit } from '../../access/caller.ts';
 import { hideOwnCookies } from '../../access/cookies.ts';
 import type { CallMemory } from '../../base/call-memory.ts';
-import { asBuffer, StreamedBytes } from '../../data/files/bytes.ts';
+import { asBuffer, NO_BYTES, StreamedBytes } from '../../data/files/bytes.ts';
 import type { Reply, RunRequest } from '../../engine/message/messages.ts';
 import type { HeaderFields } from '../../engine/ports/upstream.ts';
 import { Failure } from '../../failure/failure.ts';
@@ -39,7 +39,6 @@ function isUnread<Request>(incoming: Incoming<Request>): incoming is () => Promi
   return typeof incoming === 'function';
 }
 
-const NO_BYTES = Buffer.alloc(0);
 const forwardRequest = methodOf(bridgeService, 'Forward').requestType;
 
 /** The methods of the .proto file. Each gives its response, or throws a Failure. */

@@ -3,6 +3,7 @@ import type { CallMemory } from '../../base/call-memory.ts';
 import { ALLOWANCE } from '../../base/memory-budget.ts';
 import { DataError } from '../../data/data-error.ts';
 import { decompress } from '../../data/decompress.ts';
+import { NO_BYTES } from '../../data/files/bytes.ts';
 import { UnpacksTooLarge } from '../../data/unpacks-too-large.ts';
 import { Failure } from '../../failure/failure.ts';
 import { readPaced } from '../rest/paced-transfer.ts';
@@ -10,7 +11,6 @@ import type { UnfinishedMessages } from './unfinished-messages.ts';
 
 /** A byte that says whether the message is compressed, and four for its length. */
 const PREFIX = 5;
-const NOTHING = Buffer.alloc(0);
 const GZIP_FIRST_BYTE = 0x1f;
 
 export class NotOneMessage extends Error {}
@@ -26,7 +26,7 @@ export interface OpeningListener {
 /** Reads the one message of a call. grpc-js would read and unpack any message whole before saying that it is there. */
 export class RequestMessage {
   readonly #stream: Readable;
-  #start: Buffer = NOTHING;
+  #start: Buffer = NO_BYTES;
   #leaveUnfinished: (() => void) | undefined;
 
   constructor(stream: Readable) {
@@ -46,7 +46,7 @@ export class RequestMessage {
     };
     const drop = (): void => {
       stop();
-      this.#start = NOTHING;
+      this.#start = NO_BYTES;
       onDropped();
     };
     const take = (chunk: Buffer): void => {
@@ -78,7 +78,7 @@ export class RequestMessage {
   /** Rejects with a Failure, with `tooLarge` past `limit` bytes, or with NotOneMessage. */
   async read(memory: CallMemory, limit: number, tooLarge: Failure): Promise<Buffer> {
     let size = 0;
-    let prefix = NOTHING;
+    let prefix = NO_BYTES;
     const count = (chunk: Buffer): void => {
       size += chunk.length;
       if (prefix.length < PREFIX) {

@@ -5,7 +5,7 @@ import { bind, type Endpoint, type Listener } from '../rest/listener.ts';
 import type { GrpcServices } from './services.ts';
 
 /** Once all work is done, a connection is dropped if it takes no more than pings for this long. */
-const STALL_MS = 5000;
+const SILENT_CONNECTION_MS = 5000;
 const PINGS_BYTES = 1024;
 
 /**
@@ -50,5 +50,5 @@ function dropIfStalled(socket: Socket): void {
     if (socket.bytesWritten - before > PINGS_BYTES) dropIfStalled(socket);
     else socket.destroy();
   };
-  setTimeout(check, STALL_MS).unref();
+  setTimeout(check, SILENT_CONNECTION_MS).unref();
 }

@@ -1,5 +1,5 @@
 import type protobuf from 'protobufjs';
-import { asBuffer, type StreamedBytes } from '../../data/files/bytes.ts';
+import { asBuffer, NO_BYTES, type StreamedBytes } from '../../data/files/bytes.ts';
 import { Failure } from '../../failure/failure.ts';
 import { type Codec, jsonCodec } from './codecs.ts';
 
@@ -8,7 +8,6 @@ export type StreamedResponse = { body: StreamedBytes; bodySize?: number };
 
 const LARGEST_MESSAGE = 2 ** 32 - 1;
 const LENGTH_DELIMITED = 2;
-const NOTHING = Buffer.alloc(0);
 
 /** The bytes of such a response, read from the disk as they are sent. Throws if no message could hold it. */
 export function framesOf(codec: Codec, type: protobuf.Type, response: StreamedResponse): AsyncIterable<Uint8Array> {
@@ -19,7 +18,7 @@ export function framesOf(codec: Codec, type: protobuf.Type, response: StreamedRe
     const opening = Buffer.from(`${JSON.stringify(fields).slice(0, -1)},"body":"`);
     return inOneMessage(opening, inBase64(body), 4 * Math.ceil(body.size / 3), Buffer.from('"}'));
   }
-  return inOneMessage(upToBody(type, rest, body.size), body.openBorrowed(), body.size, NOTHING);
+  return inOneMessage(upToBody(type, rest, body.size), body.openBorrowed(), body.size, NO_BYTES);
 }
 
 /** A protobuf message whose last field is its body, without the bytes of that. */
@@ -37,7 +36,7 @@ async function* inMessages(
   yield codec.frame(type, first);
   for await (const piece of body.openBorrowed()) {
     const opening = upToBody(type, {}, piece.length);
-    yield* inOneMessage(opening, [piece], piece.length, NOTHING);
+    yield* inOneMessage(opening, [piece], piece.length, NO_BYTES);
   }
 }
 

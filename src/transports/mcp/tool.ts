@@ -1,5 +1,5 @@
-import { endpointOf, objectAt } from '../../api-docs/endpoint.ts';
-import { isJsonObject, type Json, type JsonObject } from '../../data/json.ts';
+import { endpointOf } from '../../api-docs/endpoint.ts';
+import { isJsonObject, type Json, type JsonObject, objectAt } from '../../data/json.ts';
 import { parseJson, stringifyJson } from '../../data/json-text.ts';
 import { LONGEST_KEY } from '../../engine/scope/admission.ts';
 import type { Runnable } from '../../service/service.ts';

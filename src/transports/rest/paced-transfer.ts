@@ -2,12 +2,12 @@ import type { Readable, Writable } from 'node:stream';
 import { Failure } from '../../failure/failure.ts';
 
 /** A client must send or read one piece of a body in this time, or it could hold memory for good. */
-export const STALL_MS = 30_000;
+export const TIME_PER_PIECE_MS = 30_000;
 const PIECE = 128 * 1024;
 
 /** Writes `body` and then calls `onSent`, or calls `onStalled` if the client stops reading. */
 export function writePaced(stream: Writable, body: Uint8Array, onSent: () => void, onStalled: () => void): void {
-  const timer = setTimeout(onStalled, STALL_MS).unref();
+  const timer = setTimeout(onStalled, TIME_PER_PIECE_MS).unref();
   stream.once('close', () => clearTimeout(timer));
   const writeFrom = (start: number): void => {
     timer.refresh();
@@ -21,7 +21,7 @@ export function writePaced(stream: Writable, body: Uint8Array, onSent: () => voi
 export async function writeAllPaced(stream: Writable, pieces: AsyncIterable<Uint8Array>): Promise<boolean> {
   let giveUp = (): void => {};
   const onLost = (): void => giveUp();
-  const timer = setTimeout(onLost, STALL_MS).unref();
+  const timer = setTimeout(onLost, TIME_PER_PIECE_MS).unref();
   stream.once('close', onLost);
   try {
     for await (const whole of pieces) {
@@ -81,7 +81,7 @@ export function readPaced(stream: Readable, onChunk: (chunk: Buffer) => void): P
     const cutOff = (): void => fail(new Failure('malformed_body', 'The request body was cut off.'));
     const timer = setTimeout(
       () => fail(new Failure('malformed_body', 'The request body stopped arriving.')),
-      STALL_MS,
+      TIME_PER_PIECE_MS,
     ).unref();
     if (stream.readableEnded) end();
     else if (stream.destroyed) cutOff();

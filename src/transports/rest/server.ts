@@ -7,6 +7,7 @@ import type { Log } from '../../base/log.ts';
 import { ALLOWANCE } from '../../base/memory-budget.ts';
 import { Roster } from '../../base/roster.ts';
 import type { TlsConfig } from '../../config/sections/access.ts';
+import { NO_BYTES } from '../../data/files/bytes.ts';
 import { shareRefusal } from './cors.ts';
 import { failureReply } from './failure-reply.ts';
 import type { HttpApi, HttpCall } from './http-call.ts';
@@ -16,9 +17,9 @@ import { refuseMalformed, sendEarlyReply, sendReply } from './send-reply.ts';
 
 /** Longer than the 60 s for which load balancers commonly reuse a connection. */
 const KEEP_ALIVE_MS = 72_000;
-/** How long a client may stall a handshake, or a drain by neither sending nor reading. */
-const STALL_MS = 10_000;
-const NO_BODY = Buffer.alloc(0);
+const HANDSHAKE_MS = 10_000;
+/** While the server closes, a client that neither sends nor reads for this long is dropped. */
+const SILENT_CLIENT_MS = 10_000;
 
 /** Serves `api` over HTTP/1.1. Rejects with a StartError if the port cannot be opened. */
 export async function listenRest(api: HttpApi, options: Endpoint & { log: Log }): Promise<Listener> {
@@ -70,7 +71,7 @@ class RestServer {
       method,
       url: originForm(url),
       headers,
-      body: NO_BODY,
+      body: NO_BYTES,
       readBody: undefined,
       memory,
       address,
@@ -153,11 +154,18 @@ function makeServer(tls: TlsConfig | undefined): Server {
   const options = { keepAliveTimeout: KEEP_ALIVE_MS, requireHostHeader: false };
   if (!tls) return createServer(options);
   const { cert, key, clientCa: ca } = tls;
-  return createSecureServer({ ...options, cert, key, ca, requestCert: ca !== undefined, handshakeTimeout: STALL_MS });
+  return createSecureServer({
+    ...options,
+    cert,
+    key,
+    ca,
+    requestCert: ca !== undefined,
+    handshakeTimeout: HANDSHAKE_MS,
+  });
 }
 
 function dropIfStalled(response: ServerResponse): void {
-  response.setTimeout(STALL_MS, () => {
+  response.setTimeout(SILENT_CLIENT_MS, () => {
     if (!response.req.complete || response.headersSent) response.destroy();
   });
 }

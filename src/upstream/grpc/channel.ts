@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { Failure } from '../../failure/failure.ts';
 import type { Dial } from '../dialer.ts';
 import { type NetworkError, unreachable } from '../failures.ts';
+import { WireError } from '../wire-error.ts';
 
 const GREETING_MS = 10_000;
 /** Shorter than the time after which load balancers and firewalls commonly forget a connection. */
@@ -44,7 +45,7 @@ export class Channel {
       );
       this.#abandon = () => {
         hangUp();
-        fail(unreachable(coded('ABANDONED')));
+        fail(unreachable(new WireError('ABANDONED')));
       };
     });
     this.ready.catch(() => {});
@@ -91,7 +92,7 @@ export class Channel {
     });
     this.#session = session;
     const lose = (error?: NetworkError): void => {
-      fail(unreachable(error?.code && !error.code.startsWith('ERR_HTTP2') ? error : coded('NOT_GRPC')));
+      fail(unreachable(error?.code && !error.code.startsWith('ERR_HTTP2') ? error : new WireError('NOT_GRPC')));
       socket.destroy();
     };
     // After a TLS alert, the session itself never reports anything.
@@ -110,8 +111,4 @@ export class Channel {
       .on('error', lose)
       .on('close', lose);
   }
-}
-
-export function coded(code: string): NetworkError {
-  return Object.assign(new Error(code), { code });
 }

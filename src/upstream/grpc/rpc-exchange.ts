@@ -3,11 +3,12 @@ import type { Cancellation } from '../../base/cancellation.ts';
 import { systemClock } from '../../base/clock.ts';
 import type { Rpc, UpstreamRequest, UpstreamResponse } from '../../engine/ports/upstream.ts';
 import { Failure } from '../../failure/failure.ts';
-import type { Health } from '../breaker.ts';
+import { type Health, healthAfterCancel, healthByStatus } from '../breaker.ts';
 import { Download } from '../download.ts';
-import { cancelledUnsent, connectionLost, type NetworkError, unreachable } from '../failures.ts';
+import { cancelledCall, connectionLost, gateClosed, type NetworkError, unreachable } from '../failures.ts';
+import { WireError } from '../wire-error.ts';
 import { FRAME_HEAD, statusOf, toResponse } from './answer.ts';
-import { type Channel, coded } from './channel.ts';
+import type { Channel } from './channel.ts';
 import type { Channels } from './channels.ts';
 import { timeoutHeader } from './metadata.ts';
 
@@ -74,8 +75,7 @@ export class RpcExchange {
     let stream: ClientHttp2Stream;
     try {
       // Connecting can take seconds, in which another instance may have taken the run.
-      if (request.gate?.isOpen === false)
-        throw new Failure('run_continues', "The run is no longer certain to be this instance's.");
+      if (request.gate?.isOpen === false) throw gateClosed(false);
       if (cancellation.deadline < Infinity)
         headers['grpc-timeout'] = timeoutHeader(cancellation.deadline - systemClock.now());
       stream = channel.request(headers);
@@ -110,7 +110,7 @@ export class RpcExchange {
         channel.isReused ||= isAnswered;
         if (statusOf(metadata) !== undefined) this.#deliver(metadata);
         else if (!isAnswered && stream.rstCode === constants.NGHTTP2_REFUSED_STREAM) this.#refused();
-        else this.#lost(cause ?? coded('CUT_OFF'), isReused && !isAnswered && !channel.isOpen);
+        else this.#lost(cause ?? new WireError('CUT_OFF'), isReused && !isAnswered && !channel.isOpen);
       })
       .end(framed(rpc.message));
   }
@@ -134,7 +134,7 @@ export class RpcExchange {
   #refused(): void {
     this.#wasSent = false;
     if (++this.#refusals < MOST_REFUSALS) this.#begin();
-    else this.#fail(unreachable(coded('REFUSED_STREAM')), 'ill');
+    else this.#fail(unreachable(new WireError('REFUSED_STREAM')), 'ill');
   }
 
   #lost(cause: NetworkError, staleSocket: boolean): void {
@@ -147,18 +147,13 @@ export class RpcExchange {
     const status = statusOf(metadata) as number;
     this.#isOver = true;
     this.#unsubscribe();
-    report?.(status < 500 || request.acceptStatus?.includes(status) ? 'well' : 'ill');
+    report?.(healthByStatus(status, request.acceptStatus));
     const frame = this.#download.isUnwanted ? undefined : (this.#download.finish() as Buffer);
     toResponse({ metadata, frame }, rpc.method, bodyLimit, request.memory).then(this.#resolve, this.#reject);
   }
 
   #cancel(reason: Failure): void {
-    const isIll = reason.code === 'timeout' && !reason.facts.callersDeadline && !this.#download.wasKeptWaiting;
-    // The reason may be another step's failure, whose harmlessness says nothing about this call.
-    const failure = this.#wasSent
-      ? reason.with({ harmless: false })
-      : cancelledUnsent(reason, 'a connection to the upstream');
-    this.#fail(failure, isIll ? 'ill' : 'unknown');
+    this.#fail(cancelledCall(reason, this.#wasSent), healthAfterCancel(reason, this.#download.wasKeptWaiting));
   }
 
   #fail(failure: Failure, health: Health): void {

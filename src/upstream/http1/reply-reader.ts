@@ -1,5 +1,5 @@
+import { WireError } from '../wire-error.ts';
 import { type Callbacks, INVALID, Llhttp } from './llhttp.ts';
-import { WireError } from './wire-error.ts';
 import { WireResponse } from './wire-response.ts';
 
 /** Counts the interim replies before the final one too, so that they cannot go on for ever. */

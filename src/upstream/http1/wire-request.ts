@@ -1,4 +1,4 @@
-import type { Body } from '../../data/files/bytes.ts';
+import { type Body, sizeOf } from '../../data/files/bytes.ts';
 import { Failure } from '../../failure/failure.ts';
 
 export type WireBody = Body | undefined;
@@ -54,7 +54,7 @@ export class WireRequest {
     this.method = method;
     this.body = body;
     this.#path = path;
-    this.#size = sizeOf(body);
+    this.#size = body === undefined ? 0 : sizeOf(body);
     // Some servers answer HEAD with a body, or take a body that they did not expect for the next request.
     this.isLast = method === 'HEAD' || (this.#size > 0 && !WITH_CONTENT.has(method));
   }
@@ -91,12 +91,6 @@ export class WireRequest {
     else if (this.#size > 0 && value !== String(this.#size))
       throw cannotSend('its content-length is not that of its body');
   }
-}
-
-function sizeOf(body: WireBody): number {
-  if (body === undefined) return 0;
-  if (typeof body === 'string') return Buffer.byteLength(body);
-  return body instanceof Uint8Array ? body.length : body.size;
 }
 
 function cannotSend(cause: string): Failure {

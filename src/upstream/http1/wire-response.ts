@@ -1,14 +1,14 @@
+import { NO_BYTES } from '../../data/files/bytes.ts';
 import { setOwn } from '../../data/json.ts';
 import type { HeaderFields, UpstreamResponse } from '../../engine/ports/upstream.ts';
 
-const NO_BODY = Buffer.alloc(0);
 const SPACE = 0x20;
 
 /** A response whose headers are cut out of its head only when they are read. Most workflows read none. */
 export class WireResponse implements UpstreamResponse {
   readonly status: number;
   readonly contentType: string | undefined;
-  body: Buffer = NO_BODY;
+  body: Buffer = NO_BYTES;
   /** The size of the body that follows, or 0 if that is not known. */
   declaredSize = 0;
   readonly #text: string;

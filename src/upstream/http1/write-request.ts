@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { StreamedBytes } from '../../data/files/bytes.ts';
-import { WireError } from './wire-error.ts';
+import { WireError } from '../wire-error.ts';
 import type { WireBody } from './wire-request.ts';
 
 /** Up to this size, joining a body to its head costs less than writing the two apart. */

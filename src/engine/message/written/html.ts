@@ -1,7 +1,8 @@
 import { DataError } from '../../../data/data-error.ts';
+import { withReferences } from '../../../data/xml/references.ts';
 import { JSON_VALUE } from './json.ts';
 import { betweenQuotes, everyHole, HOLE, nestedIn, type Place, placesByToken, refusing } from './layout.ts';
-import { NAME, withHyphensApart, withReferences } from './xml.ts';
+import { NAME, withHyphensApart } from './xml.ts';
 
 const IN_TAG = `(?:=\\s*"[^"]*"|=\\s*'[^']*'|[^>])*`;
 const TOKENS = new RegExp(

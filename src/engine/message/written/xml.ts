@@ -1,19 +1,14 @@
 import { DataError } from '../../../data/data-error.ts';
 import { NOT_XML_CHARACTER } from '../../../data/xml/names.ts';
+import { withReferences } from '../../../data/xml/references.ts';
 import { ifJsonIn } from './json.ts';
 import { everyHole, nestedIn, type Place, placesByToken, refusing } from './layout.ts';
 
 const TOKENS =
   /<!--(?<comment>.*?)(?:-->|$)|<!\[CDATA\[(?<cdata>.*?)(?:\]\]>|$)|(?<tag><(?:[^<>"']|"[^"]*"?|'[^']*'?)*)|\0/gs;
 const OPENS_AS_MARKUP = /^\s*<[A-Za-z_?!]/;
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
 /** Ends a CDATA section and begins the next. A parser joins their text. */
 const SEAM = ']]><![CDATA[';
-
-/** Replaces each match of `special` by a reference. */
-export function withReferences(text: string, special: RegExp): string {
-  return text.replace(special, (character) => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`);
-}
 
 /** A comment has no escapes, and cannot hold `--`. */
 export function withHyphensApart(text: string): string {
