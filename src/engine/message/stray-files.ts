@@ -12,9 +12,12 @@ export function refuseStrayFiles(body: Value, checks: FieldChecks): void {
   for (const member of body.fields?.values() ?? body.items ?? []) {
     if (member.isConstant) continue;
     if (member.fields || member.items) refuseStrayFiles(member, checks);
-    else {
+    // Text with values in it refuses a file by itself.
+    else if (member.parts?.length === 1) {
       checks.checkEarly(member, (scope) => {
-        if ((scope.read('request') as RequestView).isUpload && filesIn(member.evaluate(scope)).length > 0)
+        // This check takes the place of the usual one, so it must evaluate the value for any request.
+        const value = member.evaluate(scope);
+        if ((scope.read('request') as RequestView).isUpload && filesIn(value).length > 0)
           throw member.refuse(`holds ${A_FILE}, which cannot stand in this body`);
       });
     }
