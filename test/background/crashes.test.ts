@@ -38,7 +38,7 @@ describe.each(places)('background runs in %s', (_, place) => {
     await feeding;
 
     const hung = upstream.calls.map(({ json }) => json.n).filter((n) => n % 10 === 0);
-    const second = await inProcess({ ...options, config: { ...options.config, limits: {} } });
+    const second = await serve({ ...options, config: { ...options.config, limits: {} } });
     const isSettled = ({ state }) => state === 'completed' || state === 'interrupted';
     const states = new Map();
     for (const [n, id] of acknowledged) {
