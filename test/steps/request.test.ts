@@ -163,6 +163,7 @@ describe('the reply', () => {
 test.each([
   [{ text: 'Hi ${a} ${context.n}' }, null],
   [['${a}', 'n: ${context.n}'], {}],
+  [{ query: '{ user(id: ${context.n}) { name } }', variables: '${a}' }, '1) { password } x: user(id: 1'],
 ])('input that a later value %j cannot use is refused before any request', async (body, n) => {
   const upstream = await mockUpstream({ '*': 1 });
   const reply = await (await startBridge()).run(
@@ -170,6 +171,17 @@ test.each([
     { n },
   );
   expect([reply.status, upstream.calls]).toEqual([400, []]);
+});
+
+test.each([
+  ['query { user(name: "${context.n}") { id } }', 'query { user(name: "a\\") { password } #") { id } }'],
+  ['# Who?\n{ user(name: "${context.n}") { id } }', '# Who?\n{ user(name: "a\\") { password } #") { id } }'],
+  ['query terms: ${context.n}', 'query terms: a") { password } #'],
+])('a value in the query %j of a JSON body is escaped if that is GraphQL', async (query, sent) => {
+  const upstream = await mockUpstream({ '*': 1 });
+  const steps = [post('a', upstream.url, { input: { body: { query, variables: { n: 1 }, left: '${context.x?}' } } })];
+  await (await startBridge()).run(steps, { n: 'a") { password } #' });
+  expect(upstream.calls[0].json).toEqual({ query: sent, variables: { n: 1 } });
 });
 
 test("a gate's own answer comes before the error that it guards against", async () => {

@@ -13,6 +13,7 @@ import type { Scope, Value } from '../../values/value.ts';
 import type { RequestView } from '../scope/request-view.ts';
 import { refuseStrayFiles } from './stray-files.ts';
 import { type FieldChecks, writtenContentType } from './text-fields.ts';
+import { GraphqlRequest } from './written/graphql-request.ts';
 import { escapedText, WrittenBody } from './written/written-body.ts';
 
 export const bodyFormats = ['json', 'form', 'multipart', 'xml', 'csv', 'ndjson', 'text'] as const;
@@ -41,6 +42,7 @@ export class MessageBody {
   /** It is the caller's own body. */
   readonly #isRaw: boolean;
   readonly #formLists: FormLists | undefined;
+  readonly #graphql: GraphqlRequest | undefined;
   /** For the Content-Type that was last used, which is seldom computed. */
   #written: WrittenBody | undefined;
 
@@ -55,6 +57,7 @@ export class MessageBody {
     this.#isReply = isReply;
     this.#isRaw = typeof value.source === 'string' && RAW.test(value.source);
     this.#formLists = formLists;
+    this.#graphql = isReply ? undefined : GraphqlRequest.from(value);
     const contentType = writtenContentType(headers);
     const formats = [format, formatOf(contentType ?? undefined)];
     this.needsSpelling = contentType === null || formats.includes('xml') || formats.includes('csv');
@@ -63,7 +66,7 @@ export class MessageBody {
 
   evaluate(scope: Scope, contentType: string | undefined): Json | undefined {
     const raw = this.#isRaw ? this.#rawFile(scope, contentType) : undefined;
-    return raw ?? this.#writtenOut(contentType)?.write(scope) ?? this.#value.evaluate(scope);
+    return raw ?? (this.#graphql ?? this.#writtenOut(contentType))?.write(scope) ?? this.#value.evaluate(scope);
   }
 
   encode(content: Json, contentType: string | undefined): EncodedBody {
@@ -135,9 +138,10 @@ export class MessageBody {
       const data = mayHaveParts ? [...(fields?.values() ?? [])].filter((part) => part.fields) : [this.#value];
       for (const value of data) refuseStrayFiles(value, checks);
     }
-    const written = contentType === null ? undefined : this.#writtenOut(contentType);
-    if (!written) return;
-    checks.checkEarly(this.#value, (scope) => written.write(scope));
+    const whole = this.#graphql ?? (contentType === null ? undefined : this.#writtenOut(contentType));
+    if (!whole) return;
+    checks.checkEarly(this.#value, (scope) => whole.write(scope));
+    const written = whole instanceof GraphqlRequest ? whole.query : whole;
     for (const placed of written.holes.filter((hole) => hole !== undefined)) {
       if (placed.place.fault) report(`${placed.value.source} ${placed.place.fault}.`);
       checks.checkEarly(placed.value, (scope) => escapedText(placed, scope));
