@@ -10,7 +10,9 @@ import { until } from '../support/until.js';
 import { load } from '../support/wrk.js';
 
 const CONNECTIONS = 64;
-const SECONDS = 3;
+const SECONDS = 4;
+/** V8 goes on compiling the journal's code for about this long. */
+const WARM_UP_SECONDS = 20;
 const WRITES = ['reserve', 'charge', 'ship'];
 
 let rounds = 0;
@@ -115,8 +117,7 @@ async function measure(newDatabase) {
     'PostgreSQL, durable: false': await bridgeOn(await newDatabase(), { durable: false }),
     DBOS: await dbosOn(await newDatabase()),
   });
-  // V8 needs more than the one round that `interleaved` gives it.
-  for (const [, each] of contenders) await round(upstream, each, CONNECTIONS, SECONDS);
+  for (const [, each] of contenders) await round(upstream, each, CONNECTIONS, WARM_UP_SECONDS);
   const results = await interleaved(
     Object.fromEntries(contenders.map(([name, each]) => [name, () => round(upstream, each, CONNECTIONS, SECONDS)])),
   );
