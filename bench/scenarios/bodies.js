@@ -55,6 +55,6 @@ export default async function () {
     ...(await compare('Every part rebuilt', { workflow: reshaping, atLeast: 1 })),
     ...(await compare('100 KB', { orders: 740 })),
     ...(await compare('1 MB', { orders: 7400, connections: 16 })),
-    ...(await compare('TLS upstreams', { tls: selfSigned() })),
+    ...(await compare('TLS upstreams', { tls: selfSigned(), atLeast: 1 })),
   ];
 }

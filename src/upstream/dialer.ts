@@ -52,6 +52,7 @@ export class Dialer {
   readonly #lookup = sharedLookup();
   /** Resuming a TLS session spares most of a handshake. */
   readonly #sessions = new LRUCache<string, Buffer>({ max: 100 });
+  #sharedContext: SecureContext | undefined;
 
   constructor(proxies: Proxies, secureContext?: SecureContext, version: HttpVersion = 'http/1.1') {
     this.#version = version;
@@ -113,7 +114,7 @@ export class Dialer {
     const options = isHttp1 ? address : { ...address, onread: undefined };
     if (url.protocol === 'http:') return net.connect(options);
     const key = `${what} ${url.host} ${servername}`;
-    const secureContext = what === 'upstream' ? this.#secureContext : undefined;
+    const secureContext = (what === 'upstream' && this.#secureContext) || this.#defaultContext();
     const session = this.#sessions.get(key);
     const socket = tls.connect({
       ...options,
@@ -126,6 +127,12 @@ export class Dialer {
     // Node ignores `onread` for TLS over another socket.
     if (tunnel && isHttp1) socket.on('data', receive);
     return socket.on('session', (next) => this.#sessions.set(key, next));
+  }
+
+  /** Node would make one for each socket, which is a tenth of the cost of connecting. */
+  #defaultContext(): SecureContext {
+    this.#sharedContext ??= tls.createSecureContext();
+    return this.#sharedContext;
   }
 }
 

@@ -1,7 +1,10 @@
+import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { connect } from 'node:net';
+import { Worker } from 'node:worker_threads';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { afterRunning } from '../../src/base/event-loop-round.ts';
 import { makeCertificates } from '../support/certificates.ts';
 import { mockUpstream } from '../support/mock-upstream.ts';
 import { cancellable, client, closedUrl, listening, rawServer } from './client.ts';
@@ -26,6 +29,31 @@ describe('TLS', () => {
     const [home, abroad] = [await secureServer(), await secureServer({ rejectUnauthorized: false })];
     const { send } = client({ baseUrl: home.url, tls: mutual });
     expect([await nameSeen(send(home.url)), await nameSeen(send(abroad.url))]).toEqual(['Test client', undefined]);
+  });
+
+  test('a socket is used again though its reply was there by the next round of the event loop', async () => {
+    const replies = new Int32Array(new SharedArrayBuffer(4));
+    const server = `
+      const { parentPort, workerData: { identity, replies } } = require('node:worker_threads');
+      const server = require('node:https').createServer(identity, (request, response) =>
+        response.end(String(request.socket.remotePort), () => {
+          Atomics.add(replies, 0, 1);
+          Atomics.notify(replies, 0);
+        }));
+      server.listen(0, '127.0.0.1', () => parentPort.postMessage(server.address().port));`;
+    const worker = new Worker(server, { eval: true, execArgv: [], workerData: { identity: ours.server, replies } });
+    onTestFinished(() => worker.terminate());
+    const url = `https://127.0.0.1:${(await once(worker, 'message'))[0]}`;
+    const { send } = client({ baseUrl: url, tls: { ca: ours.ca } });
+    const ports = new Set([String((await send(url)).body)]);
+    Atomics.wait(replies, 0, 0);
+    for (const answered of [1, 2, 3]) {
+      const sending = send(url);
+      // This comes just after the request is written, and keeps the process busy until it is answered.
+      afterRunning(() => Atomics.wait(replies, 0, answered, 20_000));
+      ports.add(String((await sending).body));
+    }
+    expect(ports.size).toBe(1);
   });
 
   test('the token endpoint gets the client certificate', async () => {

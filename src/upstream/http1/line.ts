@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { afterRunning } from '../../base/event-loop-round.ts';
+import { afterReading, afterRunning } from '../../base/event-loop-round.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { Way } from '../dialer.ts';
 import type { NetworkError } from '../failures.ts';
@@ -150,20 +150,24 @@ export class Line {
     const call = this.#call as Call;
     const socket = this.#socket as Socket;
     const reply = this.#reader.head as WireResponse;
-    // A server that answers before it has the whole request may take the rest for another one.
-    const isStillWriting = this.#isStreaming || socket.writableLength > 0;
-    const isUsable = this.#reader.leavesSocketUsable && !this.#request?.isLast && !isStillWriting;
+    const isUsable = this.#reader.leavesSocketUsable && !this.#request?.isLast;
     this.#call = this.#request = this.#reader.head = undefined;
     this.#hasLeft = false;
-    if (isUsable) {
-      this.isReused = true;
-      this.resume();
-      // An idle socket must not keep a command or a library's process alive.
-      socket.unref();
-      this.#owner.onIdle(this, reply);
-    } else {
-      this.close();
-    }
+    if (!isUsable) this.close();
+    // TLS reports a finished write only after the next reading of sockets, which can already bring the reply.
+    else if (socket.writableLength > 0) afterReading(() => this.#offerAgain(socket, reply));
+    else this.#offerAgain(socket, reply);
     call.onComplete();
+  }
+
+  #offerAgain(socket: Socket, reply: WireResponse): void {
+    // A server that answers before it has the whole request may take the rest for another one.
+    if (this.#isStreaming || socket.writableLength > 0) this.close();
+    if (this.#isClosed) return;
+    this.isReused = true;
+    this.resume();
+    // An idle socket must not keep a command or a library's process alive.
+    socket.unref();
+    this.#owner.onIdle(this, reply);
   }
 }
