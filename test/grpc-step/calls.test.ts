@@ -221,7 +221,7 @@ test('a call waits its turn under a rate limit', async () => {
   const bank = await grpcBank({ Get: () => ({}) });
   const bridge = await bridgeTo(bank, { rateLimit: '1/h' });
   expect((await bridge.run([callStep('Get')])).status).toBe(200);
-  expect((await bridge.execute('w')).json.detail).toMatch('rateLimit');
+  expect((await bridge.run([callStep('Get', { timeout: '100ms' })])).json.detail).toMatch('rateLimit');
   expect(bank.calls).toHaveLength(1);
 });
 

@@ -65,8 +65,8 @@ test('a call that never left is certain, one that was turned away is sent again,
     code: 'upstream_connection_lost',
     uncertain: ['debit'],
   });
-  server.close();
   expect(await meeting('debit', 'cut')).toMatchObject({ code: 'upstream_connection_lost', uncertain: ['debit'] });
+  server.close();
   const unsent = (await bridge.execute('debit')).json;
   expect([unsent.code, unsent.uncertain]).toEqual(['upstream_unreachable', undefined]);
 });

@@ -124,7 +124,7 @@ test('gRPC refuses a large message by its metadata, and drops the oldest of many
     const stream = call('Execute', Buffer.alloc(30_000), { length: 30_001 });
     unfinished.push(codeOf(stream));
     // Node's HTTP/2 client can crash if it is destroyed with this many writes pending.
-    await once(stream, 'drain');
+    await new Promise((written) => stream.write('', written));
   }
   expect(await Promise.any(unfinished)).toBe('overloaded');
 });
