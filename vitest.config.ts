@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join, sep } from 'node:path';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
@@ -19,25 +20,20 @@ const apart = files.filter(
     file.startsWith('src/sandbox/') || CHANGES_THE_PROCESS.test(readFileSync(join(import.meta.dirname, file), 'utf8')),
 );
 
-/** Spreads the files that wait among the others, which fill their gaps, and early enough that none runs alone at the end. */
-class MixedOrder extends BaseSequencer {
+/** Starts the files that wait first, so that the others fill the gaps and none is left running alone at the end. */
+class WaitingFirst extends BaseSequencer {
   override async sort(specifications: TestSpecification[]): Promise<TestSpecification[]> {
-    const sorted = await super.sort(specifications);
-    const shared = sorted.filter(({ project }) => project.name !== 'apart');
-    const spread = (group: TestSpecification[], span: number) =>
-      group.map((file, at) => ({ file, place: (at / group.length) * span }));
-    const waiting = shared.filter(({ moduleId }) => WAITS.test(moduleId));
-    const working = shared.filter((file) => !waiting.includes(file));
-    const mixed = [...spread(waiting, 0.5), ...spread(working, 1)].sort((a, b) => a.place - b.place);
-    return [...mixed.map(({ file }) => file), ...sorted.filter((file) => !shared.includes(file))];
+    const rank = ({ project, moduleId }: TestSpecification): number =>
+      project.name === 'apart' ? 2 : Number(!WAITS.test(moduleId));
+    return (await super.sort(specifications)).sort((a, b) => rank(a) - rank(b));
   }
 }
 
 export default defineConfig({
   test: {
     // More workers than cores pay off, up to what PostgreSQL's default of 100 connections allows.
-    maxWorkers: 6,
-    sequence: { sequencer: MixedOrder },
+    maxWorkers: Math.min(6, Math.max(5, availableParallelism())),
+    sequence: { sequencer: WaitingFirst },
     setupFiles: ['test/support/setup.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
