@@ -1,7 +1,6 @@
 import { type JsonObject, setOwn } from '../../../data/json.ts';
 import type { Scope, Value } from '../../../values/value.ts';
-import { HOLE } from './layout.ts';
-import { WrittenBody } from './written-body.ts';
+import { skeletonOf, WrittenBody } from './written-body.ts';
 
 /** An operation or a fragment, or a bare selection. JSON that is written out has a quote after its brace. */
 const OPENING = /^(?:\s|#[^\r\n]*[\r\n])*(?:(?:query|mutation|subscription|fragment)\b[^{]*\{|\{\s*[A-Za-z_#])/;
@@ -20,8 +19,7 @@ export class GraphqlRequest {
   static from({ fields }: Value): GraphqlRequest | undefined {
     const query = fields?.get('query');
     if (!fields || !query?.parts || query.parts.length < 2) return undefined;
-    const authorsText = query.parts.map((part) => (typeof part === 'string' ? part : HOLE)).join('');
-    return OPENING.test(authorsText) ? new GraphqlRequest(query, fields) : undefined;
+    return OPENING.test(skeletonOf(query)) ? new GraphqlRequest(query, fields) : undefined;
   }
 
   write(scope: Scope): JsonObject {

@@ -23,7 +23,7 @@ export class WrittenBody {
     const { parts = [] } = whole;
     this.contentType = contentType;
     this.#whole = whole;
-    this.#skeleton = parts.map((part) => (typeof part === 'string' ? part : HOLE)).join('');
+    this.#skeleton = skeletonOf(whole);
     this.#layout = layoutOf(this.#skeleton, contentType, isReply);
     this.holes = parts
       .flatMap((part) => (typeof part === 'string' ? Array.from(part.matchAll(/\0/g), () => undefined) : part))
@@ -34,6 +34,11 @@ export class WrittenBody {
     const texts = this.holes.map((hole) => (hole ? escapedText(hole, scope) : HOLE));
     return blaming(this.#whole, () => assemble(this.#skeleton, this.#layout, texts));
   }
+}
+
+/** The author's own text, with a hole in place of each value. */
+export function skeletonOf({ parts = [] }: Value): string {
+  return parts.map((part) => (typeof part === 'string' ? part : HOLE)).join('');
 }
 
 export function escapedText({ value, place }: PlacedValue, scope: Scope): string {
