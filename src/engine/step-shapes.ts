@@ -14,6 +14,8 @@ export interface Needs {
   readonly tenantFor: string | undefined;
   /** The longest that it waits for one signal, in milliseconds. */
   readonly longestAwait: number;
+  /** It can make a write that is undone if that run fails. */
+  readonly isUndoable: boolean;
 }
 
 /** What one workflow promises another that calls it. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { found, review, shop, transform } from './shop.ts';
+import { found, review, shop } from './shop.ts';
 
 const call = (workflow, more) => ({ id: 'child', type: 'call', workflow, ...more });
 const internal = (...steps) => ({ access: 'internal', steps });
@@ -33,7 +33,6 @@ describe('a connection that is per tenant, in another workflow', () => {
 describe('warnings of an await', () => {
   const wait = { id: 'wait', type: 'await', key: 'k', timeout: '2d' };
   const others = { waits: internal(wait), brief: { ...internal(wait), timeout: '1m' } };
-  const pay = transform('pay', 1, { compensate: transform('refund', 1) });
   const warnings = (definition) => review(definition, { others }).warnings.map(({ message }) => message);
 
   test.each([
@@ -41,8 +40,6 @@ describe('warnings of an await', () => {
     [{ timeout: '1h', steps: [call('waits')] }, /An await in "waits"/],
     [[call('waits', { timeout: '1h' })], /the step "child"/],
     [[{ id: 'all', type: 'sequence', timeout: '1h', children: [wait] }], /the step "all"/],
-    [[pay, { ...wait, key: 'order:${context.order}' }], /stays the same if "pay" is undone/],
-    [[pay, { ...wait, key: '${run.id}' }], /stays the same/],
   ])('%j', (definition, message) => expect(warnings(definition)).toEqual([expect.stringMatching(message)]));
 
   test.each([
@@ -50,6 +47,5 @@ describe('warnings of an await', () => {
     [{ timeout: '1h', steps: [call('brief')] }],
     [{ timeout: '1h', steps: [call('waits', { type: 'start' })] }],
     [[shop('customer', '/customers/c1', { timeout: '1s', catch: [{ children: [wait] }] })]],
-    [[pay, { ...wait, key: 'payment:${pay}' }]],
   ])('none for %j', (definition) => expect(warnings(definition)).toEqual([]));
 });

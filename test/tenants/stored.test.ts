@@ -176,7 +176,7 @@ describe.each(places)('on $store', ({ place }) => {
         ...kinds.map((type) => ({ id: type, type, action: 'put', key: 'k', value: 'of ${tenant.id}' })),
         { id: 'tell', type: 'signal', key: 'early', value: 'of ${tenant.id}' },
         via('pay', '/pay', { compensate: via('refund', '/refund', {}, 'POST') }, 'POST'),
-        { id: 'ok', type: 'await', key: 'never', timeout: '1d' },
+        { id: 'ok', type: 'await', key: '${uuid()}', timeout: '1d' },
       ]),
     );
     const reads = kinds.map((type) => ({ id: type, type, action: 'get', namespace: 'w', key: 'k' }));

@@ -2,9 +2,9 @@ import type { JsonObject } from '../../data/json.ts';
 import { formatDuration } from '../../data/quantities.ts';
 import type { Outline } from '../compile/outline.ts';
 import { lacksTenant, TENANT_ADVICE } from '../compile/rules/has-tenant.ts';
-import { findLocal } from '../compile/visibility.ts';
 import { blocksAround, type StepNode } from '../program.ts';
 import type { Needs } from '../step-shapes.ts';
+import { isUndoable, reviewAwaitKeys } from './await-keys.ts';
 import type { Callees } from './contract.ts';
 import type { Notes } from './notes.ts';
 
@@ -18,8 +18,13 @@ interface Subject {
 
 /** Checks that a workflow has the tenant and the time that its steps need, and says what it needs of its own callers. */
 export function reviewNeeds(subject: Subject): Needs {
-  warnOfSharedKeys(subject);
-  return { tenantFor: reviewTenant(subject), longestAwait: reviewAwaits(subject) };
+  const { outline, callees, notes } = subject;
+  reviewAwaitKeys(outline, callees, notes);
+  return {
+    tenantFor: reviewTenant(subject),
+    longestAwait: reviewAwaits(subject),
+    isUndoable: [...outline.steps.keys()].some((node) => isUndoable(node, callees)),
+  };
 }
 
 function reviewTenant({ outline, definition, callees, notes }: Subject): string | undefined {
@@ -68,23 +73,4 @@ function runsAfter(outer: StepNode, inner: StepNode): boolean {
   return [...blocksAround(inner)].some(
     ({ owner, field }) => owner === outer && (field === 'catch' || field === 'compensate'),
   );
-}
-
-/** A key that is made from the request alone is the same for a write that was undone and for the one that replaces it. */
-function warnOfSharedKeys({ outline, notes }: Subject): void {
-  let undoable: StepNode | undefined;
-  for (const node of outline.steps.keys()) {
-    const key =
-      undoable && node.action?.awaits && outline.compiled.find((each) => each.node === node && each.field === 'key');
-    if (
-      key &&
-      !key.compiled.reads.some(
-        ({ root }) => root === 'steps' || outline.byOutputName.has(root) || findLocal(root, key.site),
-      )
-    ) {
-      const message = `This key stays the same if "${undoable?.id}" is undone and made again, so their signals cannot be told apart. Build it from that step's output, or from a uuid() that it sends.`;
-      notes.warn({ code: 'invalid_value', path: key.at, message });
-    }
-    if (node.settings.compensate) undoable = node;
-  }
 }

@@ -1,0 +1,79 @@
+import type { Outline, Use } from '../compile/outline.ts';
+import { findLocal } from '../compile/visibility.ts';
+import { Block, blocksAround, type StepNode } from '../program.ts';
+import type { Callees } from './contract.ts';
+import type { Notes } from './notes.ts';
+
+/** It has a compensation, or calls a workflow that has one. */
+export function isUndoable({ settings, action }: StepNode, callees: Callees): boolean {
+  const child = action?.child?.isCalled ? callees.signatureOf(action.child.name, action.child.version) : undefined;
+  return settings.compensate !== undefined || child?.isUndoable === true;
+}
+
+/**
+ * A key that is made from the request alone is the same for a write that was undone and for the one that replaces it.
+ * No run can make up for that: one that fails before its `await` never says which key its webhook will have.
+ */
+export function reviewAwaitKeys(outline: Outline, callees: Callees, notes: Notes): void {
+  const nodes = [...outline.steps.keys()];
+  const undoable = nodes.filter((node) => isUndoable(node, callees));
+  for (const { node, field, compiled, site, at } of outline.compiled) {
+    if (!node?.action?.awaits || field !== 'key') continue;
+    const earlier = new Set(nodes.slice(0, nodes.indexOf(node)));
+    const write = undoable.find((each) => earlier.has(each) && canBothComplete(each, node));
+    if (!write || ('isVolatile' in compiled && compiled.isVolatile)) continue;
+    const origins = new KeyOrigins(outline, new Set(nodes.slice(0, nodes.indexOf(write))));
+    if (compiled.reads.some((read) => origins.mayDiffer({ ...site, read }))) continue;
+    const message = `This key stays the same if "${write.id}" is undone and made again, so their signals cannot be told apart. Build it from that step's output, or from a uuid() that it sends.`;
+    notes.report({ code: 'invalid_value', path: at, message });
+  }
+}
+
+/** False if `later` is inside `step`, or the two are in different branches of one choice. */
+function canBothComplete(step: StepNode, later: StepNode): boolean {
+  const around = [...blocksAround(step)];
+  return [...blocksAround(later)].every(
+    (block) =>
+      block.owner !== step &&
+      !(block.layout === 'branch' && around.some((other) => other !== block && other.owner === block.owner)),
+  );
+}
+
+/** Follows a key back through the steps that it reads. Whatever cannot be seen through, such as a script, may differ. */
+class KeyOrigins {
+  readonly #outline: Outline;
+  readonly #beforeWrite: ReadonlySet<StepNode>;
+  readonly #seen = new Set<StepNode>();
+
+  constructor(outline: Outline, beforeWrite: ReadonlySet<StepNode>) {
+    this.#outline = outline;
+    this.#beforeWrite = beforeWrite;
+  }
+
+  mayDiffer(use: Omit<Use, 'gates'>): boolean {
+    const { root, keys } = use.read;
+    const { byId, byOutputName } = this.#outline;
+    const local = findLocal(root, use);
+    if (local) return !(local instanceof Block && local.owner) || this.#inputsMayDiffer(local.owner);
+    const source = root === 'steps' ? byId.get(String(keys[0])) : byOutputName.get(root);
+    if (!source) return root === 'steps';
+    return !this.#followsFromInputs(source) || this.#inputsMayDiffer(source);
+  }
+
+  /** So does a look-up that comes before the write, since it can know nothing of it. */
+  #followsFromInputs(node: StepNode): boolean {
+    const { upstream, writes } = node.action ?? {};
+    const isEarlyRead = upstream !== undefined && !writes && this.#beforeWrite.has(node);
+    return !node.settings.compensate && (isEarlyRead || this.#outline.steps.get(node)?.isPure === true);
+  }
+
+  #inputsMayDiffer(node: StepNode): boolean {
+    if (this.#seen.has(node)) return false;
+    this.#seen.add(node);
+    const { compiled, steps } = this.#outline;
+    return (
+      compiled.some((each) => each.node === node && 'isVolatile' in each.compiled && each.compiled.isVolatile) ||
+      (steps.get(node)?.uses ?? []).some((use) => !use.gates && this.mayDiffer(use))
+    );
+  }
+}
