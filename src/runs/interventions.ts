@@ -20,7 +20,7 @@ export interface InterventionParts {
   catalog: Pick<LiveCatalog, 'findAccepted' | 'findBegun'>;
   compiler: Pick<DefinitionCompiler, 'compile'>;
   history: RunHistory;
-  signalStore: Pick<SignalStore, 'dismiss' | 'release'>;
+  signalStore: Pick<SignalStore, 'dismiss'>;
   settings: JournalSettings;
   /** `limits.runsQueued`. */
   mostQueued: number;
@@ -42,7 +42,6 @@ export class Interventions {
   async rerun(found: FoundRun): Promise<void> {
     const ended = await this.#read(found);
     const next = await this.#prepareRerun(ended);
-    await this.#parts.signalStore.release(ended.run.id);
     await this.#requeue(ended, next, this.#parts.mostQueued);
   }
 

@@ -9,10 +9,10 @@ const signal = async (bridge, body, key) => (await bridge.api('POST', '/api/sign
 
 /** A payout that is refunded if the run fails, and a note that holds its confirmation. */
 async function payouts(confirm) {
-  const bank = await mockUpstream({ '*': {} });
+  const bank = await mockUpstream({ '*': { id: 1 } });
   const steps = [
     post('pay', `${bank.url}/pay`, { compensate: post('refund', `${bank.url}/refund`) }),
-    awaits('confirmed', 'payout:${context.id}', confirm),
+    awaits('confirmed', 'payout:${pay.id}', confirm),
     post('note', `${bank.url}/note`, { input: { body: '${confirmed}' } }),
   ];
   return { bank, steps };
@@ -136,12 +136,11 @@ describe.each(places)('waiting, on $store', ({ place }) => {
     await signal(bridge, { key: 'payout:1', value: 1 });
     await bridge.becomes(runId, 'failed');
     await signal(bridge, { key: 'payout:1', value: 1, id: 'a second word on the first payout' });
-    await bridge.put('hook', [{ id: 'pass', type: 'signal', key: 'payout:1', value: 2 }]);
     await bridge.api('POST', `/api/runs/${runId}/rerun`);
     await eventually(async () =>
       expect((await bridge.api('GET', `/api/runs/${runId}`)).json.waitsFor).toEqual(['payout:1']),
     );
-    await bridge.execute('hook');
+    await signal(bridge, { key: 'payout:1', value: 2 });
     await bridge.becomes(runId, 'completed');
     expect(bank.paths()).toEqual(['/pay', '/refund', '/pay']);
   });
@@ -184,12 +183,12 @@ describe.each(places)('waiting, on $store', ({ place }) => {
     const { steps } = await payouts({ timeout: '50ms', optional: true });
     const bridge = await inProcess(await place());
     await bridge.put('hook', [{ id: 'pass', type: 'signal', key: 'payout:1', value: '${context.n}' }]);
-    const again = [awaits('go', 'go'), awaits('one', 'payout:1'), awaits('two', 'payout:1')];
+    const again = [awaits('go', 'go:${pay.id}'), awaits('one', 'payout:${pay.id}'), awaits('two', 'payout:${pay.id}')];
     await bridge.put('w', { steps: [...steps.slice(0, 2), ...again], response: { body: ['${one}', '${two}'] } });
     const runId = await bridge.accept('w', { id: 1 });
     await bridge.becomes(runId, 'waiting');
     for (const n of [1, 2]) await bridge.execute('hook', { n });
-    await signal(bridge, { key: 'go' });
+    await signal(bridge, { key: 'go:1' });
     expect((await bridge.becomes(runId, 'completed')).reply.body.sort()).toEqual([1, 2]);
   });
 

@@ -42,8 +42,6 @@ export interface SignalStore {
   ofRun(run: string): Promise<{ waiting: string[]; late: string[] }>;
   /** A person has seen the run's late signals. */
   dismiss(run: string): Promise<void>;
-  /** A person reruns it, and knows of its late signals. Their keys are free for the next attempt. */
-  release(run: string): Promise<void>;
   /** `listener` hears that a waiter has a signal. With no id, any may have. */
   onDelivered(listener: (waiter: string | undefined) => void): void;
   /** Forgets what is older than `keepFor` milliseconds, and erases the values that no run can need again. */

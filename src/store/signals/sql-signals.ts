@@ -10,22 +10,27 @@ const MARK_LATE = `update api_bridge.runs set attention = true where not attenti
   and id in (select run from api_bridge.waiters where ${HAS_NEWS} and state = 'late')`;
 /**
  * The waiter gave up on a write that is then undone. A later attempt may make that write anew and wait under the same
- * key, and nothing tells the answers apart: the success of a charge that was refunded would ship the order. So until a
- * person has looked, the key's signals are all late.
+ * key, and nothing tells the answers apart: the success of a charge that was refunded would ship the order. So the key's
+ * signals are all late.
  */
 const HOLDS_KEY = `(state in ('gone', 'late') and undoable
   and not exists (select 1 from api_bridge.runs where runs.id = waiters.run and runs.state = 'completed')
   and not exists (select 1 from api_bridge.waiters sibling where sibling.run = waiters.run
     and sibling.round = waiters.round and sibling.key = waiters.key and sibling.state = 'open'))`;
 
-const ATTEMPT_BEGAN = '(select started_at from api_bridge.runs where runs.id = $3)';
-/** An earlier attempt had its answer under this key, so one more that came before this attempt is about the same write. */
-const IS_LEFT_OVER = `(stored_at < ${ATTEMPT_BEGAN} and exists (
-  select 1 from api_bridge.signals taken where taken.key = $1 and taken.run = $3 and taken.stored_at < ${ATTEMPT_BEGAN}))`;
+/**
+ * The waiter has had its answer, or a person has seen it. More may come, such as "captured" after "authorised", and
+ * nobody minds those until another attempt or run waits under the same key.
+ */
+const MAY_HEAR_MORE = `(undoable and state in ('taken', 'gone', 'late', 'dismissed')
+  and exists (select 1 from api_bridge.runs where runs.id = waiters.run and runs.state <> 'completed'))`;
+const HAS_RIVAL = `exists (select 1 from api_bridge.waiters rival where rival.key = waiters.key and rival.state = 'open'
+  and rival.undoable and (rival.run <> waiters.run or rival.round <> waiters.round))`;
 
 /**
  * A waiter is `open` while it is in line, `ready` once it has a signal, and `told` once its run was woken for that.
  * If it stops waiting it is `gone`, then `late` if the signal still comes, and `dismissed` once a person has seen that.
+ * One that follows an undoable write stays as `taken` after it has had its signal, until its run completes.
  */
 export class SqlSignals implements SignalStore {
   readonly #database: Database;
@@ -44,7 +49,7 @@ export class SqlSignals implements SignalStore {
   }
 
   send({ key, id, value, tenant, byPerson }: NewSignal): Promise<SendResult> {
-    const holdsKey = byPerson ? 'false' : HOLDS_KEY;
+    const holdsKey = byPerson ? 'false' : `(${HOLDS_KEY} or (${MAY_HEAR_MORE} and ${HAS_RIVAL}))`;
     return this.#withKey(key, async (sql) => {
       const [waiter] = await sql.query<{ id: string; run: string; state: string }>(
         `select id, run, state, ${holdsKey} as holds from api_bridge.waiters
@@ -60,19 +65,16 @@ export class SqlSignals implements SignalStore {
       );
       if (stored.length === 0 || !waiter) return { outcome: stored.length === 0 ? 'duplicate' : 'kept' };
       const isLate = waiter.state !== 'open';
-      await sql.query(
-        `update api_bridge.waiters set state = $2 where id = $1 returning api_bridge.notify('${SIGNAL_CHANNEL}', id)`,
-        [waiter.id, isLate ? 'late' : 'ready'],
-      );
-      if (isLate) await sql.query('update api_bridge.runs set attention = true where id = $1', [waiter.run]);
+      await announce(sql, waiter, isLate ? 'late' : 'ready');
       return { outcome: isLate ? 'late' : 'delivered', run: waiter.run };
     });
   }
 
-  take({ id, run, round, followsUndoable, key, label, until }: Waiter): Promise<string | undefined> {
+  take(waiter: Waiter): Promise<string | undefined> {
+    const { id, run, round, followsUndoable, key } = waiter;
     const { isAmong } = this.#database.dialect;
-    const isFree = round > 0 && followsUndoable ? `waiter is null and not ${IS_LEFT_OVER}` : 'waiter is null';
     return this.#withKey(key, async (sql) => {
+      if (followsUndoable) await giveKeptToEarlier(sql, waiter);
       // A run that waits for a key again, in a later pass or a rerun, is in time for the signal that was late before.
       const replaced = await sql.query<{ id: string }>(
         `delete from api_bridge.waiters where key = $1 and run = $2 and round = $3
@@ -82,39 +84,35 @@ export class SqlSignals implements SignalStore {
       const [signal] = await sql.query<{ id: string; value: string }>(
         `update api_bridge.signals set waiter = $2, run = $3 where key = $1 and id = (
            select id from api_bridge.signals
-           where key = $1 and value is not null and (${isFree} or ${isAmong('waiter', '$4')})
+           where key = $1 and value is not null and (waiter is null or ${isAmong('waiter', '$4')})
            order by coalesce(waiter, '') <> $2, stored_at limit 1
          ) returning id, value`,
-        [key, id, run, [id, ...replaced.map((waiter) => waiter.id)]],
+        [key, id, run, [id, ...replaced.map((each) => each.id)]],
       );
       if (signal && replaced.length > 0) {
         // Of several that were late, the others are now kept for the next `await`.
         await sql.query(
           `update api_bridge.signals set waiter = null, run = null
            where key = $1 and id <> $2 and ${isAmong('waiter', '$3')}`,
-          [key, signal.id, replaced.map((waiter) => waiter.id)],
+          [key, signal.id, replaced.map((each) => each.id)],
         );
       }
-      if (signal) await sql.query('delete from api_bridge.waiters where id = $1', [id]);
-      else {
-        await sql.query(
-          `insert into api_bridge.waiters (id, run, key, label, state, since, until, round, undoable)
-           values ($1, $2, $3, $4, 'open', ${NOW}, $5, $6, $7) on conflict do nothing`,
-          [id, run, key, toColumn(label), until ?? null, round, followsUndoable],
-        );
-      }
+      if (signal) await leaveWithSignal(sql, waiter);
+      else await add(sql, waiter, 'open');
       return signal?.value;
     });
   }
 
-  giveUp({ id, key }: Waiter, mindsLateSignal: boolean): Promise<string | undefined> {
+  giveUp(waiter: Waiter, mindsLateSignal: boolean): Promise<string | undefined> {
+    const { id, key } = waiter;
     return this.#withKey(key, async (sql) => {
       const [signal] = await sql.query<{ value: string }>(
         `select value from api_bridge.signals where key = $1 and value is not null and waiter = $2
            and not exists (select 1 from api_bridge.waiters where id = $2 and state in ('late', 'dismissed'))`,
         [key, id],
       );
-      if (signal || !mindsLateSignal) await sql.query('delete from api_bridge.waiters where id = $1', [id]);
+      if (signal) await leaveWithSignal(sql, waiter);
+      else if (!mindsLateSignal) await sql.query('delete from api_bridge.waiters where id = $1', [id]);
       else
         await sql.query(
           `update api_bridge.waiters set state = 'gone', since = ${NOW} where id = $1 and state = 'open'`,
@@ -143,12 +141,6 @@ export class SqlSignals implements SignalStore {
     });
   }
 
-  async release(run: string): Promise<void> {
-    await this.#database.query("update api_bridge.waiters set undoable = false where run = $1 and state = 'late'", [
-      run,
-    ]);
-  }
-
   onDelivered(listener: (waiter: string | undefined) => void): void {
     this.#listener = listener;
   }
@@ -165,6 +157,7 @@ export class SqlSignals implements SignalStore {
       `delete from api_bridge.signals where stored_at < ${NOW} - $1 and (value is null or run is null)`,
       [keepFor],
     );
+    await this.#database.query(`delete from api_bridge.waiters where state = 'taken' and not ${MAY_HEAR_MORE}`);
     await this.#database.query(
       `delete from api_bridge.waiters where since < ${NOW} - $1 and (state in ('gone', 'dismissed') or ${isOver('waiters')})
          and coalesce(until, 0) < ${NOW}`,
@@ -180,4 +173,41 @@ export class SqlSignals implements SignalStore {
       return work(sql);
     });
   }
+}
+
+async function add(sql: Sql, waiter: Waiter, state: 'open' | 'taken'): Promise<void> {
+  const { id, run, key, label, until, round, followsUndoable } = waiter;
+  await sql.query(
+    `insert into api_bridge.waiters (id, run, key, label, state, since, until, round, undoable)
+     values ($1, $2, $3, $4, $5, ${NOW}, $6, $7, $8) on conflict do nothing`,
+    [id, run, key, toColumn(label), state, until ?? null, round, followsUndoable],
+  );
+}
+
+async function leaveWithSignal(sql: Sql, waiter: Waiter): Promise<void> {
+  await sql.query('delete from api_bridge.waiters where id = $1', [waiter.id]);
+  if (waiter.followsUndoable) await add(sql, waiter, 'taken');
+}
+
+async function announce(sql: Sql, { id, run }: Pick<Waiter, 'id' | 'run'>, state: 'ready' | 'late'): Promise<void> {
+  await sql.query(
+    `update api_bridge.waiters set state = $2 where id = $1 returning api_bridge.notify('${SIGNAL_CHANNEL}', id)`,
+    [id, state],
+  );
+  if (state === 'late') await sql.query('update api_bridge.runs set attention = true where id = $1', [run]);
+}
+
+/** Signals that were kept under a key which another attempt or run has used may be about its write. They are late. */
+async function giveKeptToEarlier(sql: Sql, { key, run, round }: Waiter): Promise<void> {
+  const [earlier] = await sql.query<Pick<Waiter, 'id' | 'run'>>(
+    `select id, run from api_bridge.waiters where key = $1 and (run <> $2 or round <> $3) and ${MAY_HEAR_MORE}
+     order by since limit 1`,
+    [key, run, round],
+  );
+  if (!earlier) return;
+  const given = await sql.query(
+    'update api_bridge.signals set waiter = $2, run = $3 where key = $1 and waiter is null returning 1',
+    [key, earlier.id, earlier.run],
+  );
+  if (given.length > 0) await announce(sql, earlier, 'late');
 }
