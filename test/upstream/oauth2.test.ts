@@ -186,6 +186,12 @@ describe('the refresh grant', () => {
       ? { refresh_token: `r${issued + 1}` }
       : respond(400, { error: 'invalid_grant' });
 
+  /** The refresh token that another instance finds in the store. */
+  async function nextTokenUsed({ login, api, settings }, state) {
+    await client(settings, { state }).send(`${api.url}/never`);
+    return form(login.calls[1]).refresh_token;
+  }
+
   test('instances share one chain of rotated tokens', async () => {
     const { world, login, api, settings } = await provider(rotating, { refreshToken: 'r0' });
     const state = sharedState();
@@ -210,7 +216,7 @@ describe('the refresh grant', () => {
     const state = sharedState();
     const { login, api, settings } = await provider(
       (sent, issued) => {
-        state.isDown = true;
+        state.isDown = issued === 0;
         return rotating(sent, issued);
       },
       { refreshToken: 'r0' },
@@ -220,7 +226,7 @@ describe('the refresh grant', () => {
     expect(api.calls).toEqual([]);
     state.isDown = false;
     expect([(await send(api.url)).status, login.calls.length]).toEqual([200, 1]);
-    expect([...state.values.values()].join()).toContain('"r1"');
+    expect(await nextTokenUsed({ login, api, settings }, state)).toBe('r1');
   });
 
   test('a token that does not rotate is renewed while the store is down', async () => {
@@ -235,9 +241,8 @@ describe('the refresh grant', () => {
 
   test('closing waits until a rotation under way is stored', async () => {
     const answers = [];
-    const { login, api, settings } = await provider(() => new Promise((resolve) => answers.push(resolve)), {
-      refreshToken: 'r0',
-    });
+    const holdFirst = (_, issued) => (issued === 0 ? new Promise((resolve) => answers.push(resolve)) : {});
+    const { login, api, settings } = await provider(holdFirst, { refreshToken: 'r0' });
     const state = sharedState();
     const { upstream, failure } = client(settings, { state });
     const cancellation = cancellable();
@@ -248,6 +253,6 @@ describe('the refresh grant', () => {
     const closed = upstream.close();
     answers[0]({ refresh_token: 'r1' });
     await closed;
-    expect([...state.values.values()].join()).toContain('"r1"');
+    expect(await nextTokenUsed({ login, api, settings }, state)).toBe('r1');
   });
 });

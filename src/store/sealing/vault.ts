@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -8,14 +8,11 @@ import { StartError } from '../../failure/start-error.ts';
 import { writeDurably } from '../file/durable-files.ts';
 import type { Database, Sql } from '../sql/sql.ts';
 import type { StoreOptions } from '../store.ts';
+import { decrypt, deriveKey, encrypt, SEALED } from './cipher.ts';
 
 /** Where a key of our own making is kept when BRIDGE_STORE_KEY is not set. A shared store has nowhere to keep one. */
 export type KeyHome = { dataFolder: string | undefined } | 'nowhere';
 
-const SEALED = 'sealed1.';
-const CIPHER = 'aes-256-gcm';
-const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
 const SHORTEST_KEY = 32;
 const CHECK = 'key check';
 
@@ -49,7 +46,7 @@ export class Vault {
   private constructor(sql: Sql, home: KeyHome, secret: string | undefined) {
     this.#sql = sql;
     this.#home = home;
-    this.#key = secret === undefined ? undefined : derive(secret);
+    this.#key = secret === undefined ? undefined : deriveKey(secret);
   }
 
   /** Rejects with a StartError if the store was encrypted under another key. If that is `previousKey`, it changes the key. */
@@ -105,7 +102,7 @@ export class Vault {
 
   async #prepare(): Promise<Buffer> {
     if (!this.#key && (await this.#storedCheck()) !== undefined) throw otherKey();
-    this.#key ??= derive(await this.#makeKey());
+    this.#key ??= deriveKey(await this.#makeKey());
     await this.#sql.query('insert into api_bridge.key_check (id, sealed) values (1, $1) on conflict do nothing', [
       encrypt(this.#key, '', CHECK),
     ]);
@@ -155,29 +152,8 @@ export class Vault {
   }
 
   #decrypt(sealed: string, place: string): string | undefined {
-    if (!this.#key) return undefined;
-    const bytes = Buffer.from(sealed.slice(SEALED.length), 'base64url');
-    try {
-      const decipher = createDecipheriv(CIPHER, this.#key, bytes.subarray(0, NONCE_BYTES), {
-        authTagLength: TAG_BYTES,
-      });
-      decipher.setAAD(Buffer.from(place)).setAuthTag(bytes.subarray(-TAG_BYTES));
-      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
-    } catch {
-      return undefined;
-    }
+    return this.#key && decrypt(this.#key, sealed, place);
   }
-}
-
-function derive(secret: string): Buffer {
-  return Buffer.from(hkdfSync('sha256', secret, '', 'api-bridge store', 32));
-}
-
-function encrypt(key: Buffer, text: string, place: string): string {
-  const nonce = randomBytes(NONCE_BYTES);
-  const cipher = createCipheriv(CIPHER, key, nonce).setAAD(Buffer.from(place));
-  const parts = [nonce, cipher.update(text), cipher.final(), cipher.getAuthTag()];
-  return SEALED + Buffer.concat(parts).toString('base64url');
 }
 
 function otherKey(): Failure {

@@ -1,24 +1,16 @@
-import { createHash } from 'node:crypto';
 import type { OAuth2Settings } from '../../config/sections/connections.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { SharedState } from '../../store/shared-state.ts';
+import { GrantRecord, type StoredGrant } from './grant-record.ts';
 import type { Grant, TokenEndpoint } from './token-endpoint.ts';
-
-interface StoredGrant {
-  version: 1;
-  /** What was asked for, since connections that differ only in this share a refresh token but no access token. */
-  request: string;
-  grant: Grant & { refreshToken: string };
-}
 
 /** The refresh tokens that descend from a configured one. Instances take turns at it, and share what they get. */
 export class RefreshChain {
   readonly #connection: string;
   readonly #configured: string;
   readonly #request: string;
-  readonly #key: string;
+  readonly #record: GrantRecord;
   readonly #endpoint: TokenEndpoint;
-  readonly #state: SharedState;
   /** A rotation that the store did not take. It is the only copy of the only valid refresh token. */
   #unsaved: StoredGrant | undefined;
   /** Set once the server has been seen to leave a refresh token as it is. */
@@ -35,18 +27,16 @@ export class RefreshChain {
     this.#request = JSON.stringify([auth.scope, auth.params]);
     // A newly configured token thus starts a chain of its own, whatever is stored for the old one.
     const identity = JSON.stringify([auth.tokenUrl, auth.clientId, auth.refreshToken]);
-    this.#key = `oauth2-${createHash('sha256').update(identity).digest('hex')}`;
+    this.#record = new GrantRecord(identity, state);
     this.#endpoint = endpoint;
-    this.#state = state;
   }
 
   /** The stored grant if `isWanted` takes it, and otherwise a new one, once that is stored. */
   async next(isWanted: (grant: Grant) => boolean): Promise<Grant> {
     try {
-      return await this.#state.withLock(this.#key, async () => {
+      return await this.#record.withLock(async () => {
         await this.save();
-        const text = await this.#state.get(this.#key);
-        const stored: StoredGrant | undefined = text === undefined ? undefined : JSON.parse(text);
+        const stored = await this.#record.read();
         if (stored?.request === this.#request && isWanted(stored.grant)) return stored.grant;
         return this.#refresh(stored?.grant.refreshToken ?? this.#configured);
       });
@@ -62,7 +52,7 @@ export class RefreshChain {
   /** Stores a rotation that could not be stored before. */
   async save(): Promise<void> {
     if (!this.#unsaved) return;
-    await this.#state.set(this.#key, JSON.stringify(this.#unsaved));
+    await this.#record.write(this.#unsaved);
     this.#unsaved = undefined;
   }
 
@@ -70,7 +60,7 @@ export class RefreshChain {
     const reply = await this.#endpoint.request(used);
     const grant = { ...reply, refreshToken: reply.refreshToken ?? used };
     this.#lasting = grant.refreshToken === used ? used : undefined;
-    this.#unsaved = { version: 1, request: this.#request, grant };
+    this.#unsaved = { request: this.#request, grant };
     await this.save().catch((error) => {
       if (this.#lasting === undefined) throw error;
       this.#unsaved = undefined;
