@@ -249,7 +249,7 @@ async function assemble(
       return !execution.isDraining;
     },
     startTriggers() {
-      triggers ??= startTriggers({ ...runParts, config, brokers, telemetry });
+      triggers ??= startTriggers({ ...runParts, config, state: store.state, brokers, telemetry });
     },
     startSchedules: () => scheduler.start(),
     backgroundIdle: () => background.idle(),

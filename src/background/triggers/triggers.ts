@@ -1,7 +1,7 @@
 import { Lifetime } from '../../base/lifetime.ts';
 import type { Brokers } from '../../brokers/brokers.ts';
-import type { Config } from '../../config/schema.ts';
 import { Failure } from '../../failure/failure.ts';
+import { type GroupParts, groupOf, mayRead } from './kafka-groups.ts';
 import { Trigger, type TriggerParts } from './trigger.ts';
 
 export interface Triggers {
@@ -10,12 +10,13 @@ export interface Triggers {
 }
 
 /** Starts reading each configured queue or topic. A broker that is down is waited for in the background. */
-export function startTriggers(parts: TriggerParts & { config: Config; brokers: Brokers }): Triggers {
+export function startTriggers(parts: TriggerParts & GroupParts & { brokers: Brokers }): Triggers {
   const lifetime = new Lifetime();
-  const reading = parts.config.triggers.map((config) => {
-    const { broker, from, workflow, deadLetter, concurrency, group = `api-bridge.${from}.${workflow}` } = config;
+  const reading = parts.config.triggers.map(async (config) => {
+    const { broker, from, deadLetter, concurrency } = config;
     const trigger = new Trigger(config, parts, lifetime);
-    const source = { from, deadLetter, concurrency, group, ready: () => trigger.ready() };
+    if (!(await mayRead(config, parts, lifetime))) return;
+    const source = { from, deadLetter, concurrency, group: groupOf(config), ready: () => trigger.ready() };
     return parts.brokers.consume(broker, source, (message) => trigger.handle(message), lifetime);
   });
   return {
