@@ -67,6 +67,8 @@ export interface IncomingMessage {
   position?: string;
   /** Content-Type among them, if the message has one. Names are as the sender wrote them. */
   headers: [name: string, value: string][];
+  /** The names of further headers, whose values the client cannot read exactly. */
+  lostHeaders?: string[];
   body: Uint8Array;
   /**
    * Is cancelled when the broker takes this delivery back, if it can tell us. All deliveries on one channel share it.

@@ -83,7 +83,8 @@ export function differOnlyInHeaders(a: string, b: string | undefined): boolean {
   return a.split('.')[0] === b?.split('.')[0];
 }
 
-function readsHeader(
+/** `name` is in lower case. */
+export function readsHeader(
   { footprint: { headers, contextKeys }, inputSchema }: Plan,
   { forwarded }: RunFootprint,
   name: string,

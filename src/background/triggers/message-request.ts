@@ -1,6 +1,10 @@
 import { ID_HEADER, type IncomingMessage, KEY_HEADER } from '../../brokers/broker.ts';
 import { getOwn, setOwn } from '../../data/json.ts';
 import type { RunRequest } from '../../engine/message/messages.ts';
+import type { Plan } from '../../engine/plan.ts';
+import { Failure } from '../../failure/failure.ts';
+import type { RunFootprint } from '../../runs/footprint.ts';
+import { readsHeader } from '../../runs/readable-request.ts';
 
 export function requestFor(message: IncomingMessage): RunRequest {
   const headers: Record<string, string | string[]> = {};
@@ -14,4 +18,12 @@ export function requestFor(message: IncomingMessage): RunRequest {
   if (message.id !== undefined) headers[ID_HEADER] = message.id;
   if (message.key !== undefined) headers[KEY_HEADER] = message.key;
   return { method: 'POST', path: '/', params: {}, query: '', headers, body: message.body };
+}
+
+/** Throws if the workflow would take a header that was sent for one that was not. */
+export function checkLostHeaders({ lostHeaders }: IncomingMessage, plan: Plan, footprint: RunFootprint): void {
+  const missed = lostHeaders?.find((name) => readsHeader(plan, footprint, name.toLowerCase()));
+  if (missed === undefined) return;
+  const detail = `The header "${missed}" holds an integer of 2^53 or more, which cannot be read exactly. Send it as text.`;
+  throw new Failure('invalid_input', detail);
 }

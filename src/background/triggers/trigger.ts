@@ -25,7 +25,7 @@ import type { Delivery } from './delivery.ts';
 import { JournalledMessages } from './journalled-messages.ts';
 import { deadLetterId, messageDigest, runIdFor } from './message-identity.ts';
 import { failedWith, isWorthRepeating, type MessageEnd, type MessageFailure } from './message-outcome.ts';
-import { requestFor } from './message-request.ts';
+import { checkLostHeaders, requestFor } from './message-request.ts';
 import type { MessageRunParts } from './message-runs.ts';
 import { RecentOutcomes } from './recent-outcomes.ts';
 
@@ -83,6 +83,7 @@ export class Trigger {
     const request = requestFor(message);
     const ready = await this.#whenPossible(async (workflow) => {
       const footprint = await footprintOf(workflow, catalog);
+      checkLostHeaders(message, workflow.plan, footprint);
       const tenant = await tenantOfRun(workflow, request, this.#caller, this.#parts);
       launcher.checkRoom(workflow.name, { ...footprint, tenant });
       return { workflow, footprint, tenant };

@@ -1,8 +1,40 @@
 import type { MessageProperties } from 'amqplib';
 
-/** The headers whose values are known exactly: amqplib rounds a 64-bit integer past 2^53, and no one may see that. */
-export function exactHeaders({ headers = {} }: MessageProperties): [name: string, value: unknown][] {
-  return Object.entries(headers).filter(([, value]) => !Number.isInteger(value) || Number.isSafeInteger(value));
+/** On a dead letter: the names of the headers that it had to go without. They are still missed when it is moved back. */
+const LOST_HEADER = 'bridge-lost-headers';
+
+/** The names of the headers that amqplib may have rounded, now or on the message's way to the dead-letter queue. */
+export function lostHeaders(properties: MessageProperties): string[] {
+  const { headers = {} } = properties;
+  const exact = new Set(exactHeaders(properties).map(([name]) => name.toLowerCase()));
+  const lostBefore = [headers[LOST_HEADER] ?? []].flat().map(String);
+  return [
+    ...new Set([
+      ...Object.keys(headers).filter((name) => mayBeRounded(headers[name])),
+      ...lostBefore.filter((name) => !exact.has(name.toLowerCase())),
+    ]),
+  ];
+}
+
+export function headersForCopy(properties: MessageProperties): Record<string, unknown> {
+  const lost = lostHeaders(properties);
+  return { ...Object.fromEntries(exactHeaders(properties)), [LOST_HEADER]: lost.length > 0 ? lost : undefined };
+}
+
+function exactHeaders({ headers = {} }: MessageProperties): [name: string, value: unknown][] {
+  return Object.entries(headers).filter(([name, value]) => name !== LOST_HEADER && !mayBeRounded(value));
+}
+
+/** amqplib reads a 64-bit integer as a double, wherever it stands. A larger number was a double on the wire too. */
+function mayBeRounded(header: unknown): boolean {
+  // A loop, since tables can nest deeper than the stack.
+  const values = [header];
+  for (const value of values) {
+    if (typeof value === 'number' && Math.abs(value) >= 2 ** 53 && Math.abs(value) <= 2 ** 64) return true;
+    if (typeof value !== 'object' || value === null || Buffer.isBuffer(value)) continue;
+    for (const inner of Object.values(value)) values.push(inner);
+  }
+  return false;
 }
 
 export function headersAsText(properties: MessageProperties): [name: string, value: string][] {

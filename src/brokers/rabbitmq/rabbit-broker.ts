@@ -18,7 +18,7 @@ import {
 import { patience } from '../patience.ts';
 import { ownHeaders } from '../publication.ts';
 import { Connection } from './connection.ts';
-import { exactHeaders, headersAsText } from './headers.ts';
+import { headersAsText, headersForCopy, lostHeaders } from './headers.ts';
 import { TOO_LONG } from './outlet.ts';
 import { type Envelope, Sender } from './sender.ts';
 
@@ -103,6 +103,7 @@ export class RabbitBroker implements Broker {
       key: undefined,
       redelivered: fields.redelivered,
       headers: headersAsText(properties),
+      lostHeaders: lostHeaders(properties),
       body: content,
       deadLetter: (reason, newId) => this.#deadLetter(delivery, deadLetter, reason, newId),
     };
@@ -116,7 +117,7 @@ export class RabbitBroker implements Broker {
   ): Promise<void> {
     // These would let the copy expire, have it refused as another user's, or send it to further queues.
     const { expiration: _expiration, userId: _userId, ...kept } = properties;
-    const { CC: _cc, ...original } = Object.fromEntries(exactHeaders(properties));
+    const { CC: _cc, ...original } = headersForCopy(properties);
     const send = (headers: object): Promise<void> => {
       const messageId = kept.messageId || newId;
       const copy = { ...kept, messageId, headers, persistent: true, mandatory: true };
