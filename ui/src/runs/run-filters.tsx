@@ -6,7 +6,9 @@ import { useResource } from '../api/use-resource.ts';
 import { Button } from '../components/button.tsx';
 import { SearchField } from '../components/search-field.tsx';
 import { TextFilter } from '../components/text-filter.tsx';
+import { toast } from '../components/toast.tsx';
 import { useTyped } from '../components/use-typed.ts';
+import { findByShortId, isShortId } from './short-id.ts';
 
 export const FILTERS = ['workflow', 'state', 'attention', 'code', 'caller', 'tenant', 'since', 'until'] as const;
 export type Filter = Record<(typeof FILTERS)[number], string>;
@@ -50,7 +52,7 @@ export function RunFilters({ filter, isFixed, onChange }: Props): ReactNode {
       <header className="page-header run-search">
         <h1>Runs</h1>
         <span className="spacer" />
-        <Search workflow={isFixed ? undefined : filter.workflow} onChange={onChange} />
+        <Search filter={filter} isFixed={isFixed} onChange={onChange} />
         {choice('state', 'State', [['', 'Any state'], ...STATES.map((state) => [state])])}
         <Button icon={isOpen ? 'close' : 'filter'} onClick={isOpen ? clear : () => setOpened(true)}>
           {isOpen ? 'Clear filters' : 'More filters'}
@@ -79,16 +81,28 @@ export function RunFilters({ filter, isFixed, onChange }: Props): ReactNode {
   );
 }
 
-function Search({ workflow, onChange }: { workflow: string | undefined } & Pick<Props, 'onChange'>): ReactNode {
+function Search({ filter, isFixed, onChange }: Props): ReactNode {
+  const workflow = isFixed ? undefined : filter.workflow;
   const listId = useId();
   const known = useResource(api.workflows).data ?? [];
   const names = workflow === undefined ? [] : known.map(({ name }) => name);
   const [text, setText] = useTyped(workflow ?? '');
+  const openShort = (short: string): void =>
+    void findByShortId(short, filter).then(
+      (run) => onChange({ run }),
+      (error: Error) => toast(error.message, 'bad'),
+    );
   const type = (typed: string): void => {
     const run = names.includes(typed) ? undefined : runIdIn(typed);
     setText(run ? (workflow ?? '') : typed);
     if (run) onChange({ run });
     else if (typed === '' || names.includes(typed)) onChange({ workflow: typed });
+    // The text stays, as it may be the start of a whole id that is being typed.
+    else if (isShortId(typed.trim())) openShort(typed.trim());
+  };
+  const submit = (typed: string): void => {
+    if (isShortId(typed) && !names.includes(typed)) openShort(typed);
+    else if (workflow !== undefined) onChange({ workflow: typed });
   };
   return (
     <>
@@ -97,7 +111,7 @@ function Search({ workflow, onChange }: { workflow: string | undefined } & Pick<
         list={listId}
         value={text}
         onChange={type}
-        onKeyDown={(event) => event.key === 'Enter' && workflow !== undefined && onChange({ workflow: text.trim() })}
+        onKeyDown={(event) => event.key === 'Enter' && submit(text.trim())}
       />
       <datalist id={listId}>
         {names.map((name) => (

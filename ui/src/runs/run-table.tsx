@@ -1,3 +1,4 @@
+import { shortId } from './short-id.ts';
 import './runs.css';
 import type { ReactNode } from 'react';
 import type { RunSummary } from '../../../src/service/service.ts';
@@ -59,7 +60,7 @@ function Row({ run, isOpen, link }: { run: RunSummary; isOpen: boolean; link: st
           {run.workflow}
         </a>
         <span className="hint truncate">
-          <code>{run.id.slice(0, 8)}</code> · {notes.filter(Boolean).join(' · ')}
+          <code>{shortId(run.id)}</code> · {notes.filter(Boolean).join(' · ')}
         </span>
       </td>
       <td>

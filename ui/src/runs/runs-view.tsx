@@ -42,7 +42,7 @@ export function RunsView({ workflow }: { workflow?: string }): ReactNode {
     if (runs.length + first.length === 0 && cursor === undefined) {
       return Object.values(inLink).some(Boolean) ? (
         <Empty icon="search" title="No run matches">
-          Names must match in full. To open a run, paste its whole id or the error reply that holds it.
+          Names must match in full. To open a run, paste its id or the error reply that holds it.
         </Empty>
       ) : (
         <Empty icon="waterfall" title="No runs yet">
