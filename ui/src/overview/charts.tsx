@@ -15,6 +15,15 @@ function roundTop(value: number): number {
 const highest = (minutes: Figures[], figure: keyof Figures): number =>
   Math.max(...minutes.map((minute) => minute[figure] ?? 0));
 
+/** Stretches a drawing that is 100 high, and one wide for each minute, to the room that it has. */
+function Plot({ width, children }: { width: number; children: ReactNode }): ReactNode {
+  return (
+    <svg className="plot" viewBox={`0 0 ${width} 100`} preserveAspectRatio="none" aria-hidden="true">
+      {children}
+    </svg>
+  );
+}
+
 /** One bar for each minute, with its errors in red at the foot. */
 export function Bars({ minutes, top = highest(minutes, 'calls') }: { minutes: Figures[]; top?: number }): ReactNode {
   const outline = (figure: 'calls' | 'errors'): string =>
@@ -25,10 +34,10 @@ export function Bars({ minutes, top = highest(minutes, 'calls') }: { minutes: Fi
       )
       .join('');
   return (
-    <svg className="plot" viewBox={`0 0 ${minutes.length} 100`} preserveAspectRatio="none" aria-hidden="true">
+    <Plot width={minutes.length}>
       <path className="plot-calls" d={outline('calls')} />
       <path className="plot-errors" d={outline('errors')} />
-    </svg>
+    </Plot>
   );
 }
 
@@ -44,10 +53,10 @@ export function Lines({ minutes, top = highest(minutes, 'p95Ms') }: { minutes: F
       })
       .join('');
   return (
-    <svg className="plot" viewBox={`0 0 ${minutes.length} 100`} preserveAspectRatio="none" aria-hidden="true">
+    <Plot width={minutes.length}>
       <path className="plot-p95" d={line('p95Ms')} />
       <path className="plot-median" d={line('medianMs')} />
-    </svg>
+    </Plot>
   );
 }
 

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import type { DeletedWorkflow } from '../../../src/registry/workflow-service.ts';
 import { links } from '../app/route.ts';
-import { TimeAgo } from '../components/format.tsx';
 import { Empty } from '../components/states.tsx';
+import { VersionCell } from './version-cell.tsx';
 
 /** Each leads to its versions, from which it can be restored. */
 export function DeletedList({ workflows }: { workflows: DeletedWorkflow[] }): ReactNode {
@@ -17,7 +17,7 @@ export function DeletedList({ workflows }: { workflows: DeletedWorkflow[] }): Re
           </tr>
         </thead>
         <tbody>
-          {workflows.map(({ name, description, version, savedAt, author }) => (
+          {workflows.map(({ name, description, ...saved }) => (
             <tr key={name}>
               <td>
                 <a className="row-link truncate" href={links.workflow(name, 'versions')}>
@@ -25,13 +25,7 @@ export function DeletedList({ workflows }: { workflows: DeletedWorkflow[] }): Re
                 </a>
                 <div className="hint truncate">{description}</div>
               </td>
-              <td>
-                v{version}
-                <div className="hint truncate">
-                  <TimeAgo time={savedAt} />
-                  {author && ` by ${author}`}
-                </div>
-              </td>
+              <VersionCell {...saved} />
             </tr>
           ))}
         </tbody>

@@ -9,7 +9,7 @@ import { links } from '../app/route.ts';
 import { useMay } from '../app/session.ts';
 import { Badge, Endpoint } from '../components/badges.tsx';
 import { Button } from '../components/button.tsx';
-import { counted, TimeAgo } from '../components/format.tsx';
+import { counted } from '../components/format.tsx';
 import { SearchField } from '../components/search-field.tsx';
 import { Empty, Loaded, Notice } from '../components/states.tsx';
 import { Tabs } from '../components/tabs.tsx';
@@ -18,6 +18,7 @@ import { DeleteButton, DuplicateButton, NewButton } from './actions.tsx';
 import { DeletedList } from './deleted-list.tsx';
 import { Health } from './health.tsx';
 import { routeOf } from './route-of.ts';
+import { VersionCell } from './version-cell.tsx';
 
 const PAGE_SIZE = 50;
 const REFRESH_MS = 15_000;
@@ -160,7 +161,7 @@ function Row({
   onChange(): void;
   children: ReactNode;
 }): ReactNode {
-  const { name, description, route, access, version, savedAt, author, readOnly, findings } = workflow;
+  const { name, description, route, access, readOnly, findings } = workflow;
   const mayEdit = useMay('edit');
   return (
     <tr>
@@ -182,13 +183,7 @@ function Row({
       <td>
         <Badge tone={ACCESS_TONES[access]}>{access}</Badge>
       </td>
-      <td>
-        v{version}
-        <div className="hint truncate">
-          <TimeAgo time={savedAt} />
-          {author && ` by ${author}`}
-        </div>
-      </td>
+      <VersionCell {...workflow} />
       <td>{children}</td>
       <td>
         {mayEdit && (
