@@ -7,7 +7,26 @@ import { requires } from '../support/requires.ts';
 import { ADMIN_KEY, startBridge } from '../support/server.ts';
 
 const PATIENCE_MS = 20_000;
+/** Chromium heeds only the last such list, so this repeats those of Playwright's that bear on these tests. */
+const DISABLED_FEATURES = [
+  'AimEnabled',
+  'AvoidUnnecessaryBeforeUnloadCheckSync',
+  'DestroyProfileOnBrowserClose',
+  'HttpsFirstBalancedModeAutoEnable',
+  'HttpsUpgrades',
+  'LensOverlay',
+  'MediaRouter',
+  'NetworkTimeServiceQuerying',
+  'OptimizationHints',
+  'PaintHolding',
+  'PreconnectToSearch',
+  // Each new window would load these for its address bar, and start a spare process: a second of CPU for each test.
+  'SpareRendererForSitePerProcess',
+  'WebUIOmniboxAimPopup',
+  'WebUIOmniboxPopup',
+];
 const QUIET_FLAGS = [
+  `--disable-features=${DISABLED_FEATURES.join(',')}`,
   '--disable-gpu',
   '--disable-quic',
   '--disable-background-networking',
