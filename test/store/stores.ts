@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { onTestFinished, vi } from 'vitest';
+import { onTestFinished } from 'vitest';
 import { silentLog } from '../../src/base/log.ts';
 import { openStore } from '../../src/store/open-store.ts';
 import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
@@ -60,7 +60,7 @@ export const storeKinds = [
   },
 }));
 
-export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
+export { eventually } from '../support/eventually.ts';
 
 export const newRun = (fields) => ({
   id: randomUUID(),

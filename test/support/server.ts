@@ -1,4 +1,4 @@
-import { expect, onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { parseConfig } from '../../src/config/load.ts';
 import { createService } from '../../src/service/create-service.ts';
 import { listen } from '../../src/transports/listen.ts';
@@ -49,5 +49,4 @@ export function restClient(url) {
   return { url, api, put, execute, run };
 }
 
-/** Repeats `check` until it stops throwing, with patience enough for a loaded machine. */
-export const eventually = (check) => vi.waitFor(check, { timeout: 40_000, interval: 20 });
+export { eventually } from './eventually.ts';

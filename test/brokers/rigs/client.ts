@@ -1,10 +1,10 @@
-import { onTestFinished, vi } from 'vitest';
+import { onTestFinished } from 'vitest';
 import { Lifetime } from '../../../src/base/lifetime.ts';
 import { Brokers } from '../../../src/brokers/brokers.ts';
 import { brokerSection } from '../../../src/config/sections/brokers.ts';
 import { Failure } from '../../../src/failure/failure.ts';
 
-export const eventually = (check) => vi.waitFor(check, { timeout: 45_000, interval: 25 });
+export { eventually } from '../../support/eventually.ts';
 
 export const numbered = (count) => Array.from({ length: count }, (_, n) => ({ body: JSON.stringify({ n }) }));
 
