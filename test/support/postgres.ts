@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { userInfo } from 'node:os';
 import pg from 'pg';
-import { expect, onTestFinished } from 'vitest';
+import { onTestFinished } from 'vitest';
 import { afterFile } from './after-file.ts';
 import { requires } from './requires.ts';
 
@@ -30,14 +30,36 @@ export const hasPostgres = requires(
   `PostgreSQL on ${PGHOST}:${PGPORT}, where ${user} may create databases (or set PGHOST, PGPORT, PGUSER and PGPASSWORD)`,
 );
 
-/** The URL of a new, empty database, dropped when the test ends. */
+const newName = () => `api_bridge_test_${randomBytes(6).toString('hex')}`;
+const administer = (text) => runSql(urlOf(PGDATABASE), text);
+
+/** The names of databases that tests of this file are done with. Emptying one costs far less than making one. */
+const spare = [];
+
+/** The URL of an empty database, which is the test's alone until it ends. */
 export async function scratchDatabase() {
-  const name = `api_bridge_test_${randomBytes(6).toString('hex')}`;
-  await runSql(urlOf(PGDATABASE), `create database ${name} template template0 encoding 'UTF8'`);
-  onTestFinished(() => {
-    // A drop waits for a checkpoint, which the next test need not do.
-    const dropped = runSql(urlOf(PGDATABASE), `drop database ${name} with (force)`).catch((error) => error);
-    afterFile(async () => expect(await dropped).toEqual([]));
+  const name = spare.pop() ?? (await createDatabase());
+  onTestFinished(async () => {
+    spare.push(await recycle(name));
+    afterFile(() => Promise.all(spare.splice(0).map((left) => administer(`drop database ${left} with (force)`))));
   });
   return urlOf(name);
+}
+
+async function createDatabase() {
+  const name = newName();
+  await administer(`create database ${name} template template0 encoding 'UTF8'`);
+  return name;
+}
+
+/** Gives the database a new name, so that no client of the last test can come back to it, and empties it. */
+async function recycle(name) {
+  const next = newName();
+  const evictAndRename = `
+    select pg_terminate_backend(pid) from pg_stat_activity where datname = '${name}' and usename = current_user;
+    alter database ${name} rename to ${next}`;
+  // A client that was just connecting escapes the first try.
+  await administer(evictAndRename).catch(() => administer(evictAndRename));
+  await runSql(urlOf(next), 'drop schema if exists api_bridge cascade');
+  return next;
 }
