@@ -8,14 +8,15 @@ import { scratchFolder } from './scratch.ts';
 
 export const CLI_ADMIN_KEY = 'test-admin-key-0123456789abcdef';
 
-/** As this process has it; vitest.config.ts says why. */
-export const NODE_FLAGS = process.execArgv.filter((flag) => flag === '--liftoff-only');
+/** A test's process ends before optimising its JavaScript or WebAssembly has paid off. */
+export const NODE_FLAGS = ['--no-opt', ...process.execArgv.filter((flag) => flag === '--liftoff-only')];
 /** From Node 22 on, this spares each process the compiling of the same modules. */
 const NODE_COMPILE_CACHE = packageFile('node_modules/.cache/node');
 
 const start = (args, { env, bin = packageFile('dist/cli/main.js'), ...options }) =>
   spawn(process.execPath, [...NODE_FLAGS, bin, ...args.map(String)], {
-    env: { NODE_COMPILE_CACHE, ...process.env, ...env },
+    // Tests bring their own authorities, and Node would parse all of the machine's at each start.
+    env: { NODE_COMPILE_CACHE, ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env },
     ...options,
   });
 

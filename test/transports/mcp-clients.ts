@@ -5,6 +5,7 @@ import { StdioClientTransport as Stdio1 } from '@modelcontextprotocol/sdk/client
 import { StreamableHTTPClientTransport as Http1 } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { onTestFinished } from 'vitest';
 import { packageFile } from '../../src/package-files.ts';
+import { NODE_FLAGS } from '../support/cli.ts';
 import { ADMIN_KEY } from '../support/server.ts';
 
 const about = { name: 'test', version: '1' };
@@ -45,6 +46,6 @@ export function overHttp(sdk, url, { key = ADMIN_KEY, headers } = {}) {
 }
 
 export function overStdio(sdk, args, cwd) {
-  const all = [packageFile('dist/cli/main.js'), 'mcp', ...args];
+  const all = [...NODE_FLAGS, packageFile('dist/cli/main.js'), 'mcp', ...args];
   return connect(sdk, new sdk.Stdio({ command: process.execPath, args: all, cwd, stderr: 'ignore' }));
 }
