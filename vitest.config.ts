@@ -1,14 +1,12 @@
-import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
-import { join, relative, sep } from 'node:path';
+import { join, sep } from 'node:path';
 import { defineConfig } from 'vitest/config';
-import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { builtModules } from './test/support/built-modules.ts';
+import { MixedOrder } from './test/support/mixed-order.ts';
 
-/** A file that does one of these must not share its modules and timers with others. */
-const CHANGES_THE_PROCESS = /\bvi\.(?:mock|doMock|resetModules|useFakeTimers|stubGlobal)\(/;
-/** These spend most of their time waiting for brokers, leases, processes or a browser. */
-const WAITS = /\/test\/(?:background|brokers|store|ui)\//;
-const WAITS_LONGEST = /\/test\/brokers\/(?:redeliveries|dead-letters)\./;
+/** A file that does one of these must not share its modules or timers with others. */
+const CHANGES_MODULES = /\bvi\.(?:mock|doMock|resetModules)\(/;
+const CHANGES_GLOBALS = /\bvi\.(?:useFakeTimers|stubGlobal)\(/;
 /** Most code that tests warm up is soon left again, so V8 should optimise only the hottest. Later Nodes lack the flag. */
 const OPTIMISE_LATE = process.versions.node.startsWith('20.') ? ['--interrupt-budget=1000000'] : [];
 
@@ -17,30 +15,14 @@ const files = ['src', 'test', 'ui'].flatMap((folder) =>
     .filter((name) => name.endsWith('.test.ts') && !name.includes('node_modules'))
     .map((name) => `${folder}/${name.replaceAll(sep, '/')}`),
 );
+const textOf = (file: string): string => readFileSync(join(import.meta.dirname, file), 'utf8');
+const mocking = files.filter((file) => CHANGES_MODULES.test(textOf(file)));
+const unmocked = files.filter((file) => !mocking.includes(file));
 // The sandbox's limits must hold in optimised WebAssembly too.
-const apart = files.filter(
-  (file) =>
-    file.startsWith('src/sandbox/') || CHANGES_THE_PROCESS.test(readFileSync(join(import.meta.dirname, file), 'utf8')),
-);
+const apart = unmocked.filter((file) => file.startsWith('src/sandbox/') || CHANGES_GLOBALS.test(textOf(file)));
 
-/** By name alone, so that files of one folder lie far apart, in an order that is the same on every machine. */
-function scatteredPlace({ moduleId }: TestSpecification): number {
-  const name = relative(import.meta.dirname, moduleId).replaceAll(sep, '/');
-  return createHash('sha256').update(name).digest().readUInt32BE() / 2 ** 32;
-}
-
-/** Scatters the files that wait among the others, which fill their gaps, and so early that none runs alone at the end. */
-class MixedOrder extends BaseSequencer {
-  override async sort(specifications: TestSpecification[]): Promise<TestSpecification[]> {
-    const placeOf = (file: TestSpecification): number => {
-      // Between the others, each of these would end a shared worker.
-      if (file.project.name === 'apart') return 1;
-      if (WAITS_LONGEST.test(file.moduleId)) return 0;
-      return scatteredPlace(file) * (WAITS.test(file.moduleId) ? 0.7 : 1);
-    };
-    return (await super.sort(specifications)).sort((a, b) => placeOf(a) - placeOf(b));
-  }
-}
+// Only `npm test` is sure to have built just now.
+const plugins = process.env.npm_lifecycle_event === 'test' ? [builtModules(import.meta.dirname)] : [];
 
 export default defineConfig({
   test: {
@@ -53,16 +35,19 @@ export default defineConfig({
     projects: [
       {
         extends: true,
+        plugins,
         test: {
           name: 'shared',
-          include: files.filter((file) => !apart.includes(file)),
+          include: unmocked.filter((file) => !apart.includes(file)),
           // Loading the product again for each file would take longer than most files' tests.
           isolate: false,
           // V8 would spend most of a second optimising SQLite's WebAssembly for each store that a test opens.
           execArgv: ['--liftoff-only', ...OPTIMISE_LATE],
         },
       },
-      { extends: true, test: { name: 'apart', include: apart } },
+      { extends: true, plugins, test: { name: 'apart', include: apart } },
+      // Only a module that Vitest has transformed can be mocked.
+      { extends: true, test: { name: 'mocking', include: mocking } },
     ],
   },
 });

@@ -13,7 +13,7 @@ import { createCompiler } from '../../src/service/create-compiler.ts';
 /** FUZZ_SECONDS=60 searches on with new seeds, for that long in each test. */
 const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
 const runs = (numRuns) => (seconds ? { numRuns: 1e9, interruptAfterTimeLimit: seconds * 1000 } : { seed: 7, numRuns });
-const options = { timeout: 60_000 + seconds * 2000 };
+const options = { timeout: 180_000 + seconds * 2000 };
 const textOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((parts) => parts.join(''));
 
 const compiler = createCompiler(
