@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { serveProcess } from '../support/cli.ts';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { eventually, restClient, startBridge } from '../support/server.ts';
 import { hurryLapse, leasesIn } from './leases.ts';
 
@@ -43,9 +44,7 @@ function backgroundClient(url) {
 /** For `describe.each`. What `place` gives goes to `serve` or `inProcess`, as often as the store is to be opened. */
 export const places = [
   { store: 'a data folder', place: async () => ({ data: scratchFolder(), config: {} }) },
-  ...(hasPostgres
-    ? [{ store: 'PostgreSQL', place: async () => ({ config: { store: await scratchDatabase() } }) }]
-    : []),
+  ...(hasPostgres ? [{ store: 'PostgreSQL', place: async () => ({ config: { store: await scratchStore() } }) }] : []),
 ];
 
 export async function inProcess({ config, data } = {}) {

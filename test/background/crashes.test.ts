@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { hang, mockUpstream } from '../support/mock-upstream.ts';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { eventually } from '../support/server.ts';
 import { tcpProxy } from '../support/tcp-proxy.ts';
 import { gate, inProcess, post, serve } from './bridges.ts';
@@ -12,7 +13,7 @@ const limits = { runsInFlight: 16 };
 
 const places = [
   ['files', async () => ({ data: scratchFolder(), config: { limits } })],
-  ['PostgreSQL', async () => ({ config: { limits, store: await scratchDatabase() } })],
+  ['PostgreSQL', async () => ({ config: { limits, store: await scratchStore() } })],
 ].filter(([kind]) => kind === 'files' || hasPostgres);
 
 describe.each(places)('background runs in %s', (_, place) => {
@@ -79,7 +80,7 @@ describe.each(places)('background runs in %s', (_, place) => {
 
 describe.runIf(hasPostgres)('two instances on one database', () => {
   async function pair(steps) {
-    const store = await scratchDatabase();
+    const store = await scratchStore();
     const link = await tcpProxy(store);
     const a = await inProcess({ config: { store: link.url } });
     await a.put('w', { steps });
@@ -97,7 +98,7 @@ describe.runIf(hasPostgres)('two instances on one database', () => {
   });
 
   test('a run outlives the instance that accepted it, though the others do not have its file yet', async () => {
-    const store = await scratchDatabase();
+    const store = await scratchStore();
     const bank = gate();
     const upstream = await mockUpstream({ '/pay': () => bank.opened });
     const workflows = scratchFolder({ 'pay.json': JSON.stringify(paying(upstream.url)) });

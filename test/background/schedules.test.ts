@@ -2,8 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { ledgerRoute } from '../runs/support.ts';
 import { cli, serveProcess } from '../support/cli.ts';
 import { mockUpstream } from '../support/mock-upstream.ts';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { eventually, restClient, startBridge } from '../support/server.ts';
 import { gate, keyOf, places, post } from './bridges.ts';
 
@@ -133,7 +134,7 @@ describe.each(places)('a schedule in $store', ({ place }) => {
 });
 
 test.runIf(hasPostgres)('three instances start one run for each tick', async () => {
-  const [clock, book, config] = [settableClock(), ledgerRoute(), { store: await scratchDatabase() }];
+  const [clock, book, config] = [settableClock(), ledgerRoute(), { store: await scratchStore() }];
   const up = await mockUpstream({ '/in': book });
   const bridge = await bridgeOn(clock, { config });
   await Promise.all([bridgeOn(clock, { config }), bridgeOn(clock, { config })]);

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { faultyLink } from '../store/faulty-link.ts';
 import { entryStep, startBank, transferSteps } from '../support/bank.ts';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { eventually } from '../support/server.ts';
 import { tcpProxy } from '../support/tcp-proxy.ts';
 import { inProcess, keyed, keyOf } from './bridges.ts';
@@ -13,7 +14,7 @@ const inBackground = { headers: { prefer: 'respond-async' } };
 describe.runIf(hasPostgres)('while PostgreSQL is away', () => {
   async function setUp({ timeout, through = (url) => url } = {}) {
     const bank = await startBank();
-    const link = await tcpProxy(await through(await scratchDatabase()));
+    const link = await tcpProxy(await through(await scratchStore()));
     const bridge = await inProcess({ config: { store: link.url, auth: { keys: [web] } } });
     await bridge.put('transfer', { timeout, steps: transferSteps(bank) });
     const noticed = () => eventually(() => expect(bridge.log()).toContain('PostgreSQL cannot be reached'));

@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { packageFile } from '../../src/package-files.ts';
 import { startBank, transferSteps } from '../support/bank.ts';
-import { hasPostgres, runSql, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres, runSql } from '../support/postgres.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { eventually } from '../support/server.ts';
 import { inProcess, keyed, places, serve } from './bridges.ts';
 
@@ -10,7 +11,7 @@ const TRANSFER = ['debit', 'credit'];
 
 describe.runIf(hasPostgres)('two instances on PostgreSQL', () => {
   async function pair({ runs } = {}) {
-    const [bank, config] = [await startBank(), { store: await scratchDatabase(), runs }];
+    const [bank, config] = [await startBank(), { store: await scratchStore(), runs }];
     const first = await serve({ config });
     await first.put('keyed', transferSteps(bank));
     await first.put('unkeyed', transferSteps(bank, { idempotencyKey: undefined }));
@@ -101,7 +102,7 @@ describe.runIf(hasPostgres)('two instances on PostgreSQL', () => {
 });
 
 test.runIf(hasPostgres)("the manual's statement holds a restored database's runs for a person", async () => {
-  const [bank, store] = [await startBank(), await scratchDatabase()];
+  const [bank, store] = [await startBank(), await scratchStore()];
   const first = await serve({ config: { store, limits: { runsInFlight: 1 } } });
   await first.put('w', transferSteps(bank));
   const debit = bank.hold('debit', 'running');

@@ -2,8 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { ledgerRoute } from '../runs/support.ts';
 import { cli } from '../support/cli.ts';
 import { hang, mockUpstream } from '../support/mock-upstream.ts';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { eventually } from '../support/server.ts';
 import { inProcess, places, post, serve } from './bridges.ts';
 
@@ -112,7 +113,7 @@ test('a run that a crash interrupts keeps its turn until it is dismissed', async
 });
 
 test.runIf(hasPostgres)('runs take turns across instances', async () => {
-  const config = { store: await scratchDatabase() };
+  const config = { store: await scratchStore() };
   const bridges = [await inProcess({ config }), await inProcess({ config })];
   await bridges[0].put('count', counter);
   await eventually(() => expect(bridges[1].service.catalog.has('count')).toBe(true));

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { inProcess, serve } from '../background/bridges.ts';
 import { hang, mockUpstream } from '../support/mock-upstream.ts';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { get, latch } from '../support/steps.ts';
 import { tcpProxy } from '../support/tcp-proxy.ts';
 import { eventually } from './rigs/client.ts';
@@ -162,7 +163,7 @@ describe.runIf(hasPostgres)('triggers on PostgreSQL', () => {
   test.each(onPostgres(rabbit, rabbitWithoutIds, kafka, sqs))(
     '$broker: messages wait while the store is away, and use up no attempts',
     async (kind) => {
-      const link = await tcpProxy(await scratchDatabase());
+      const link = await tcpProxy(await scratchStore());
       const place = async () => ({ config: { store: link.url } });
       const { bank, options, send, otherLetters } = await triggered({ ...kind, place });
       const bridge = await inProcess(options);

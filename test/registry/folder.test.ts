@@ -2,8 +2,9 @@ import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { host } from '../../src/access/caller.ts';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { tcpProxy } from '../support/tcp-proxy.ts';
 import { codesOf, eventually, saidBy, says, testRegistry } from './registries.ts';
 
@@ -119,7 +120,7 @@ describe('the workflows folder', () => {
   });
 
   it.runIf(hasPostgres)('has the same numbers on all instances, and waits out a lost database', async () => {
-    const proxy = await tcpProxy(await scratchDatabase());
+    const proxy = await tcpProxy(await scratchStore());
     const options = { place: { url: proxy.url }, folder: scratchFolder({ 'w.yaml': says('one') }) };
     const both = await Promise.all([testRegistry(options), testRegistry(options)]);
     const served = () => both.map(({ catalog }) => `${catalog.current('w').version} ${saidBy(catalog.current('w'))}`);

@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { anonymous, host } from '../../src/access/caller.ts';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { tcpProxy } from '../support/tcp-proxy.ts';
 import { codesOf, eventually, saidBy, says, testRegistry } from './registries.ts';
 
@@ -103,7 +104,7 @@ describe('the registry', () => {
 
 describe.runIf(hasPostgres)('registries that share PostgreSQL', () => {
   it('hold preconditions and routes against each other', async () => {
-    const place = { url: await scratchDatabase() };
+    const place = { url: await scratchStore() };
     const both = [await testRegistry({ place }), await testRegistry({ place })];
     const race = async (change) => (await codesOf(both.map(({ workflows }, at) => change(workflows, at)))).sort();
     expect(await race((workflows, at) => workflows.save(host, 'w', says(`by ${at}`), 'none'))).toEqual([
@@ -122,7 +123,7 @@ describe.runIf(hasPostgres)('registries that share PostgreSQL', () => {
   });
 
   it('serve what they have while the database is away', async () => {
-    const proxy = await tcpProxy(await scratchDatabase());
+    const proxy = await tcpProxy(await scratchStore());
     const { workflows, catalog, log } = await testRegistry({ place: { url: proxy.url } });
     await workflows.save(host, 'w', says('one'));
     await workflows.save(host, 'w', says('two'));

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { followed, head, saveAll, testStore, trace } from './stores.ts';
 
 const AWKWARD = 'nul \0, lone \ud800, \\u0000, "quotes", \r\n and 💸';
@@ -11,7 +12,7 @@ const kinds = [
   { kind: 'memory', newPlace: async () => ({}), isDurable: false },
   { kind: 'files', newPlace: async () => ({ dataFolder: scratchFolder() }), isDurable: true },
   ...(hasPostgres
-    ? [{ kind: 'PostgreSQL', newPlace: async () => ({ url: await scratchDatabase() }), isDurable: true }]
+    ? [{ kind: 'PostgreSQL', newPlace: async () => ({ url: await scratchStore() }), isDurable: true }]
     : []),
 ];
 

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { hasPostgres, runSql, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres, runSql } from '../support/postgres.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { tcpProxy } from '../support/tcp-proxy.ts';
 import { faultyLink } from './faulty-link.ts';
 import { change, eventually, heardBy, newRun, outcome, testStore, textsOf } from './stores.ts';
@@ -10,7 +11,7 @@ const lapseMs = 1500;
 
 /** `far` reaches the database through `link`, and has begun a run; `near` reaches it directly. */
 async function twoInstances(makeLink) {
-  const url = await scratchDatabase();
+  const url = await scratchStore();
   const link = await makeLink(url);
   const [near, far] = [await testStore({ url }, { lapseMs }), await testStore({ url: link.url }, { lapseMs })];
   const claim = far.runs.begin(newRun({ request: 'm' }), '"input"', true);
@@ -24,7 +25,7 @@ const nextClaim = (runs) => eventually(async () => (await runs.claim(1, []))[0] 
 
 describe.runIf(hasPostgres)('runs across instances', () => {
   test('two instances never claim the same run, or begin two with one key', async () => {
-    const url = await scratchDatabase();
+    const url = await scratchStore();
     const stores = [await testStore({ url }), await testStore({ url })];
     const added = Array.from({ length: 60 }, () => newRun());
     await Promise.all(added.map((run) => stores[0].runs.add(run, '0', 100)));
@@ -80,7 +81,7 @@ describe.runIf(hasPostgres)('runs across instances', () => {
   );
 
   test('an outage for all takes no run from anyone, and refuses only what is certainly not stored', async () => {
-    const url = await scratchDatabase();
+    const url = await scratchStore();
     const [linkA, linkB] = [await tcpProxy(url), await tcpProxy(url)];
     const [a, b] = await Promise.all([linkA, linkB].map((link) => testStore({ url: link.url }, { lapseMs: 4000 })));
     const claim = a.runs.begin(newRun(), '0');
@@ -108,7 +109,7 @@ describe.runIf(hasPostgres)('runs across instances', () => {
   });
 
   test('during an outage, the latest 10,000 ended runs wait, and any that wrote', async () => {
-    const url = await scratchDatabase();
+    const url = await scratchStore();
     const link = await tcpProxy(url);
     const { runs } = await testStore({ url: link.url });
     link.cut();
@@ -179,7 +180,7 @@ describe.runIf(hasPostgres)('runs across instances', () => {
   });
 
   test('an instance whose lease has ended claims nothing under it', async () => {
-    const url = await scratchDatabase();
+    const url = await scratchStore();
     const { runs } = await testStore({ url }, { lapseMs: 600_000 });
     await runs.add(newRun(), '0', 9);
     await runSql(url, 'delete from api_bridge.leases');

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { onTestFinished } from 'vitest';
 import { silentLog } from '../../src/base/log.ts';
 import { openStore } from '../../src/store/open-store.ts';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 
 /** Opens the store at `place` (`{ dataFolder }`, `{ url }` or `{}`), and closes it when the test ends unless the test has. */
 export async function testStore(place, { keep = 1000, log = silentLog, lapseMs } = {}) {
@@ -51,7 +52,7 @@ export function trace(id, more = {}) {
 /** Each `place` gives a function that opens the same new store, as often as it is called. */
 export const storeKinds = [
   { kind: 'SQLite', newPlace: async () => ({ dataFolder: scratchFolder() }) },
-  ...(hasPostgres ? [{ kind: 'PostgreSQL', newPlace: async () => ({ url: await scratchDatabase() }) }] : []),
+  ...(hasPostgres ? [{ kind: 'PostgreSQL', newPlace: async () => ({ url: await scratchStore() }) }] : []),
 ].map(({ kind, newPlace }) => ({
   kind,
   async place() {

@@ -5,8 +5,9 @@ import { describe, expect, test } from 'vitest';
 import { makeCertificates } from '../support/certificates.ts';
 import { cli } from '../support/cli.ts';
 import { hang, mockUpstream, respond } from '../support/mock-upstream.ts';
-import { hasPostgres, scratchDatabase } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { scratchStore } from '../support/scratch-store.ts';
 import { startBridge } from '../support/server.ts';
 import { eventually, listening } from './client.ts';
 
@@ -75,7 +76,7 @@ describe.runIf(hasPostgres)('two instances on PostgreSQL', () => {
       '/data': ({ headers }) => respond(headers.authorization === `Bearer a${valid}` ? 200 : 401),
     });
     const auth = { type: 'oauth2', tokenUrl: `${up.url}/token`, clientId: 'id', refreshToken: 'r0' };
-    const config = { store: await scratchDatabase(), connections: { api: { baseUrl: up.url, auth } } };
+    const config = { store: await scratchStore(), connections: { api: { baseUrl: up.url, auth } } };
     const instances = [await startBridge({ config }), await startBridge({ config })];
     await instances[0].put('w', [via('/data')]);
     await eventually(() => expect(instances[1].service.catalog.current('w')).toBeDefined());
