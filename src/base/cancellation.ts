@@ -18,7 +18,16 @@ export function untilCancelled<T>(work: Promise<T>, cancellation: Cancellation):
   return new Promise((resolve, reject) => {
     if (cancellation.reason) reject(cancellation.reason);
     const unsubscribe = cancellation.subscribe(reject);
-    work.then(resolve, reject).then(unsubscribe);
+    work.then(
+      (result) => {
+        unsubscribe();
+        resolve(result);
+      },
+      (error) => {
+        unsubscribe();
+        reject(error);
+      },
+    );
   });
 }
 

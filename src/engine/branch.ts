@@ -72,6 +72,10 @@ export class Branch {
     for (let section = this.section; section; section = section.parent?.section) yield section;
   }
 
+  get isInCompensation(): boolean {
+    return this instanceof UndoBranch || (this.parent?.isInCompensation ?? false);
+  }
+
   isWithin(other: Branch): boolean {
     return this === other || (this.parent?.isWithin(other) ?? false);
   }

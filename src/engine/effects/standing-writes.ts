@@ -1,4 +1,4 @@
-import { StepBranch, UndoBranch } from '../branch.ts';
+import { StepBranch } from '../branch.ts';
 
 /** The steps whose writes were made, and have not been undone. */
 export class StandingWrites {
@@ -9,7 +9,7 @@ export class StandingWrites {
   add(branch: StepBranch, step: string): void {
     const { cover } = branch;
     if (cover) cover.coversWrite = true;
-    if ([...branch.outwards()].some((each) => each instanceof UndoBranch)) return;
+    if (branch.isInCompensation) return;
     this.#byCover.set(cover, (this.#byCover.get(cover) ?? new Set<string>()).add(step));
   }
 

@@ -87,11 +87,7 @@ export class Journal {
     this.idleness = new Idleness(settings.clock, (due) => this.#putAway(due));
     this.clock = new RunClock(settings.clock, last && last.at + waited, () => this.#putsOffDeadline());
     this.writer = new JournalWriter(store, settings.mask, this.replay?.unmet() ?? [], {
-      stamp: () => ({
-        at: Math.round(this.#ranFor()),
-        wall: Math.round(settings.clock.now()),
-        worked: this.workTime && Math.round(this.workTime.used),
-      }),
+      stamp: (entry) => this.#stamp(entry),
       failed: (error) => this.#commitFailed(Failure.from(error)),
     });
   }
@@ -224,13 +220,15 @@ export class Journal {
     return this.#fits ? rest : () => ({ add: [], drop: [] });
   }
 
-  #ranFor(): number {
+  #stamp(entry: Entry): void {
     const now = this.settings.clock.now();
     if (this.#stalledAt !== undefined) {
       this.clock.discount(now - this.#stalledAt);
       this.#stalledAt = this.store.isStalled ? now : undefined;
     }
-    return Math.max(0, this.clock.ranFor);
+    entry.at = Math.round(Math.max(0, this.clock.ranFor));
+    entry.wall = Math.round(now);
+    if (this.workTime) entry.worked = Math.round(this.workTime.used);
   }
 
   /** A run must not fail, and be undone, because its store was away. It is taken up again with that time given back. */

@@ -3,7 +3,7 @@ import type { JournalChange, JournalRow } from '../ports/journal.ts';
 import { CANCEL_EVENT, type Draft, type Entry, type Revision } from './entries.ts';
 import { Ledger, type LedgerWrite, wasAnswered } from './ledger.ts';
 import { CATCH, isUnder, pathOf, pathsAround, stepPathOf, undoneBy } from './names.ts';
-import { factsOf, payloadOf, toRow } from './rows.ts';
+import { factsOf, moveToRow, payloadOf } from './rows.ts';
 import type { SecretMask } from './secret-mask.ts';
 
 export type Settlement = { happened: true; output: Json } | { happened: false };
@@ -197,7 +197,7 @@ export class Reviser {
       else drop.push(entry.position);
     }
     return {
-      change: { add: added.map((entry) => toRow(entry, this.#mask)), drop },
+      change: { add: added.map((entry) => moveToRow(entry, this.#mask)), drop },
       ledger: new Ledger([...kept, ...added]),
     };
   }

@@ -8,13 +8,19 @@ import type { SecretMask } from './secret-mask.ts';
 const LINE_FEED = 0x0a;
 const NO_BYTES = new Uint8Array();
 
-/** A row is a line of JSON with the entry's facts and, if it has a payload, a line with its value and then its bytes. */
-export function toRow(entry: Entry, mask: SecretMask): JournalRow {
+/**
+ * A row is a line of JSON with the entry's facts and, if it has a payload, a line with its value and then its bytes.
+ * The entry is left without its payload, which a long run must not keep in memory.
+ */
+export function moveToRow(entry: Entry, mask: SecretMask): JournalRow {
   const { position, payload } = entry;
   if (!payload) return { position, data: Buffer.from(`${JSON.stringify(entry)}\n`) };
-  const facts = JSON.stringify({ ...entry, payload: undefined });
-  const lines = Buffer.from(`${facts}\n${mask.hide(stringifyJson(payload.value))}\n`);
-  return { position, data: payload.bytes?.length ? Buffer.concat([lines, payload.bytes]) : lines };
+  entry.payload = undefined;
+  const { value, bytes = NO_BYTES } = payload;
+  const lines = `${JSON.stringify(entry)}\n${mask.hide(stringifyJson(value))}\n`;
+  const data = Buffer.allocUnsafe(Buffer.byteLength(lines) + bytes.length);
+  data.set(bytes, data.write(lines));
+  return { position, data };
 }
 
 /** The entry without its payload, which is read only if the run gets to it. */

@@ -1,13 +1,13 @@
 import { afterRunning } from '../../base/event-loop-round.ts';
-import type { JournalChange, JournalStore } from '../ports/journal.ts';
+import type { JournalChange, JournalRow, JournalStore } from '../ports/journal.ts';
 import type { Draft, Entry } from './entries.ts';
 import { Ledger } from './ledger.ts';
-import { toRow } from './rows.ts';
+import { moveToRow } from './rows.ts';
 import type { SecretMask } from './secret-mask.ts';
 
 export interface WriterEvents {
-  /** The stamps for an entry that is added now. */
-  stamp(): Pick<Entry, 'at' | 'wall' | 'worked'>;
+  /** Sets the times of an entry that is added now. */
+  stamp(entry: Entry): void;
   failed(error: unknown): void;
 }
 
@@ -40,7 +40,9 @@ export class JournalWriter {
   }
 
   add<T extends Entry>(draft: Draft<T>): T {
-    const entry = Object.assign(draft, this.#events.stamp(), { position: this.#next++ }) as unknown as T;
+    const entry = draft as unknown as T;
+    this.#events.stamp(entry);
+    entry.position = this.#next++;
     this.#unsent.set(entry.position, entry);
     if (tellsOfWrites(entry)) this.#ofWrites.set(entry.position, entry);
     return entry;
@@ -83,11 +85,8 @@ export class JournalWriter {
   }
 
   #takeChange(): JournalChange {
-    const add = Array.from(this.#unsent.values(), (entry) => {
-      const row = toRow(entry, this.#mask);
-      entry.payload = undefined;
-      return row;
-    });
+    const add: JournalRow[] = [];
+    for (const entry of this.#unsent.values()) add.push(moveToRow(entry, this.#mask));
     const drop = this.#dropped;
     this.#unsent.clear();
     this.#dropped = [];

@@ -1,5 +1,4 @@
 import type { Cancellation } from '../../base/cancellation.ts';
-import { extended } from '../../base/extended.ts';
 import type { JsonObject } from '../../data/json.ts';
 import { formatOf } from '../../data/media-type.ts';
 import type { Recordable } from '../../engine/journal/recordable.ts';
@@ -71,11 +70,11 @@ export class Fetcher implements Follower {
     const mayRepeat = keyKind !== 'none' || request.method === 'PUT' || request.method === 'DELETE';
     const send: WriteSender<T> = (cancellation, whileQueued, { gate, mayHaveArrived, whileIdle }) => {
       const write = { doubt: new WriteDoubt(keyKind, mayHaveArrived), whileIdle, mayRepeat };
-      return this.#write(extended(request, { whileQueued, gate }), step, cancellation, write, use);
+      return this.#write({ ...request, whileQueued, gate }, step, cancellation, write, use);
     };
     const repeat = mayRepeat ? 'always' : 'never';
     const ownKey = keyKind === 'written' ? key : undefined;
-    return step.write(send, how && extended(how, { repeat, key: ownKey, passesGate: true } as const));
+    return step.write(send, how && Object.assign(how, { repeat, key: ownKey, passesGate: true } as const));
   }
 
   async follow(current: HttpRequest, link: JsonObject, step: StepContext, from?: string): Promise<HttpResponse> {

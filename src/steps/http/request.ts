@@ -1,3 +1,4 @@
+import { extended } from '../../base/extended.ts';
 import { encodeBody } from '../../data/encode-body.ts';
 import { fingerprintOf } from '../../data/files/bytes.ts';
 import { writeMultipart } from '../../data/files/multipart-write.ts';
@@ -169,7 +170,7 @@ export class RequestMaker {
       content,
       body: encoded.body,
       rpc: this.#fields.protocol?.rpcFor(content),
-      headers: { ...request.headers, 'content-type': encoded.contentType },
+      headers: extended(request.headers, { 'content-type': encoded.contentType }),
     };
   }
 
@@ -198,6 +199,8 @@ export class RequestMaker {
       spellings: written && (this.#spellings ?? spellingsOf(Object.keys(written))),
       body: undefined,
       isRead: this.#isRead,
+      whileQueued: undefined,
+      gate: undefined,
       acceptStatus,
       large: this.#mayDropReply && step.isNeverRead && !step.trace.inspection ? 'dropped' : this.#large,
       rpc: undefined,

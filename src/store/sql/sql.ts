@@ -58,9 +58,11 @@ export function storeClosed(harmless = true): Failure {
 
 export const NOW = 'api_bridge.now_ms()';
 
+const NEEDS_NO_ESCAPES = /^[\w.:-]*$/;
+
 /** Neither database keeps `\0` in text and UTF-8 cannot hold a lone surrogate, so users' text is stored in JSON's escapes. */
 export function toColumn(text: string): string {
-  return JSON.stringify(text).slice(1, -1);
+  return NEEDS_NO_ESCAPES.test(text) ? text : JSON.stringify(text).slice(1, -1);
 }
 
 export function fromColumn(column: string): string {
