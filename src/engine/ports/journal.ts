@@ -6,6 +6,7 @@ export interface JournalRow {
 }
 
 export interface JournalChange {
+  /** At positions that the journal does not hold. */
   add: readonly JournalRow[];
   /** Positions to delete. None is among `add`, but one may have been added by an earlier change that is still pending. */
   drop: readonly number[];

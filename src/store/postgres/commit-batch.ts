@@ -3,21 +3,24 @@ import { ANNOUNCE_QUEUED, AS_PUT_BACK, QUEUE_LENGTH, QUEUE_SPAN, QUEUED_CHANNEL 
 const NEW_RUN = 'id, workflow, version, caller, owner, lane, background, key, request, tenant';
 const NEW_RUN_TYPES =
   'id uuid, workflow text, version integer, caller text, owner text, lane text, background boolean, key text, request text, tenant text';
-const OUTCOME = 'state, attention, wrote, code, ending, result';
-const OUTCOME_TYPES = 'state text, attention boolean, wrote boolean, code text, ending text, result text';
+const ENDING = 'state, attention, wrote, code, ending';
+const OUTCOME = `${ENDING}, result`;
+const OUTCOME_TYPES = 'state text, attention boolean, wrote boolean, code text, ending text, result integer[]';
 
 const of = (row: string, columns: string): string => columns.replace(/\w+/g, `${row}.$&`);
+/** The text that a `Span` stands for. */
+const textAt = (span: string): string => `convert_from(substr(bytes, ${span}[1] + 1, ${span}[2]), 'UTF8')`;
 
 /**
  * Applies a `Batch` in one round trip, and gives its `Unapplied` as JSON: '' if there is none, and null if the lease
- * has ended. sqlite/commit-batch.ts does the same for SQLite. It is part of schema 2, so a change to it, or to the
+ * has ended. sqlite/commit-batch.ts does the same for SQLite. It is part of schema 3, so a change to it, or to the
  * statements that it takes from run-rows.ts, needs a migration that replaces it.
  *
  * Each connection plans these statements once, often while the tables are still empty. The settings make it look rows
  * up by their keys all the same. No statement joins a table, since such a plan can read all of it.
  */
 export const commitBatchFunction = `
-  create function api_bridge.commit_batch(my_lease uuid, batch_number bigint, changes jsonb, bytes bytea) returns text
+  create or replace function api_bridge.commit_batch(my_lease uuid, batch_number bigint, changes jsonb, bytes bytea) returns text
   language plpgsql
   set plan_cache_mode = force_generic_plan set jit = off
   set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off
@@ -46,11 +49,11 @@ export const commitBatchFunction = `
     if changes ? 'begun' then
       with asked as (
         select * from jsonb_to_recordset(changes -> 'begun')
-          as (${NEW_RUN_TYPES}, started_at float8, holds_delivery boolean, input text)
+          as (${NEW_RUN_TYPES}, started_at float8, holds_delivery boolean, input integer[])
       ), inserted as (
         insert into api_bridge.runs (${NEW_RUN}, state, started_at, lease, delivery, delivery_lease, input)
         select ${NEW_RUN}, 'running', started_at, my_lease,
-          case when holds_delivery then 'held' end, case when holds_delivery then my_lease end, input
+          case when holds_delivery then 'held' end, case when holds_delivery then my_lease end, ${textAt('input')}
         -- In one order on all instances, so that two batches with the same keys do not wait for each other.
         from asked order by key collate "C", id
         on conflict do nothing returning id
@@ -71,8 +74,7 @@ export const commitBatchFunction = `
       insert into api_bridge.journal (run, position, data)
       select id, position, substr(bytes, start + 1, length)
       from jsonb_to_recordset(changes -> 'written') as (id uuid, position bigint, start integer, length integer)
-      where id <> all(existing)
-      on conflict (run, position) do update set data = excluded.data;
+      where id <> all(existing);
     end if;
 
     if changes ? 'finished' then
@@ -83,7 +85,7 @@ export const commitBatchFunction = `
       with ended as (
         update api_bridge.runs set
           (${OUTCOME}, input) = (
-            select state, attention, wrote or runs.wrote, code, ending, result, case when not erases then input end
+            select state, attention, wrote or runs.wrote, code, ending, ${textAt('result')}, case when not erases then input end
             from jsonb_to_record(outcomes -> (array_position(finishing, runs.id) - 1)) as (${OUTCOME_TYPES}, erases boolean)
           ),
           ended_at = api_bridge.now_ms(), revision = revision + 1, lease = null
@@ -105,12 +107,13 @@ export const commitBatchFunction = `
 
     if changes ? 'putAway' then
       for item in
-        select * from jsonb_to_recordset(changes -> 'putAway') as (id uuid, due_at float8, result text)
+        select * from jsonb_to_recordset(changes -> 'putAway') as (id uuid, due_at float8, result integer[])
         where id <> all(existing)
       loop
         -- A run that someone has just asked to cancel is due at once.
         update api_bridge.runs set
-          state = 'waiting', lease = null, due_at = case when cancel_asked then 1 else item.due_at end, result = item.result
+          state = 'waiting', lease = null, due_at = case when cancel_asked then 1 else item.due_at end,
+          result = ${textAt('item.result')}
         where id = item.id and lease = my_lease;
       end loop;
     end if;
@@ -118,7 +121,7 @@ export const commitBatchFunction = `
     if changes ? 'added' then
       queued := ${QUEUE_SPAN};
       for item in
-        select * from jsonb_to_recordset(changes -> 'added') as (${NEW_RUN_TYPES}, most_queued float8, input text)
+        select * from jsonb_to_recordset(changes -> 'added') as (${NEW_RUN_TYPES}, most_queued float8, input integer[])
       loop
         if queued >= item.most_queued and not is_counted then
           queued := ${QUEUE_LENGTH};
@@ -126,7 +129,7 @@ export const commitBatchFunction = `
         end if;
         if queued < item.most_queued then
           insert into api_bridge.runs (${NEW_RUN}, state, position, has_begun, started_at, input)
-          values (${of('item', NEW_RUN)}, 'queued', api_bridge.next_position(), false, api_bridge.now_ms(), item.input)
+          values (${of('item', NEW_RUN)}, 'queued', api_bridge.next_position(), false, api_bridge.now_ms(), ${textAt('item.input')})
           on conflict do nothing;
           if found then
             queued := queued + 1;
@@ -145,7 +148,7 @@ export const commitBatchFunction = `
 
     if changes ? 'kept' then
       insert into api_bridge.runs (${NEW_RUN}, ${OUTCOME}, started_at, ended_at, revision)
-      select *, api_bridge.now_ms(), 1
+      select ${NEW_RUN}, ${ENDING}, ${textAt('result')}, started_at, api_bridge.now_ms(), 1
       from jsonb_to_recordset(changes -> 'kept') as (${NEW_RUN_TYPES}, ${OUTCOME_TYPES}, started_at float8)
       on conflict (id) do update set
         (${NEW_RUN}, ${OUTCOME}, started_at, ended_at) = (${of('excluded', `${NEW_RUN}, ${OUTCOME}, started_at, ended_at`)}),

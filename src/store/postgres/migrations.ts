@@ -3,12 +3,13 @@ import type { Log } from '../../base/log.ts';
 import { StartError } from '../../failure/start-error.ts';
 import { BEATS_PER_LAPSE } from '../sql/instance.ts';
 import type { Sql } from '../sql/sql.ts';
+import { commitBatchFunction } from './commit-batch.ts';
 import type { PostgresDatabase } from './database.ts';
 import { schema1 } from './schema-1.ts';
 import { schema2 } from './schema-2.ts';
 
 /** The schema's version is the number of these that have run. Once released, one is never changed: add another. */
-const migrations: readonly string[] = [schema1, schema2];
+const migrations: readonly string[] = [schema1, schema2, commitBatchFunction];
 
 /** Instances that start together take turns, and each finds the work of those before it done. */
 export async function migrate(database: PostgresDatabase, lapseMs: number, log: Log): Promise<void> {

@@ -1,5 +1,3 @@
-import { commitBatchFunction } from './commit-batch.ts';
-
 const asMilliseconds = (time: string): string => `(extract(epoch from ${time}) * 1000)::float8`;
 /** PostgreSQL's JSON operators refuse some escapes, such as that of a NUL, wherever in the text they are. */
 const asJson = (text: string): string => String.raw`regexp_replace(${text}, '\\u[0-9a-fA-F]{4}', '\\u0020', 'g')::json`;
@@ -238,5 +236,4 @@ const stateAndTraces = `
   alter table api_bridge.traces alter started_at set not null;
 `;
 
-export const schema2 =
-  functions + runs + tasks + signals + workflowState + schedules + turns + stateAndTraces + commitBatchFunction;
+export const schema2 = functions + runs + tasks + signals + workflowState + schedules + turns + stateAndTraces;

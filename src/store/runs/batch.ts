@@ -24,17 +24,25 @@ export interface RunChange {
   delivery?: 'open' | 'settled';
 }
 
+/** A part of a batch's `bytes`. A run's input and result are JSON themselves, and would be slow to escape once more. */
+export type Span = [start: number, length: number];
+
+/** A run's columns, with the long texts among them moved to the batch's `bytes`. */
+export type Packed<Run> = {
+  [Column in keyof Run]: Column extends 'input' | 'result' ? Span | Extract<Run[Column], null> : Run[Column];
+};
+
 /** The changes of a batch by kind, which lets a database apply all of one kind at once. They apply in this order. */
 export interface BatchChanges {
-  begun?: BegunRun[];
+  begun?: Packed<BegunRun>[];
   dropped?: { id: string; position: number }[];
   /** `start` and `length` find the row's data in the batch's `bytes`. */
   written?: { id: string; position: number; start: number; length: number }[];
-  finished?: FinishedRun[];
+  finished?: Packed<FinishedRun>[];
   released?: string[];
-  putAway?: PutAwayRun[];
-  added?: AddedRun[];
-  kept?: KeptRun[];
+  putAway?: Packed<PutAwayRun>[];
+  added?: Packed<AddedRun>[];
+  kept?: Packed<KeptRun>[];
   deliveries?: { id: string; state: 'open' | 'settled' }[];
 }
 
@@ -69,25 +77,48 @@ export function sizeOf({ begun, added, finished, kept, written = [], dropped = [
 
 export function encodeBatch(number: number, changes: readonly RunChange[]): Batch {
   const sorted: BatchChanges = {};
-  const data: Uint8Array[] = [];
-  let start = 0;
-  for (const change of changes) {
-    const { id } = change;
-    if (change.begun) sorted.begun = append(sorted.begun, change.begun);
-    for (const position of change.dropped ?? []) sorted.dropped = append(sorted.dropped, { id, position });
-    for (const row of change.written ?? []) {
-      sorted.written = append(sorted.written, { id, position: row.position, start, length: row.data.length });
-      data.push(row.data);
-      start += row.data.length;
+  const bytes = new BatchBytes();
+  for (const { id, begun, dropped, written, finished, isReleased, putAway, added, kept, delivery } of changes) {
+    if (begun) sorted.begun = append(sorted.begun, { ...begun, input: bytes.add(begun.input) });
+    for (const position of dropped ?? []) sorted.dropped = append(sorted.dropped, { id, position });
+    for (const { position, data } of written ?? []) {
+      const [start, length] = bytes.add(data);
+      sorted.written = append(sorted.written, { id, position, start, length });
     }
-    if (change.finished) sorted.finished = append(sorted.finished, change.finished);
-    if (change.putAway) sorted.putAway = append(sorted.putAway, change.putAway);
-    else if (change.isReleased) sorted.released = append(sorted.released, id);
-    if (change.added) sorted.added = append(sorted.added, change.added);
-    if (change.kept) sorted.kept = append(sorted.kept, change.kept);
-    if (change.delivery) sorted.deliveries = append(sorted.deliveries, { id, state: change.delivery });
+    if (finished) {
+      const result = finished.result === null ? null : bytes.add(finished.result);
+      sorted.finished = append(sorted.finished, { ...finished, result });
+    }
+    if (putAway) sorted.putAway = append(sorted.putAway, { ...putAway, result: bytes.add(putAway.result) });
+    else if (isReleased) sorted.released = append(sorted.released, id);
+    if (added) sorted.added = append(sorted.added, { ...added, input: bytes.add(added.input) });
+    if (kept) sorted.kept = append(sorted.kept, { ...kept, result: bytes.add(kept.result) });
+    if (delivery) sorted.deliveries = append(sorted.deliveries, { id, state: delivery });
   }
-  return { number, changes: JSON.stringify(sorted), bytes: Buffer.concat(data, start) };
+  return { number, changes: JSON.stringify(sorted), bytes: bytes.join() };
+}
+
+/** Gathers the parts of a batch's `bytes`, so that each is copied only once. Text becomes UTF-8. */
+class BatchBytes {
+  readonly #parts: { content: string | Uint8Array; start: number }[] = [];
+  #length = 0;
+
+  add(content: string | Uint8Array): Span {
+    const start = this.#length;
+    const length = Buffer.byteLength(content);
+    this.#parts.push({ content, start });
+    this.#length += length;
+    return [start, length];
+  }
+
+  join(): Uint8Array {
+    const bytes = Buffer.allocUnsafe(this.#length);
+    for (const { content, start } of this.#parts) {
+      if (typeof content === 'string') bytes.write(content, start);
+      else bytes.set(content, start);
+    }
+    return bytes;
+  }
 }
 
 function append<T>(list: T[] | undefined, item: T): T[] {

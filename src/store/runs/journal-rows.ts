@@ -27,10 +27,6 @@ export async function changeJournal(
     ]);
   }
   for (const { position, data } of change.add) {
-    await sql.query(
-      `insert into api_bridge.journal (run, position, data) values ($1, $2, $3)
-       on conflict (run, position) do update set data = excluded.data`,
-      [id, position, data],
-    );
+    await sql.query('insert into api_bridge.journal (run, position, data) values ($1, $2, $3)', [id, position, data]);
   }
 }
