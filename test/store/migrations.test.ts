@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { silentLog } from '../../src/base/log.ts';
 import { copyStore } from '../../src/store/copy-store.ts';
+import { schema2 } from '../../src/store/postgres/schema-2.ts';
 import { serveProcess } from '../support/cli.ts';
 import { hasPostgres, runSql, scratchDatabase } from '../support/postgres.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { releasedDatabase, releasedFolder, releasedStores } from './released-stores.ts';
 import { contentsOf, storeProcess } from './store-process.ts';
-import { newRun, testStore } from './stores.ts';
+import { change, newRun, outcome, testStore, textsOf } from './stores.ts';
 
 const EXPECTED = {
   completed: ['completed', false],
@@ -74,7 +75,7 @@ describe.each(releasedStores)('$kind', ({ released: newReleased }) => {
     const [{ place }, lines] = [await newReleased(), []];
     const log = { ...silentLog, info: ({ from, to }, message) => lines.push(`${from}-${to} ${message}`) };
     for (let start = 0; start < 2; start++) await (await testStore(place, { log })).close();
-    expect(lines).toEqual([expect.stringMatching(/^1-2 Upgrading/), expect.stringMatching(/^1-2 Upgraded/)]);
+    expect(lines).toEqual([expect.stringMatching(/^1-[23] Upgrading/), expect.stringMatching(/^1-[23] Upgraded/)]);
   });
 
   test('keeps a sign-in', async () => {
@@ -158,6 +159,24 @@ describe.runIf(hasPostgres)('upgrading a database', () => {
     const { traces } = await testStore({ url }, { lapseMs: 2000 });
     await expect(runSql(url, 'select from api_bridge.background_runs')).rejects.toThrow(/does not exist/);
     expect(await traces.list({ caller: 'admin', since: 1, limit: 9 })).toHaveLength(1);
+  });
+
+  test('goes on with a journalled run of schema 2', async () => {
+    const { url, runs } = await releasedDatabase();
+    const { id } = runs.queued;
+    await runSql(
+      url,
+      `${schema2};
+       insert into api_bridge.migrations (version) values (2);
+       create function api_bridge.commit_batch(my_lease uuid, batch_number bigint, changes jsonb, bytes bytea)
+         returns text language sql as 'select null';
+       insert into api_bridge.journal values ('${id}', 1, 'row 1')`,
+    );
+    const store = await testStore({ url });
+    const [claim] = await store.runs.claim(1, []);
+    await claim.finish(outcome('failed', { result: '"é😀"', journal: change([2]) }));
+    expect((await store.runs.get(id)).result).toBe('"é😀"');
+    expect(textsOf((await store.runs.read(id)).journal)).toEqual(['row 1', 'row 2']);
   });
 
   test("takes an ending with text that PostgreSQL's JSON cannot hold", async () => {
