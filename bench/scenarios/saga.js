@@ -21,6 +21,7 @@ let rounds = 0;
 function startBookkeeper() {
   return startNginx({
     lua: true,
+    core: BOTH_CORES,
     http: 'init_by_lua_block { books = { keys = {}, orders = {} } }',
     server: `
       location ~ ^/(${WRITES.join('|')})$ {
@@ -93,6 +94,7 @@ async function round(upstream, { server, database }, connections, seconds) {
     expected: { order, shipment: 'ship-1' },
     connections,
     seconds,
+    core: BOTH_CORES,
   });
   const databaseMicros = ((await databaseCpu()) * 1e6) / replies;
   await checkBooks(upstream, order, replies, connections);
@@ -101,7 +103,8 @@ async function round(upstream, { server, database }, connections, seconds) {
 
 async function measure(newDatabase) {
   const upstream = await startBookkeeper();
-  // PostgreSQL uses both cores, so each server may too.
+  // PostgreSQL uses both cores, so all else does too. With the load held to one core, Linux keeps a server on that same
+  // one, away from PostgreSQL, and leaves the other half idle.
   const bridgeOn = async (database, settings) => {
     const workflows = { saga: sagaWorkflow(upstream, settings) };
     return { database, server: await startBridge({ config: { store: database }, workflows, core: BOTH_CORES }) };

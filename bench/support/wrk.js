@@ -24,7 +24,11 @@ end`;
  * Loads `server` with GETs of `path`, or POSTs of the text `body`, checking every reply. Gives its rate, its CPU time
  * per request, and the number of replies.
  */
-export async function load(server, path, { expected, body, headers = {}, seconds = 8, connections = 64 }) {
+export async function load(
+  server,
+  path,
+  { expected, body, headers = {}, seconds = 8, connections = 64, core = LOAD_CORE },
+) {
   needs('wrk', 'wrk');
   const url = server.url + path;
   const sample = await (await fetch(url, { method: body ? 'POST' : 'GET', headers, body })).text();
@@ -49,7 +53,7 @@ export async function load(server, path, { expected, body, headers = {}, seconds
     ...(body ? [body] : []),
   ];
   const cpuBefore = cpuSeconds(server.pid);
-  const { stdout } = await promisify(execFile)('taskset', ['-c', String(LOAD_CORE), ...wrk], { cwd: folder });
+  const { stdout } = await promisify(execFile)('taskset', ['-c', String(core), ...wrk], { cwd: folder });
   const cpu = cpuSeconds(server.pid) - cpuBefore;
   const { requests, micros, wrong } = JSON.parse(/RESULT (.*)/.exec(stdout)[1]);
   assert.equal(wrong, 0, `${wrong} of ${requests} replies from ${url} were wrong`);
