@@ -123,6 +123,8 @@ export interface StepAction {
   readonly upstream?: string;
   /** It calls `StepContext.receive`. */
   readonly awaits?: boolean;
+  /** The key that it waits under. A run that fails before this step asks for it too. */
+  signalKey?(scope: Scope): string;
   /** It reads or changes stored state. */
   readonly usesState?: boolean;
   readonly child?: ChildWorkflow;

@@ -26,6 +26,7 @@ export function waitingPorts({
         queue().markWaiting(wait.runId);
         return signals.receive(wait);
       },
+      forgo: (wait, whileAway) => signals.forgo(wait, whileAway),
     },
     turns: {
       take: (wait) =>

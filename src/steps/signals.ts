@@ -30,6 +30,7 @@ export const awaitStep = defineStep({
     const template = fields.response && compileReply(fields.response, compiler);
     return {
       awaits: true,
+      signalKey: keyOf,
       needsSpelling: template?.needsSpelling,
       run: (step) => step.receive(keyOf(step), template && writeAnswer(template.evaluate(step, 202))),
     };

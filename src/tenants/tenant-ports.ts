@@ -20,6 +20,7 @@ export function tenantPorts(ports: Ports, { id: tenant, life }: Tenant): Ports {
     signals: {
       send: (signal, whileAway) => unlessErased(() => signals.send({ ...signal, tenant }, whileAway)),
       receive: (wait) => unlessErased(() => signals.receive({ ...wait, tenant })),
+      forgo: (wait, whileAway) => unlessErased(() => signals.forgo({ ...wait, tenant }, whileAway)),
     },
   };
 }

@@ -33,6 +33,9 @@ export class CannedSignals implements Signals {
     return signal?.value ?? null;
   }
 
+  /** A test is one attempt, so there is no later one to protect. */
+  async forgo(): Promise<void> {}
+
   /** A step waited in vain, while a signal was left over. */
   get missedOne(): boolean {
     return this.unanswered.size > 0 && this.#untaken.size > 0;

@@ -97,6 +97,7 @@ export class Recording {
           if (this.isComplete) this.sentSignals.push(sent);
           return signals.send(signal, whileAway);
         },
+        forgo: (wait, whileAway) => signals.forgo(wait, whileAway),
         // An await that got no signal is replayed by giving none.
         receive: (wait) =>
           signals.receive(wait).then((value) =>

@@ -3,16 +3,17 @@ import { mockUpstream, respond } from '../support/mock-upstream.ts';
 import { eventually } from '../support/server.ts';
 import { inProcess, keyed, places, post } from './bridges.ts';
 
-/** A shop whose first shipment fails. The bank repeats the order's id, so no check on saving can see what the key is. */
-async function shop(place, key = 'charge:${charge.order}') {
+/** A shop in which the first call to `failing` fails. The bank repeats the order's id, so saving cannot see what the key is. */
+async function shop(place, key = 'charge:${charge.order}', failing = '/ship') {
   const bank = await mockUpstream({
     '/charge': (_, count) => ({ id: count, order: 'A' }),
-    '/ship': (_, count) => (count === 1 ? respond(400, {}) : {}),
+    [failing]: (_, count) => (count === 1 ? respond(400, {}) : {}),
     '*': {},
   });
   const bridge = await inProcess(await place());
   await bridge.put('order', [
     post('charge', `${bank.url}/charge`, { compensate: post('refund', `${bank.url}/refund`) }),
+    { id: 'stock', type: 'http', target: { url: `${bank.url}/stock` } },
     { id: 'paid', type: 'await', key, timeout: '1d' },
     post('ship', `${bank.url}/ship`, { input: { body: { on: '${paid}' } } }),
   ]);
@@ -21,7 +22,7 @@ async function shop(place, key = 'charge:${charge.order}') {
   const waits = (id) => eventually(async () => expect((await view(id)).waitsFor).toHaveLength(1));
   const hook = (event, of = 'A') => bridge.execute('hook', { event, of });
   async function order(callersKey) {
-    const id = (await bridge.execute('order', {}, keyed(callersKey))).headers['bridge-run-id'];
+    const id = (await bridge.execute('order', { order: 'A' }, keyed(callersKey))).headers['bridge-run-id'];
     await waits(id);
     return id;
   }
@@ -66,6 +67,21 @@ describe.each(places)('a second webhook about a refunded charge, on $store', ({ 
     await bridge.api('POST', `/api/runs/${first}/dismiss`);
     await hook('settled');
     expect((await view(first)).attention).toBe(true);
+    await shipsOnlyByHand(second);
+  });
+
+  test.each([
+    ['charge:${context.order}', 'k', 'before'],
+    ['charge:${context.order}', 'new', 'during'],
+    ['charge:${charge.order}', 'k', 'during'],
+  ])('confirms nothing if the first run failed before its wait for %s (key %s, %s)', async (key, callersKey, when) => {
+    const { bridge, view, hook, order, shipsOnlyByHand } = await shop(place, key, '/stock');
+    const failed = await bridge.execute('order', { order: 'A' }, keyed('k'));
+    expect(failed.json.compensations).toEqual([{ step: 'charge', state: 'completed' }]);
+    if (when === 'before') await hook('captured');
+    const second = await order(callersKey);
+    if (when === 'during') await hook('captured');
+    expect(await view(failed.json.runId)).toMatchObject({ attention: true, lateSignals: ['charge:A'] });
     await shipsOnlyByHand(second);
   });
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { found, transform } from './shop.ts';
+import { found, review, transform } from './shop.ts';
 
 const http = (id, method, more) => ({ id, type: 'http', target: { url: 'http://127.0.0.1:1/', method }, ...more });
 const pay = http('pay', 'POST', { compensate: http('refund', 'POST') });
@@ -24,10 +24,19 @@ describe('the key of an await that follows a write which can be undone', () => {
     ["the run's id", [pay, wait('${run.id}')]],
     ['the request, through a transform', [transform('order', '${context.order}'), pay, wait('${order}')]],
     ['what was looked up before the write', [http('order', 'GET'), pay, wait('${order.id}')]],
-    ["the request's items", [each('${context.orders}', pay, wait('${item.id}:${index}'))]],
     ['the request, after a branch that pays', [choice([pay], undefined), byOrder]],
     ['the request, after a workflow that pays', [call('passesOn'), byOrder]],
-  ])('is refused if it is made of %s', (_, steps) => {
+  ])('gets a warning if it is made of %s', (_, steps) => {
+    expect(review(steps, { others })).toMatchObject({
+      findings: [],
+      warnings: [{ message: expect.stringContaining('stays the same if "pay" is undone') }],
+    });
+  });
+
+  test.each([
+    ["the request's items", [each('${context.orders}', pay, wait('${item.id}:${index}'))]],
+    ['the request, through a step after the write', [pay, transform('order', '${context.order}'), wait('${order}')]],
+  ])('is refused if it is made of %s, which a failed run cannot work out', (_, steps) => {
     expect(found(steps, { others })).toEqual([expect.stringContaining('stays the same if "pay" is undone')]);
   });
 
@@ -41,5 +50,7 @@ describe('the key of an await that follows a write which can be undone', () => {
     ['the request, in another branch', [choice([pay], [byOrder])]],
     ['the request, where the write has failed', [{ ...pay, catch: [{ children: [byOrder] }] }]],
     ['the request, after a run that pays by itself', [call('pays', 'start'), byOrder]],
-  ])('is taken if it is made of %s', (_, steps) => expect(found(steps, { others })).toEqual([]));
+  ])('is taken if it is made of %s', (_, steps) => {
+    expect(review(steps, { others })).toMatchObject({ findings: [], warnings: [] });
+  });
 });

@@ -118,6 +118,7 @@ function simulatedSignals(clock) {
   const arrivals = new Map();
   return {
     next: () => Math.min(...[...arrivals.values()].filter((at) => at > clock.now())),
+    async forgo() {},
     async receive({ key, cancellation, onPending }) {
       if (!arrivals.has(key)) arrivals.set(key, clock.now() + Number(key.split(' ')[1]));
       const left = arrivals.get(key) - clock.now();

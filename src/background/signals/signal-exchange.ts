@@ -4,7 +4,7 @@ import { Lifetime } from '../../base/lifetime.ts';
 import type { Log } from '../../base/log.ts';
 import type { Json } from '../../data/json.ts';
 import { parseOwnJson, stringifyJson } from '../../data/json-text.ts';
-import type { OutgoingSignal, Signals, SignalWait } from '../../engine/ports/signals.ts';
+import type { ForgoneWait, OutgoingSignal, Signals, SignalWait } from '../../engine/ports/signals.ts';
 import { Failure } from '../../failure/failure.ts';
 import type { RunHistory } from '../../runs/run-history.ts';
 import { untilStored } from '../../store/outage-retry.ts';
@@ -85,6 +85,12 @@ export class SignalExchange implements Signals {
       (await this.#takeInTime(waiter, cancellation, onPending)) ??
       (await this.#giveUp(waiter, cancellation.reason as Failure, followsWrite));
     return parseOwnJson(value);
+  }
+
+  forgo({ runId, key, tenant, round }: ForgoneWait, whileAway?: Cancellation): Promise<void> {
+    const id = digest([runId, key, round]);
+    const waiter = { id, run: runId, round, followsUndoable: true, key: keyOf(key, tenant), label: key };
+    return untilStored(() => this.#store.forgo(waiter), whileAway);
   }
 
   /** Ends the waits of runs that cannot be handed to another instance. */

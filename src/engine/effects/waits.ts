@@ -2,7 +2,7 @@ import { type Cancellation, sleep } from '../../base/cancellation.ts';
 import type { Clock } from '../../base/clock.ts';
 import type { Json } from '../../data/json.ts';
 import type { Branch } from '../branch.ts';
-import type { Journal } from '../journal/journal.ts';
+import { type Journal, never } from '../journal/journal.ts';
 import type { JournalledReads } from '../journal/reads.ts';
 import { asJson } from '../journal/recordable.ts';
 import type { Signals, SignalWait } from '../ports/signals.ts';
@@ -58,7 +58,7 @@ export class Waits {
   ): Promise<Json> {
     const { journal, reads } = this.#recorded ?? {};
     const name = branch.nextName('r');
-    const round = journal?.replay?.revision?.signalsSince ?? 0;
+    const round = this.#round;
     const perform = async (): Promise<Json> => {
       let stopWaiting: (() => void) | undefined;
       const onPending = (): (() => void) => {
@@ -80,6 +80,16 @@ export class Waits {
     return reads
       ? reads.observe({ branch, name, how: asJson(() => [wait.key]), perform, isWait: true, isTaken: true })
       : perform();
+  }
+
+  /** Has these keys remembered, so that a signal about a write which is now undone confirms no later one. */
+  async forgo(signals: Signals, runId: string, keys: readonly string[]): Promise<void> {
+    const journal = this.#recorded?.journal;
+    const noting = Promise.allSettled(
+      keys.map((key) => signals.forgo({ runId, key, round: this.#round }, journal?.stopping)),
+    );
+    await (journal?.during(noting) ?? noting);
+    if (journal?.stop) await never();
   }
 
   /** With `isPatient`, the wait does not count towards the run's default timeout. */
@@ -110,6 +120,10 @@ export class Waits {
     };
     const name = branch.nextName('r');
     return reads.observe({ branch, name, how: asJson(() => [wait.key]), perform, isWait: true });
+  }
+
+  get #round(): number {
+    return this.#recorded?.journal.replay?.revision?.signalsSince ?? 0;
   }
 
   #sleepUntil(due: number, cancellation: Cancellation, journal: Journal): Promise<void> {

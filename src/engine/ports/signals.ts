@@ -29,11 +29,16 @@ export interface SignalWait {
   onPending(): () => void;
 }
 
+/** An `await` that its run will not reach. */
+export type ForgoneWait = Pick<SignalWait, 'runId' | 'key' | 'tenant' | 'round'>;
+
 export interface Signals {
   /** Resolves once it is stored. With `whileAway`, it waits out an outage of the store. */
   send(signal: OutgoingSignal, whileAway?: Cancellation): Promise<void>;
   /** Resolves with the signal's value. */
   receive(wait: SignalWait): Promise<Json>;
+  /** Signals with this key may be about a write that is undone, so they are to confirm no other attempt's. */
+  forgo(wait: ForgoneWait, whileAway?: Cancellation): Promise<void>;
 }
 
 export const LONGEST_SIGNAL_KEY = 1000;

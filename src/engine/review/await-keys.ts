@@ -12,7 +12,7 @@ export function isUndoable({ settings, action }: StepNode, callees: Callees): bo
 
 /**
  * A key that is made from the request alone is the same for a write that was undone and for the one that replaces it.
- * No run can make up for that: one that fails before its `await` never says which key its webhook will have.
+ * A run gives such signals to a person, but only if it can work the key out even when it fails before its `await`.
  */
 export function reviewAwaitKeys(outline: Outline, callees: Callees, notes: Notes): void {
   const nodes = [...outline.steps.keys()];
@@ -23,9 +23,12 @@ export function reviewAwaitKeys(outline: Outline, callees: Callees, notes: Notes
     const write = undoable.find((each) => earlier.has(each) && canBothComplete(each, node));
     if (!write || ('isVolatile' in compiled && compiled.isVolatile)) continue;
     const origins = new KeyOrigins(outline, new Set(nodes.slice(0, nodes.indexOf(write))));
-    if (compiled.reads.some((read) => origins.mayDiffer({ ...site, read }))) continue;
+    const uses = compiled.reads.map((read) => ({ ...site, read }));
+    if (uses.some((use) => origins.mayDiffer(use))) continue;
     const message = `This key stays the same if "${write.id}" is undone and made again, so their signals cannot be told apart. Build it from that step's output, or from a uuid() that it sends.`;
-    notes.report({ code: 'invalid_value', path: at, message });
+    const remark = { code: 'invalid_value', path: at, message } as const;
+    if (uses.every((use) => origins.isKnownAtWrite(use))) notes.warn(remark);
+    else notes.report(remark);
   }
 }
 
@@ -51,13 +54,23 @@ class KeyOrigins {
   }
 
   mayDiffer(use: Omit<Use, 'gates'>): boolean {
-    const { root, keys } = use.read;
-    const { byId, byOutputName } = this.#outline;
+    const { root } = use.read;
     const local = findLocal(root, use);
     if (local) return !(local instanceof Block && local.owner) || this.#inputsMayDiffer(local.owner);
-    const source = root === 'steps' ? byId.get(String(keys[0])) : byOutputName.get(root);
+    const source = this.#sourceOf(use);
     if (!source) return root === 'steps';
     return !this.#followsFromInputs(source) || this.#inputsMayDiffer(source);
+  }
+
+  /** It can be read outside all loops, whichever step after the write fails. */
+  isKnownAtWrite(use: Omit<Use, 'gates'>): boolean {
+    if (findLocal(use.read.root, use)) return false;
+    const source = this.#sourceOf(use);
+    return !source || (this.#beforeWrite.has(source) && source.block.owner === undefined);
+  }
+
+  #sourceOf({ read: { root, keys } }: Omit<Use, 'gates'>): StepNode | undefined {
+    return root === 'steps' ? this.#outline.byId.get(String(keys[0])) : this.#outline.byOutputName.get(root);
   }
 
   /** So does a look-up that comes before the write, since it can know nothing of it. */

@@ -148,7 +148,10 @@ export class RootRun implements RunHandle {
 
     const failure = journal?.isUndoing ? new Failure('cancelled', 'The run was cancelled.') : halt && failureOf(halt);
     if (failure && journal?.stop) await never();
-    if (failure) await effects.rollBack(run.branch, 0);
+    if (failure) {
+      await run.forgoAwaits();
+      await effects.rollBack(run.branch, 0);
+    }
     if (journal) await journal.beforeEnd(failure !== undefined);
     if (failure) return this.#fail(failure);
     try {

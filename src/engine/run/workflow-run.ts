@@ -22,6 +22,7 @@ import { blameForInput } from './child-input.ts';
 import { CallsInTurn, turnKey } from './one-at-a-time.ts';
 import type { CallSite, RunParts, Setting, StepHost } from './setting.ts';
 import { StepRun } from './step-run.ts';
+import { unreachedSignalKeys } from './unreached-awaits.ts';
 
 const NO_DOMAINS: TaskDomains = {};
 
@@ -197,6 +198,14 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     return new StepRun(node, setting).execute();
   }
 
+  /** For a workflow that has failed. Its writes may be answered all the same, under the keys that it was to wait for. */
+  forgoAwaits(): Promise<void> | undefined {
+    const { effects, ports } = this.parts;
+    if (!effects.wrote || effects.debtMark === 0) return undefined;
+    const keys = unreachedSignalKeys(this.#program, this.#frame);
+    return keys.length > 0 ? effects.waits.forgo(ports.signals, this.id, keys) : undefined;
+  }
+
   /** The result of the last top-level step; undefined if it did not run. */
   lastStep(): StepRun | undefined {
     const last = this.#program.steps.steps.at(-1);
@@ -243,6 +252,8 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     child.lifetime.close();
     const failure = halt && child.hearHalt(halt);
     if (!failure) return child.answer(halt).body ?? null;
+    const forgoing = child.forgoAwaits();
+    if (forgoing) await forgoing;
     // If this run may carry on, the child cleans up now. Otherwise all is undone together, once every write has ended.
     const carriesOn = !site.outerLifetime.reason && site.branch.mayRecover(failure);
     if (carriesOn && !effects.hasDoubtsUnder(child.branch)) await effects.rollBack(child.branch, debtMark);

@@ -38,6 +38,8 @@ export interface SignalStore {
   take(waiter: Waiter): Promise<string | undefined>;
   /** Leaves the line, unless a signal has come after all. With `mindsLateSignal`, one that comes afterwards is late. */
   giveUp(waiter: Waiter, mindsLateSignal: boolean): Promise<string | undefined>;
+  /** For a waiter that its run never reached. It counts as one that has had its signal, and may hear more. */
+  forgo(waiter: Waiter): Promise<void>;
   /** The keys that a run waits for, and those whose signals came too late. */
   ofRun(run: string): Promise<{ waiting: string[]; late: string[] }>;
   /** A person has seen the run's late signals. */

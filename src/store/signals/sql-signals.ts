@@ -103,6 +103,10 @@ export class SqlSignals implements SignalStore {
     });
   }
 
+  forgo(waiter: Waiter): Promise<void> {
+    return this.#withKey(waiter.key, (sql) => add(sql, waiter, 'taken'));
+  }
+
   giveUp(waiter: Waiter, mindsLateSignal: boolean): Promise<string | undefined> {
     const { id, key } = waiter;
     return this.#withKey(key, async (sql) => {
