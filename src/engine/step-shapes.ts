@@ -16,6 +16,8 @@ export interface Needs {
   readonly longestAwait: number;
   /** It can make a write that is undone if that run fails. */
   readonly isUndoable: boolean;
+  /** It can wait under a key that is the same whenever its input is. */
+  readonly awaitsByInput: boolean;
 }
 
 /** What one workflow promises another that calls it. */

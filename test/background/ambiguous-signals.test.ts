@@ -85,6 +85,17 @@ describe.each(places)('a second webhook about a refunded charge, on $store', ({ 
     await shipsOnlyByHand(second);
   });
 
+  test.each(['before', 'during'])('is not dropped if it equals the first, and comes %s the wait', async (when) => {
+    const { view, hook, order, refunded, shipsOnlyByHand } = await shop(place);
+    const first = await refunded();
+    if (when === 'before') await hook('authorised');
+    expect((await view(first)).attention).toBeFalsy();
+    const second = await order('new');
+    if (when === 'during') await hook('authorised');
+    expect(await view(first)).toMatchObject({ attention: true, lateSignals: ['charge:A'] });
+    await shipsOnlyByHand(second);
+  });
+
   test('troubles nobody where each charge has its own key', async () => {
     const { bridge, hook, order, refunded } = await shop(place, 'charge:${charge.id}');
     await refunded(1);

@@ -7,7 +7,10 @@ const wait = (key) => ({ id: 'wait', type: 'await', key, timeout: '2d' });
 const byOrder = wait('order:${context.order}');
 const each = (items, ...children) => ({ id: 'each', type: 'foreach', items, children });
 const call = (workflow, type = 'call') => ({ id: 'pay', type, workflow });
+const waitIn = (workflow, order) => ({ id: 'wait', type: 'call', workflow, input: { order } });
 const others = {
+  waits: { access: 'internal', steps: [byOrder] },
+  waitsFurtherIn: { access: 'internal', steps: [waitIn('waits', '${context.order}')] },
   pays: { access: 'internal', steps: [pay] },
   passesOn: { access: 'internal', steps: [call('pays')] },
 };
@@ -35,6 +38,8 @@ describe('the key of an await that follows a write which can be undone', () => {
 
   test.each([
     ["the request's items", [each('${context.orders}', pay, wait('${item.id}:${index}'))]],
+    ['the request, in a called workflow', [pay, waitIn('waits', '${context.order}')]],
+    ['the request, two calls further in', [pay, waitIn('waitsFurtherIn', '${context.order}')]],
     ['the request, through a step after the write', [pay, transform('order', '${context.order}'), wait('${order}')]],
   ])('is refused if it is made of %s, which a failed run cannot work out', (_, steps) => {
     expect(found(steps, { others })).toEqual([expect.stringContaining('stays the same if "pay" is undone')]);
@@ -42,6 +47,7 @@ describe('the key of an await that follows a write which can be undone', () => {
 
   test.each([
     ["the write's output", [pay, transform('id', '${pay.id}'), wait('${id}')]],
+    ["the write's output, in a called workflow", [pay, waitIn('waitsFurtherIn', '${pay.id}')]],
     ['a uuid', [transform('reference', '${uuid()}'), pay, wait('${reference}')]],
     ["another write's output", [pay, http('payout', 'POST'), wait('${payout.id}')]],
     ['what was looked up after the write', [pay, http('charge', 'GET'), wait('${charge.id}')]],

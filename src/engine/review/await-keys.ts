@@ -1,13 +1,14 @@
+import type { Path } from '../../document/finding.ts';
 import type { Outline, Use } from '../compile/outline.ts';
 import { findLocal } from '../compile/visibility.ts';
 import { Block, blocksAround, type StepNode } from '../program.ts';
+import type { Needs } from '../step-shapes.ts';
 import type { Callees } from './contract.ts';
 import type { Notes } from './notes.ts';
 
 /** It has a compensation, or calls a workflow that has one. */
-export function isUndoable({ settings, action }: StepNode, callees: Callees): boolean {
-  const child = action?.child?.isCalled ? callees.signatureOf(action.child.name, action.child.version) : undefined;
-  return settings.compensate !== undefined || child?.isUndoable === true;
+export function isUndoable(node: StepNode, callees: Callees): boolean {
+  return node.settings.compensate !== undefined || needsOfCalled(node, callees)?.isUndoable === true;
 }
 
 /**
@@ -17,19 +18,60 @@ export function isUndoable({ settings, action }: StepNode, callees: Callees): bo
 export function reviewAwaitKeys(outline: Outline, callees: Callees, notes: Notes): void {
   const nodes = [...outline.steps.keys()];
   const undoable = nodes.filter((node) => isUndoable(node, callees));
-  for (const { node, field, compiled, site, at } of outline.compiled) {
-    if (!node?.action?.awaits || field !== 'key') continue;
+  for (const { node, at, uses } of awaitKeys(outline, callees)) {
     const earlier = new Set(nodes.slice(0, nodes.indexOf(node)));
     const write = undoable.find((each) => earlier.has(each) && canBothComplete(each, node));
-    if (!write || ('isVolatile' in compiled && compiled.isVolatile)) continue;
+    if (!write) continue;
     const origins = new KeyOrigins(outline, new Set(nodes.slice(0, nodes.indexOf(write))));
-    const uses = compiled.reads.map((read) => ({ ...site, read }));
     if (uses.some((use) => origins.mayDiffer(use))) continue;
-    const message = `This key stays the same if "${write.id}" is undone and made again, so their signals cannot be told apart. Build it from that step's output, or from a uuid() that it sends.`;
+    const called = node.action?.child?.name;
+    const key = called === undefined ? 'This key' : `The key of an await in "${called}"`;
+    const message = `${key} stays the same if "${write.id}" is undone and made again, so their signals cannot be told apart. Build it from that step's output, or from a uuid() that it sends.`;
     const remark = { code: 'invalid_value', path: at, message } as const;
-    if (uses.every((use) => origins.isKnownAtWrite(use))) notes.warn(remark);
+    if (called === undefined && uses.every((use) => origins.isKnownAtWrite(use))) notes.warn(remark);
     else notes.report(remark);
   }
+}
+
+/** It can wait under a key that is the same whenever its input is. */
+export function awaitsByInput(outline: Outline, callees: Callees): boolean {
+  return awaitKeys(outline, callees).some(({ uses }) => {
+    const origins = new KeyOrigins(outline, new Set());
+    return !uses.some((use) => origins.mayDiffer(use));
+  });
+}
+
+interface AwaitKey {
+  node: StepNode;
+  at: Path;
+  uses: readonly Omit<Use, 'gates'>[];
+}
+
+/** The keys that are not new each time by themselves. That of a called workflow counts as made of all its input. */
+function awaitKeys({ compiled, steps }: Outline, callees: Callees): AwaitKey[] {
+  const own = compiled.flatMap(({ node, field, compiled, site, at }) =>
+    node?.action?.awaits && field === 'key' && !isVolatile(compiled)
+      ? { node, at, uses: compiled.reads.map((read) => ({ ...site, read })) }
+      : [],
+  );
+  const called = [...steps].flatMap(([node, { uses }]) =>
+    needsOfCalled(node, callees)?.awaitsByInput && !hasVolatileField(compiled, node)
+      ? { node, at: [...node.path, 'workflow'], uses: uses.filter(({ gates }) => !gates) }
+      : [],
+  );
+  return [...own, ...called];
+}
+
+function needsOfCalled({ action }: StepNode, callees: Callees): Needs | undefined {
+  return action?.child?.isCalled ? callees.signatureOf(action.child.name, action.child.version) : undefined;
+}
+
+function isVolatile(compiled: object): boolean {
+  return 'isVolatile' in compiled && compiled.isVolatile === true;
+}
+
+function hasVolatileField(fields: Outline['compiled'], node: StepNode): boolean {
+  return fields.some((each) => each.node === node && isVolatile(each.compiled));
 }
 
 /** False if `later` is inside `step`, or the two are in different branches of one choice. */
@@ -85,8 +127,7 @@ class KeyOrigins {
     this.#seen.add(node);
     const { compiled, steps } = this.#outline;
     return (
-      compiled.some((each) => each.node === node && 'isVolatile' in each.compiled && each.compiled.isVolatile) ||
-      (steps.get(node)?.uses ?? []).some((use) => !use.gates && this.mayDiffer(use))
+      hasVolatileField(compiled, node) || (steps.get(node)?.uses ?? []).some((use) => !use.gates && this.mayDiffer(use))
     );
   }
 }

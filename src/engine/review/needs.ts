@@ -4,7 +4,7 @@ import type { Outline } from '../compile/outline.ts';
 import { lacksTenant, TENANT_ADVICE } from '../compile/rules/has-tenant.ts';
 import { blocksAround, type StepNode } from '../program.ts';
 import type { Needs } from '../step-shapes.ts';
-import { isUndoable, reviewAwaitKeys } from './await-keys.ts';
+import { awaitsByInput, isUndoable, reviewAwaitKeys } from './await-keys.ts';
 import type { Callees } from './contract.ts';
 import type { Notes } from './notes.ts';
 
@@ -24,6 +24,7 @@ export function reviewNeeds(subject: Subject): Needs {
     tenantFor: reviewTenant(subject),
     longestAwait: reviewAwaits(subject),
     isUndoable: [...outline.steps.keys()].some((node) => isUndoable(node, callees)),
+    awaitsByInput: awaitsByInput(outline, callees),
   };
 }
 

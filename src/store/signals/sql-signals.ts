@@ -22,7 +22,7 @@ const HOLDS_KEY = `(state in ('gone', 'late') and undoable
  * The waiter has had its answer, or a person has seen it. More may come, such as "captured" after "authorised", and
  * nobody minds those until another attempt or run waits under the same key.
  */
-const MAY_HEAR_MORE = `(undoable and state in ('taken', 'gone', 'late', 'dismissed')
+const MAY_HEAR_MORE = `(undoable and state in ('taken', 'repeated', 'gone', 'late', 'dismissed')
   and exists (select 1 from api_bridge.runs where runs.id = waiters.run and runs.state <> 'completed'))`;
 const HAS_RIVAL = `exists (select 1 from api_bridge.waiters rival where rival.key = waiters.key and rival.state = 'open'
   and rival.undoable and (rival.run <> waiters.run or rival.round <> waiters.round))`;
@@ -31,6 +31,7 @@ const HAS_RIVAL = `exists (select 1 from api_bridge.waiters rival where rival.ke
  * A waiter is `open` while it is in line, `ready` once it has a signal, and `told` once its run was woken for that.
  * If it stops waiting it is `gone`, then `late` if the signal still comes, and `dismissed` once a person has seen that.
  * One that follows an undoable write stays as `taken` after it has had its signal, until its run completes.
+ * It is `repeated` if that signal has come once more.
  */
 export class SqlSignals implements SignalStore {
   readonly #database: Database;
@@ -63,7 +64,8 @@ export class SqlSignals implements SignalStore {
          on conflict do nothing returning 1`,
         [key, id, waiter?.id ?? null, waiter?.run ?? null, value, tenant ?? null],
       );
-      if (stored.length === 0 || !waiter) return { outcome: stored.length === 0 ? 'duplicate' : 'kept' };
+      if (stored.length === 0) return byPerson ? { outcome: 'duplicate' } : noteRepeat(sql, key);
+      if (!waiter) return { outcome: 'kept' };
       const isLate = waiter.state !== 'open';
       await announce(sql, waiter, isLate ? 'late' : 'ready');
       return { outcome: isLate ? 'late' : 'delivered', run: waiter.run };
@@ -161,7 +163,9 @@ export class SqlSignals implements SignalStore {
       `delete from api_bridge.signals where stored_at < ${NOW} - $1 and (value is null or run is null)`,
       [keepFor],
     );
-    await this.#database.query(`delete from api_bridge.waiters where state = 'taken' and not ${MAY_HEAR_MORE}`);
+    await this.#database.query(
+      `delete from api_bridge.waiters where state in ('taken', 'repeated') and not ${MAY_HEAR_MORE}`,
+    );
     await this.#database.query(
       `delete from api_bridge.waiters where since < ${NOW} - $1 and (state in ('gone', 'dismissed') or ${isOver('waiters')})
          and coalesce(until, 0) < ${NOW}`,
@@ -201,11 +205,25 @@ async function announce(sql: Sql, { id, run }: Pick<Waiter, 'id' | 'run'>, state
   if (state === 'late') await sql.query('update api_bridge.runs set attention = true where id = $1', [run]);
 }
 
+/** The webhook of a write that was made anew can be the same as that of the undone one, so a repeat may be news. */
+async function noteRepeat(sql: Sql, key: string): Promise<SendResult> {
+  const [earlier] = await sql.query<Pick<Waiter, 'id' | 'run'>>(
+    `select id, run from api_bridge.waiters where key = $1 and ${MAY_HEAR_MORE} and ${HAS_RIVAL} order by since limit 1`,
+    [key],
+  );
+  if (earlier) {
+    await announce(sql, earlier, 'late');
+    return { outcome: 'late', run: earlier.run };
+  }
+  await sql.query("update api_bridge.waiters set state = 'repeated' where key = $1 and state = 'taken'", [key]);
+  return { outcome: 'duplicate' };
+}
+
 /** Signals that were kept under a key which another attempt or run has used may be about its write. They are late. */
 async function giveKeptToEarlier(sql: Sql, { key, run, round }: Waiter): Promise<void> {
-  const [earlier] = await sql.query<Pick<Waiter, 'id' | 'run'>>(
-    `select id, run from api_bridge.waiters where key = $1 and (run <> $2 or round <> $3) and ${MAY_HEAR_MORE}
-     order by since limit 1`,
+  const [earlier] = await sql.query<Pick<Waiter, 'id' | 'run'> & { state: string }>(
+    `select id, run, state from api_bridge.waiters where key = $1 and (run <> $2 or round <> $3) and ${MAY_HEAR_MORE}
+     order by state <> 'repeated', since limit 1`,
     [key, run, round],
   );
   if (!earlier) return;
@@ -213,5 +231,5 @@ async function giveKeptToEarlier(sql: Sql, { key, run, round }: Waiter): Promise
     'update api_bridge.signals set waiter = $2, run = $3 where key = $1 and waiter is null returning 1',
     [key, earlier.id, earlier.run],
   );
-  if (given.length > 0) await announce(sql, earlier, 'late');
+  if (given.length > 0 || earlier.state === 'repeated') await announce(sql, earlier, 'late');
 }
