@@ -55,6 +55,11 @@ export class EndedRun {
     return state === 'completed' || attention || isReported || this.predatesJournals || this.reviser.ledger.hasAnswered;
   }
 
+  /** Digests of the author's keys under which it made a write and undid it. */
+  get spentKeys(): string[] {
+    return [...this.reviser.ledger.spentKeys, ...(this.result.spentKeys ?? [])];
+  }
+
   /** A write that a crash cut off, and that may be repeated, needs no answer: the run sends it again as it goes on. */
   needsAnswer(uncertain: LedgerWrite): boolean {
     const { clock, resumeWithin } = this.#settings;

@@ -67,6 +67,25 @@ describe.each(onEachStore(rabbit, rabbitWithoutIds, kafka, sqs))(
 describe.each(onEachStore(rabbit))('a dead letter moved back: $broker, $store', (kind) => {
   const mended = (letter) => ({ ...letter, body: '{"name":"a","amount":5}' });
 
+  test('after a rename repeats no write, and is acknowledged once its run has completed', async () => {
+    const { bank, bridge, options, fail, moveBack, nextLetter, otherLetters } = await failing(kind, {
+      define: withoutRefund,
+    });
+    const letter = await fail('a');
+    await bridge.close();
+    const triggers = options.config.triggers.map((trigger) => ({ ...trigger, workflow: 'renamed' }));
+    const next = await inProcess({ ...options, config: { ...options.config, triggers } });
+    await next.put('renamed', withoutRefund(bank).steps);
+    await moveBack(letter);
+    const again = await nextLetter();
+    expect(again.reason).toMatchObject({ code: 'conflict', runId: letter.reason.runId, written: ['debit'] });
+    await next.api('POST', `/api/runs/${letter.reason.runId}/rerun`);
+    await next.becomes(letter.reason.runId, 'completed');
+    await moveBack(again);
+    await settles(next, 1, 'completed', 'renamed');
+    expect([bank.booked('a'), await otherLetters()]).toEqual([['debit', 'credit'], []]);
+  });
+
   test('with a mended body is the next attempt of its run', async () => {
     const { bank, bridge, fail, moveBack } = await failing(kind);
     const letter = await fail('a');

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { untilCancelled } from '../../base/cancellation.ts';
 import { derivedId } from '../../base/derived-id.ts';
+import type { Config } from '../../config/schema.ts';
 import type { TriggerConfig } from '../../config/sections/brokers.ts';
 import type { JournalSettings } from '../../engine/journal/journal.ts';
 import { Reviser } from '../../engine/journal/reviser.ts';
@@ -25,12 +26,15 @@ export interface MessageRunParts {
   keyed: KeyedRuns;
   history: RunHistory;
   settings: JournalSettings;
+  config: Pick<Config, 'triggers'>;
 }
 
 const UNCLEAR =
   'The broker delivered a message with no id again, and an equal one has been handled. Rerun this if they are two messages; dismiss it if they are one.';
 const CHANGED =
   'The dead letter came back with another body, while its run has writes that stand or are uncertain. Cancel the run to undo them, and move the letter back again.';
+const RENAMED =
+  'The dead letter has a run of a workflow that its trigger no longer runs, and a new run could repeat its writes. Rerun the old one.';
 
 /** Gives each message one run, however often and wherever it is delivered. */
 export class MessageRuns {
@@ -47,8 +51,11 @@ export class MessageRuns {
   /** Finds or starts the run, and sets `delivery.runId`. Gives an end if the message has no run to wait for. */
   async find(delivery: Delivery): Promise<MessageEnd | undefined> {
     const { message, digest, key } = delivery;
+    const ofLetter = await this.#runOfLetter(delivery);
+    const end = ofLetter && (await this.#endUnderFormerWorkflow(ofLetter));
+    if (end) return end;
     if (key !== undefined) return this.#findByKey(delivery, key);
-    const earlier = await this.#runOfLetter(delivery);
+    const earlier = ofLetter?.run.workflow === this.#config.workflow ? ofLetter : undefined;
     if (earlier && differOnlyInHeaders(digest, earlier.run.request)) return this.#join(delivery, earlier.run);
     if (earlier && hasEnded(earlier.run.state) && earlier.run.state !== 'completed')
       return this.#takeMended(delivery, earlier);
@@ -89,8 +96,20 @@ export class MessageRuns {
   async #runOfLetter({ message, input }: Delivery): Promise<FoundRun | undefined> {
     const origin = letterOrigin(message);
     const found = origin && (await this.#parts.store.get(origin.runId));
-    const isOwn = found?.run.workflow === this.#config.workflow && found.run.owner === input.caller.id;
-    return isOwn && found.run.tenant === input.tenant ? found : undefined;
+    return found?.run.owner === input.caller.id && found.run.tenant === input.tenant ? found : undefined;
+  }
+
+  /** Runs and keys belong to a workflow's name, so after a rename a new run would know nothing of the old one's writes. */
+  async #endUnderFormerWorkflow(found: FoundRun): Promise<MessageEnd | undefined> {
+    const { store, settings, config } = this.#parts;
+    const isOfThisSource = ({ broker, from }: TriggerConfig): boolean =>
+      broker === this.#config.broker && from === this.#config.from;
+    if (config.triggers.filter(isOfThisSource).some(({ workflow }) => workflow === found.run.workflow))
+      return undefined;
+    const ended = await EndedRun.read(found, store, settings);
+    if (hasEnded(found.run.state) && !ended.leavesWrites && ended.spentKeys.length === 0) return undefined;
+    const end = endOf(ended);
+    return typeof end === 'string' ? end : refused(end, RENAMED);
   }
 
   #join(delivery: Delivery, run: StoredRun): undefined {
@@ -156,8 +175,7 @@ export class MessageRuns {
     for (const { id } of equals.filter((run) => hasEnded(run.state) && run.state !== 'completed' && !isReserved(run))) {
       const found = await store.get(id);
       if (!found) continue;
-      const { reviser, result } = await EndedRun.read(found, store, settings);
-      for (const key of [...reviser.ledger.spentKeys, ...(result.spentKeys ?? [])]) spent.add(key);
+      for (const key of (await EndedRun.read(found, store, settings)).spentKeys) spent.add(key);
     }
     return [...spent];
   }

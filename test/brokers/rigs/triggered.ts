@@ -60,9 +60,9 @@ export async function triggered(
 }
 
 /** Waits until a bridge has settled exactly so many messages in this way since its start. */
-export const settles = (bridge, count, outcome = 'completed') =>
+export const settles = (bridge, count, outcome = 'completed', workflow = 'transfer') =>
   eventually(async () =>
     expect((await bridge.api('GET', '/metrics')).text).toContain(
-      `workflow="transfer",outcome="${outcome}"} ${count}\n`,
+      `workflow="${workflow}",outcome="${outcome}"} ${count}\n`,
     ),
   );
