@@ -155,16 +155,16 @@ export class SqlSignals implements SignalStore {
     const isOver = (table: string): string =>
       `not exists (select 1 from api_bridge.runs where runs.id = ${table}.run and (runs.input is not null or runs.attention))`;
     // The run of a waiter with no journal is not in the store, and has had a minute to take its signal.
+    const isSpent = `value is not null and run is not null and stored_at < ${NOW} - 60000 and ${isOver('signals')}`;
+    // Found through their signals, since no index has these states, and most waiters are still waiting.
     await this.#database.query(
-      `update api_bridge.signals set value = null
-       where value is not null and run is not null and stored_at < ${NOW} - 60000 and ${isOver('signals')}`,
+      `delete from api_bridge.waiters where id in (select waiter from api_bridge.signals where ${isSpent})
+         and state in ('taken', 'repeated') and not ${MAY_HEAR_MORE}`,
     );
+    await this.#database.query(`update api_bridge.signals set value = null where ${isSpent}`);
     await this.#database.query(
       `delete from api_bridge.signals where stored_at < ${NOW} - $1 and (value is null or run is null)`,
       [keepFor],
-    );
-    await this.#database.query(
-      `delete from api_bridge.waiters where state in ('taken', 'repeated') and not ${MAY_HEAR_MORE}`,
     );
     await this.#database.query(
       `delete from api_bridge.waiters where since < ${NOW} - $1 and (state in ('gone', 'dismissed') or ${isOver('waiters')})
