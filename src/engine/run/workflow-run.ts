@@ -252,10 +252,10 @@ export class WorkflowRun implements StepHost, RootScope, HaltHandler {
     child.lifetime.close();
     const failure = halt && child.hearHalt(halt);
     if (!failure) return child.answer(halt).body ?? null;
-    const forgoing = child.forgoAwaits();
-    if (forgoing) await forgoing;
     // If this run may carry on, the child cleans up now. Otherwise all is undone together, once every write has ended.
     const carriesOn = !site.outerLifetime.reason && site.branch.mayRecover(failure);
+    const forgoing = child.forgoAwaits();
+    if (forgoing) await forgoing;
     if (carriesOn && !effects.hasDoubtsUnder(child.branch)) await effects.rollBack(child.branch, debtMark);
     throw failure;
   }
