@@ -1,4 +1,3 @@
-import { extended } from '../../base/extended.ts';
 import { encodeBody } from '../../data/encode-body.ts';
 import { fingerprintOf } from '../../data/files/bytes.ts';
 import { writeMultipart } from '../../data/files/multipart-write.ts';
@@ -170,7 +169,7 @@ export class RequestMaker {
       content,
       body: encoded.body,
       rpc: this.#fields.protocol?.rpcFor(content),
-      headers: extended(request.headers, { 'content-type': encoded.contentType }),
+      headers: { ...request.headers, 'content-type': encoded.contentType },
     };
   }
 
@@ -199,6 +198,7 @@ export class RequestMaker {
       spellings: written && (this.#spellings ?? spellingsOf(Object.keys(written))),
       body: undefined,
       isRead: this.#isRead,
+      // A write fills these two in on a copy, which is quick only if it adds no name.
       whileQueued: undefined,
       gate: undefined,
       acceptStatus,
