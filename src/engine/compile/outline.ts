@@ -84,3 +84,8 @@ export class Outline {
     yield* this.responseUses;
   }
 }
+
+/** It calls a function such as `uuid()`. A condition does not say, and counts as not. */
+export function isVolatile(compiled: CompiledField['compiled']): boolean {
+  return 'isVolatile' in compiled && compiled.isVolatile;
+}

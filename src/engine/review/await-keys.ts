@@ -1,5 +1,5 @@
 import type { Path } from '../../document/finding.ts';
-import type { Outline, Use } from '../compile/outline.ts';
+import { isVolatile, type Outline, type Use } from '../compile/outline.ts';
 import { findLocal } from '../compile/visibility.ts';
 import { Block, blocksAround, type StepNode } from '../program.ts';
 import type { Needs } from '../step-shapes.ts';
@@ -62,12 +62,9 @@ function awaitKeys({ compiled, steps }: Outline, callees: Callees): AwaitKey[] {
   return [...own, ...called];
 }
 
-function needsOfCalled({ action }: StepNode, callees: Callees): Needs | undefined {
+/** Undefined unless the step calls a workflow, and that one is known. */
+export function needsOfCalled({ action }: StepNode, callees: Callees): Needs | undefined {
   return action?.child?.isCalled ? callees.signatureOf(action.child.name, action.child.version) : undefined;
-}
-
-function isVolatile(compiled: object): boolean {
-  return 'isVolatile' in compiled && compiled.isVolatile === true;
 }
 
 function hasVolatileField(fields: Outline['compiled'], node: StepNode): boolean {

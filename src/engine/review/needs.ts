@@ -4,7 +4,7 @@ import type { Outline } from '../compile/outline.ts';
 import { lacksTenant, TENANT_ADVICE } from '../compile/rules/has-tenant.ts';
 import { blocksAround, type StepNode } from '../program.ts';
 import type { Needs } from '../step-shapes.ts';
-import { awaitsByInput, isUndoable, reviewAwaitKeys } from './await-keys.ts';
+import { awaitsByInput, isUndoable, needsOfCalled, reviewAwaitKeys } from './await-keys.ts';
 import type { Callees } from './contract.ts';
 import type { Notes } from './notes.ts';
 
@@ -50,7 +50,7 @@ function reviewAwaits({ outline, timeout, callees, notes }: Subject): number {
   let longest = 0;
   for (const node of outline.steps.keys()) {
     const { awaits, child } = node.action ?? {};
-    const ofChild = child?.isCalled ? callees.signatureOf(child.name, child.version)?.longestAwait : undefined;
+    const ofChild = needsOfCalled(node, callees)?.longestAwait;
     const wait = (awaits ? node.settings.timeout : ofChild) ?? 0;
     if (wait === 0) continue;
     const around = [...(awaits ? [] : [node]), ...[...blocksAround(node)].flatMap(({ owner }) => owner ?? [])];

@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject } from '../../../data/json.ts';
 import { TENANT_ID, TENANT_ID_RULE } from '../../scope/tenant.ts';
-import type { Outline } from '../outline.ts';
+import { isVolatile, type Outline } from '../outline.ts';
 import { findLocal } from '../visibility.ts';
 
 export const TENANT_ADVICE =
@@ -16,7 +16,7 @@ export function hasTenant(outline: Outline, definition: JsonObject): void {
   const { steps, known, byOutputName, compiled, report } = outline;
   const { tenant } = definition;
   const own = compiled.find(({ node, field }) => !node && field === 'tenant')?.compiled;
-  if (own && 'isVolatile' in own && own.isVolatile)
+  if (own && isVolatile(own))
     report({ code: 'invalid_value', path: ['tenant'], message: '"tenant" must come from nothing that changes.' });
   else if (typeof tenant === 'string' && !tenant.includes('$') && !TENANT_ID.test(tenant))
     report({ code: 'invalid_value', path: ['tenant'], message: `"tenant" ${TENANT_ID_RULE}` });

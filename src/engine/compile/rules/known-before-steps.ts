@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../../data/json.ts';
-import type { Outline } from '../outline.ts';
+import { isVolatile, type Outline } from '../outline.ts';
 
 const FIELDS = ['tenant', 'allow', 'idempotencyKey', 'oneAtATime'];
 const KNOWN = ['context', 'request', 'caller', 'secrets'];
@@ -20,7 +20,7 @@ export function knownBeforeSteps(
   const comesFromRequest = (name: string): boolean => {
     const value = compiled.find(({ node, field }) => !node && field === name)?.compiled;
     const readsRequest = value?.reads.some(({ root }) => !['secrets', 'vars', 'tenant'].includes(root)) ?? false;
-    return readsRequest && !(value && 'isVolatile' in value && value.isVolatile);
+    return readsRequest && !(value && isVolatile(value));
   };
   const { idempotencyKey, oneAtATime = false } = definition;
   if (idempotencyKey !== undefined && !comesFromRequest('idempotencyKey')) {
